@@ -1,0 +1,25 @@
+// The memory that kernels may touch: ranges of device addresses, each backed by host bytes.
+//
+// The map owns neither. Any thread may add or find a range at any time, but launches cache what they find,
+// so a range may be removed only while no launch is running.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct emu_range {
+    uint64_t address, size;
+    uint8_t *host; // the byte at `address`, which it must equal modulo 16
+    bool read_only;
+};
+
+struct emu_address_map;
+
+// NULL when the host has no memory.
+struct emu_address_map *emu_address_map_create(void);
+void emu_address_map_destroy(struct emu_address_map *map);
+
+// False when the range overlaps another, or the host has no memory.
+bool emu_address_map_add(struct emu_address_map *map, struct emu_range range);
+void emu_address_map_remove(struct emu_address_map *map, uint64_t address);
+bool emu_address_map_find(struct emu_address_map *map, uint64_t address, struct emu_range *range);

@@ -1,0 +1,32 @@
+// Calls from a kernel to the host: the only way that PTX reaches code outside the emulator.
+#pragma once
+
+#include "emu/shape.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// The device thread that is calling. Valid only during the call.
+struct emu_thread;
+
+enum { EMU_MOST_HOST_ARGUMENTS = 16 };
+
+// Each argument, and the one result if there is one, is a scalar of at most 64 bits, passed as its bits.
+// Runs on the workers, several at once, and once for each calling thread in lane order.
+struct emu_host_function {
+    uint64_t (*call)(const struct emu_host_function *function, struct emu_thread *thread,
+                     const uint64_t *arguments);
+    void *data;
+};
+
+struct emu_dim3 emu_thread_block_index(const struct emu_thread *thread);
+struct emu_dim3 emu_thread_index(const struct emu_thread *thread);
+
+// Reads at a generic address, as the thread would but at any alignment. A bad address returns false, and ends
+// the launch with a fault.
+bool emu_thread_read(struct emu_thread *thread, uint64_t address, void *bytes, size_t size);
+
+// Ends the launch with EMU_FAULT_ASSERT, once the threads that are calling together have all had their turn.
+void emu_thread_fail_assertion(struct emu_thread *thread);
+// Likewise with EMU_FAULT_HOST_CALL; `reason` is copied into the fault's message.
+void emu_thread_fail(struct emu_thread *thread, const char *reason);

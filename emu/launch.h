@@ -1,0 +1,80 @@
+// One run of a program over a grid.
+//
+// The emulator starts no threads. The caller's workers each call emu_launch_run again and again, and may
+// serve other launches in between; that is how streams share the workers. The caller owns the launch.
+#pragma once
+
+#include "emu/address_map.h"
+#include "emu/observer.h"
+#include "emu/program.h"
+
+struct emu_launch_config {
+    const struct emu_program *program;
+    struct emu_address_map *memory;
+    struct emu_dim3 grid, block; // no dimension is 0, and a block has at most EMU_MOST_BLOCK_THREADS
+    uint32_t dynamic_shared;     // bytes
+    const void *parameters;      // laid out as emu_resources says; copied
+
+    uint64_t id;              // %gridid
+    uint64_t clock;           // the device's clock when the launch starts
+    uint32_t sm_count;        // %nsmid
+    uint32_t resident_blocks; // how many blocks must be able to wait for one another
+    uint32_t stack_size;      // cudaLimitStackSize, for kernels that recurse or use alloca
+    unsigned workers;         // must be 1 when there are observers
+    bool yield_always;        // yield at every backward branch, to test the scheduler
+
+    const struct emu_observer *observers; // must outlive the launch
+    size_t observer_count;
+    uint64_t *next_access_id; // the owner's counter; needed only for access events
+};
+
+enum emu_fault_kind {
+    EMU_FAULT_ILLEGAL_ADDRESS,
+    EMU_FAULT_MISALIGNED_ADDRESS,
+    EMU_FAULT_INVALID_SPACE, // an instruction that cannot work on the space its address is in
+    EMU_FAULT_STACK_OVERFLOW,
+    EMU_FAULT_INVALID_PC,          // an indirect call or branch with a bad target
+    EMU_FAULT_ILLEGAL_INSTRUCTION, // an operand outside what the instruction allows
+    EMU_FAULT_TRAP,
+    EMU_FAULT_ASSERT,
+    EMU_FAULT_HOST_CALL,
+    EMU_FAULT_DEADLOCK,
+    EMU_FAULT_OUT_OF_MEMORY, // the host's; there is no place, block or thread
+};
+
+// Why a launch stopped early: the first fault, if there were several.
+struct emu_fault {
+    enum emu_fault_kind kind;
+    // In plain words, such as "out-of-bounds write of 4 bytes at global address 0x10". A deadlock has further
+    // lines, which say where each group of threads waits.
+    const char *message;
+    const struct ptx_function *function;
+    const struct ptx_instruction *instruction;
+    struct emu_dim3 block, thread;
+    bool has_address; // a global address, worth relating to the nearest allocation
+    uint64_t address;
+};
+
+enum emu_progress {
+    EMU_RUNNING,  // this worker has more to do: call again
+    EMU_SPINNING, // likewise, but all its threads are polling memory, so others should get the processor
+    EMU_RETIRED,  // this worker has nothing more to do, and need not call again
+};
+
+struct emu_launch;
+
+// NULL when the host has no memory.
+struct emu_launch *emu_launch_create(const struct emu_launch_config *config);
+void emu_launch_destroy(struct emu_launch *launch);
+
+// Runs a slice, a few milliseconds at most, as worker number `worker`. Only one thread at a time may use a
+// number. Any one worker can run the whole grid, so the launch is over when at least one worker has called
+// and all that have called have retired. The thread's floating-point state is left as it was found.
+enum emu_progress emu_launch_run(struct emu_launch *launch, unsigned worker);
+
+// Makes every worker retire at its next call. Safe from any thread.
+void emu_launch_cancel(struct emu_launch *launch);
+
+// For a launch that is over. The fault, or NULL, belongs to the launch.
+const struct emu_fault *emu_launch_fault(const struct emu_launch *launch);
+uint64_t emu_launch_clock(const struct emu_launch *launch);

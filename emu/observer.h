@@ -1,0 +1,103 @@
+// How tools watch a program run. An observer never changes a result.
+//
+// A program reports only the events that it was compiled for, so an absent observer costs nothing. What an
+// event points to is valid only during the callback. Callbacks that are NULL are skipped, and no two run at
+// once. The emulator reports what happens inside a kernel; its owner reports the rest.
+#pragma once
+
+#include "emu/shape.h"
+#include "frontend/ir.h"
+
+enum emu_event {
+    EMU_EVENT_INSTRUCTION = 1 << 0,
+    EMU_EVENT_ACCESS = 1 << 1,
+    EMU_EVENT_SYNC = 1 << 2,
+};
+
+// Some lanes of one warp at one instruction.
+struct emu_site {
+    uint64_t launch;
+    struct emu_dim3 block;
+    uint32_t warp;  // within the block
+    uint32_t lanes; // those that execute it: here, and passed by its guard
+    const struct ptx_function *function;
+    const struct ptx_instruction *instruction;
+};
+
+// Comes before the instruction runs, even when its guard passes no lane.
+struct emu_instruction_event {
+    struct emu_site site;
+    uint32_t present_lanes; // those that are here, whatever the guard says
+};
+
+enum emu_access_kind { EMU_ACCESS_READ, EMU_ACCESS_WRITE, EMU_ACCESS_ATOMIC };
+
+// Comes before the access, and so before any fault. A generic access gives one event for each space it meets.
+struct emu_access_event {
+    struct emu_site site;
+    uint64_t id;
+    enum ptx_space space;
+    enum emu_access_kind kind;
+    uint32_t size;                     // bytes for each lane
+    uint64_t addresses[EMU_WARP_SIZE]; // within the space
+};
+
+enum emu_sync_kind {
+    EMU_SYNC_BARRIER_ARRIVE,
+    EMU_SYNC_BARRIER_LEAVE,
+    EMU_SYNC_WARP_ARRIVE,
+    EMU_SYNC_WARP_LEAVE,
+    EMU_SYNC_FENCE,
+    EMU_SYNC_EXIT,
+};
+
+struct emu_sync_event {
+    struct emu_site site;
+    enum emu_sync_kind kind;
+    uint32_t object; // a barrier's number, or a warp collective's member mask
+};
+
+struct emu_launch_event {
+    uint64_t launch, stream;
+    const struct ptx_module *module;
+    const struct ptx_function *kernel;
+    struct emu_dim3 grid, block;
+};
+
+struct emu_allocation_event {
+    uint64_t address, size;
+    bool freed;
+};
+
+// A copy or a fill by the host's request. A fill has no source.
+struct emu_copy_event {
+    uint64_t stream;
+    uint64_t destination, source, size;
+    bool is_fill;
+};
+
+// Work that `later` gets from now on follows all that `earlier` has been given. EMU_HOST_STREAM is the host.
+struct emu_order_event {
+    uint64_t earlier, later;
+};
+
+#define EMU_HOST_STREAM UINT64_MAX
+
+struct emu_observer {
+    void *data;
+    void (*instruction)(void *data, const struct emu_instruction_event *event);
+    void (*access)(void *data, const struct emu_access_event *event);
+    void (*sync)(void *data, const struct emu_sync_event *event);
+
+    void (*launch_begin)(void *data, const struct emu_launch_event *event);
+    void (*launch_end)(void *data, const struct emu_launch_event *event);
+    void (*allocation)(void *data, const struct emu_allocation_event *event);
+    void (*copy)(void *data, const struct emu_copy_event *event);
+    void (*order)(void *data, const struct emu_order_event *event);
+};
+
+// The emu_event bits that a program must be compiled with to serve this observer.
+static inline unsigned emu_observer_events(const struct emu_observer *observer) {
+    return (observer->instruction ? EMU_EVENT_INSTRUCTION : 0U) | (observer->access ? EMU_EVENT_ACCESS : 0U) |
+           (observer->sync ? EMU_EVENT_SYNC : 0U);
+}

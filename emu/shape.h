@@ -1,0 +1,20 @@
+// The shapes of grids, blocks and warps.
+#pragma once
+
+#include <stdint.h>
+
+enum { EMU_WARP_SIZE = 32, EMU_MOST_BLOCK_THREADS = 1024 };
+
+struct emu_dim3 {
+    uint32_t x, y, z;
+};
+
+static inline uint64_t emu_volume(struct emu_dim3 size) {
+    return (uint64_t)size.x * size.y * size.z;
+}
+
+// The `linear`th position in a box of `size`, with x changing fastest.
+static inline struct emu_dim3 emu_position(uint64_t linear, struct emu_dim3 size) {
+    uint64_t row = linear / size.x;
+    return (struct emu_dim3){(uint32_t)(linear % size.x), (uint32_t)(row % size.y), (uint32_t)(row / size.y)};
+}

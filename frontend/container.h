@@ -1,0 +1,41 @@
+// Finds the PTX in what CUDA's tools produce: PTX text, fatbins, cubins, programs and libraries.
+//
+// Entries point into the caller's bytes, which must outlive them. Nothing is decompressed until asked for.
+#pragma once
+
+#include "frontend/diagnostic.h"
+
+#include <stdbool.h>
+
+// For an image that CUDA's API passes without a length; its own headers, or its NUL, then bound it.
+#define PTX_UNKNOWN_SIZE SIZE_MAX
+
+enum ptx_entry_kind { PTX_ENTRY_PTX, PTX_ENTRY_CUBIN, PTX_ENTRY_OTHER };
+enum ptx_compression { PTX_PLAIN, PTX_LZ4, PTX_ZSTD };
+
+struct ptx_entry {
+    enum ptx_entry_kind kind;
+    enum ptx_compression compression;
+    unsigned target; // 75 for sm_75
+    const uint8_t *payload;
+    size_t size, plain_size;
+};
+
+// One module in each of the forms that it was compiled to. The caller frees it with ptx_image_free.
+struct ptx_image {
+    struct ptx_entry *entries;
+    size_t count;
+};
+
+// Reads one module: PTX text, a fatbin or a cubin.
+bool ptx_image_read(struct ptx_image *image, const void *bytes, size_t size,
+                    struct ptx_diagnostics *diagnostics);
+void ptx_image_free(struct ptx_image *image);
+
+// The PTX entry with the highest target not above `target`, else the lowest above it; NULL without PTX.
+const struct ptx_entry *ptx_image_choose(const struct ptx_image *image, unsigned target);
+
+// The text of the best entry, ended by a NUL, which the caller frees. NULL, with a reason, when the entry is
+// damaged or the image holds only machine code (PTX_UNSUPPORTED, naming the nvcc flag that adds PTX).
+char *ptx_image_text(const struct ptx_image *image, unsigned target, size_t *size,
+                     struct ptx_diagnostics *diagnostics);

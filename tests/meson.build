@@ -1,0 +1,11 @@
+check_dep = dependency('check', required: false, disabler: true)
+unit_dep = declare_dependency(
+  sources: 'support/unit_main.c',
+  dependencies: check_dep,
+  include_directories: root_include,
+)
+
+subdir('frontend')
+subdir('emu')
+subdir('runtime')
+subdir('shim')
