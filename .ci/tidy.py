@@ -1,0 +1,65 @@
+"""Runs clang over all that a build compiles, and clang-tidy over the C files named on standard input.
+
+usage: git ls-files '*.c' | tidy.py BUILD
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+# The build's flags were chosen for gcc, which knows warnings that clang does not.
+STRICT = ["-Werror", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
+
+
+def compiler_flags(command: str) -> list[str]:
+    """The flags of a compile command, without its compiler, input and outputs."""
+    words = shlex.split(command)
+    first = next(index for index, word in enumerate(words) if word.startswith("-"))
+    return [word for word in words[first : words.index("-MD")] if not word.startswith("-fdiagnostics")]
+
+
+def translation_units(build: Path) -> dict[Path, list[str]]:
+    """Each source's flags. One that is built several ways is checked the first way."""
+    units: dict[Path, list[str]] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if entry["file"].endswith(".c"):
+            units.setdefault((build / entry["file"]).resolve(), compiler_flags(entry["command"]))
+    return units
+
+
+def complaints(build: Path, source: Path, flags: list[str], is_ours: bool) -> str:
+    # Named from the build folder, as its headers are, so that clang-tidy's header filter applies.
+    name = os.path.relpath(source, build)
+    commands = [["clang", "-fsyntax-only", *flags, *STRICT, name]]
+    if is_ours:
+        commands.append(["clang-tidy", "--quiet", name, "--", *flags, *STRICT])
+    for command in commands:
+        result = subprocess.run(command, cwd=build, capture_output=True, text=True, check=False)
+        if result.returncode:
+            return f"{command[0]} rejects {name}:\n{result.stdout}{result.stderr}"
+    return ""
+
+
+def main(build: Path) -> int:
+    ours = {Path(name).resolve() for name in sys.stdin.read().split() if name.endswith(".c")}
+    units = translation_units(build)
+    failures = sorted(ours - units.keys())
+    for source in failures:
+        print(f"{source} is not part of the build, so it cannot be checked")
+    sources = sorted((source for source in units if source.exists()), key=os.path.getsize, reverse=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        reports = pool.map(lambda source: complaints(build, source, units[source], source in ours), sources)
+        for source, report in zip(sources, reports, strict=True):
+            if report:
+                print(report, flush=True)
+                failures.append(source)
+    print(f"{len(sources)} files checked, {len(failures)} failed")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]).resolve()))
