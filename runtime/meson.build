@@ -1,0 +1,1 @@
+runtime_dep = declare_dependency(dependencies: emu_dep)

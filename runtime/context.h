@@ -1,0 +1,58 @@
+// A context owns one emulated device: its memory, modules, streams, events and workers.
+//
+// Every call in the runtime is safe from any thread, and contexts share nothing. A context starts threads and
+// reserves memory only when they are first needed, so it is cheap to make from a static constructor.
+//
+// Rules for all the runtime's calls:
+// - Streams, events, modules and kernels are named by handles: numbers from 16 to 2^63 that are never used
+//   twice. Any other number is refused with GPGPU_INVALID_HANDLE, so a caller may pass on what it is given.
+// - Result pointers must not be NULL unless a comment allows it, and are written only on success.
+// - Calls that use the device fail with the sticky error by themselves; callers need not check first.
+// - The runtime prints the message for a failure that deserves one.
+#pragma once
+
+#include "emu/observer.h"
+#include "runtime/device.h"
+#include "runtime/options.h"
+#include "runtime/status.h"
+
+struct gpgpu_context;
+
+// Fails with GPGPU_OUT_OF_MEMORY, or GPGPU_INVALID_OPTION when the trace file cannot be opened.
+enum gpgpu_status gpgpu_context_create(const struct gpgpu_options *options, struct gpgpu_context **result);
+
+// Abandons queued work and frees everything. No other thread may be using the context.
+void gpgpu_context_destroy(struct gpgpu_context *context);
+
+// For the end of the process: abandons queued work, stops the workers and flushes the trace, but frees
+// nothing, so other threads may go on calling, and get GPGPU_SHUT_DOWN. Call it as late as possible (from a
+// library destructor), because programs free device memory in their static destructors.
+void gpgpu_context_shut_down(struct gpgpu_context *context);
+
+// Waits for all work; then destroys every allocation, stream, event and loaded module, and clears the limits
+// and the sticky error. Registered modules and their handles stay, with their variables initialised afresh.
+enum gpgpu_status gpgpu_context_reset(struct gpgpu_context *context);
+
+// Waits for all the work that has been submitted to any stream.
+enum gpgpu_status gpgpu_context_synchronize(struct gpgpu_context *context);
+
+// The sticky error, or GPGPU_OK. As on a GPU, a kernel's fault shows first in a call that waits for work or
+// asks about it, and from then on in every call, until a reset.
+enum gpgpu_status gpgpu_context_error(struct gpgpu_context *context);
+
+// The first call fixes the profile, from the options or the modules registered so far. It never fails.
+const struct gpgpu_device *gpgpu_context_device(struct gpgpu_context *context);
+
+// Attaches a tool, which is copied. Only before the first module is used or the first work is submitted.
+enum gpgpu_status gpgpu_context_observe(struct gpgpu_context *context, const struct emu_observer *observer);
+
+enum gpgpu_limit {
+    GPGPU_LIMIT_STACK_SIZE,  // bytes for each thread
+    GPGPU_LIMIT_PRINTF_SIZE, // bytes held back until a flush; beyond it they are written early, never lost
+    GPGPU_LIMIT_HEAP_SIZE,   // fixed once a kernel that uses malloc or free has been launched
+    GPGPU_LIMIT_COUNT,
+};
+
+uint64_t gpgpu_context_limit(struct gpgpu_context *context, enum gpgpu_limit limit);
+enum gpgpu_status gpgpu_context_set_limit(struct gpgpu_context *context, enum gpgpu_limit limit,
+                                          uint64_t value);

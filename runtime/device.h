@@ -1,0 +1,48 @@
+// The GPU that Heddle presents: its limits, and how many blocks fit on it at once.
+//
+// A device is a plain value. A feature that has no field here is absent, and a query for it should answer 0:
+// textures, clusters, cooperative launches, pools, IPC, ECC, and access to pageable memory.
+#pragma once
+
+#include "emu/shape.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct gpgpu_device {
+    char name[64];
+    uint8_t uuid[16];
+    unsigned target; // 86 for compute capability 8.6
+    uint32_t sm_count, warp_size;
+    uint32_t clock_khz, memory_clock_khz, memory_bus_bits, l2_cache_size;
+    uint32_t single_to_double_ratio; // of arithmetic throughput
+    uint32_t copy_engines;
+    uint64_t memory_size, constant_size;
+    uint64_t max_pitch;
+    uint32_t texture_alignment, pitch_alignment;
+
+    struct emu_dim3 max_grid, max_block;
+    uint32_t max_threads_per_block, max_threads_per_sm, max_blocks_per_sm;
+    uint32_t registers_per_block, registers_per_sm;
+    uint32_t shared_per_block, shared_per_block_opt_in, shared_per_sm;
+    uint32_t reserved_shared_per_block;
+    uint32_t max_parameter_size;
+    int least_priority, greatest_priority; // of streams; a lower number is a greater priority
+
+    bool unified_addressing, concurrent_kernels, can_map_host_memory, host_register;
+    bool managed_memory, concurrent_managed_access, pageable_memory_access;
+    bool compute_preemption, l1_cache;
+};
+
+// False when there is no profile for exactly that target.
+bool gpgpu_device_describe(unsigned target, struct gpgpu_device *device);
+
+// The profile to present when none was asked for, and some module has no PTX below `needed`.
+unsigned gpgpu_device_default_target(unsigned needed);
+
+// The same for every profile: 16 GiB, or the host's memory when that is less.
+uint64_t gpgpu_device_memory_size(void);
+
+// How many blocks fit on one SM; 0 when not even one does. `shared` is static plus dynamic bytes.
+uint32_t gpgpu_device_occupancy(const struct gpgpu_device *device, uint32_t threads, uint32_t registers,
+                                uint64_t shared);

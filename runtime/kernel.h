@@ -1,0 +1,47 @@
+// What a kernel needs and allows. Its module owns it.
+//
+// A kernel is lowered once, when it is first launched or asked about. If it can reach something that Heddle
+// cannot run, the reasons are printed once, and these calls and its launches fail with GPGPU_NOT_SUPPORTED.
+#pragma once
+
+#include "runtime/context.h"
+
+struct gpgpu_kernel_attributes {
+    const char *name; // as the PTX spells it; lasts as long as the module
+    uint64_t module;
+    unsigned ptx_target;    // the PTX's own: 75 for sm_75
+    unsigned binary_target; // the device's
+    uint32_t max_threads_per_block;
+    uint32_t registers; // an estimate
+    uint32_t static_shared, max_dynamic_shared, local_size;
+    uint64_t constant_size;
+    uint32_t parameter_count;
+    int shared_carveout; // a percentage, or -1 for no preference
+};
+
+enum gpgpu_status gpgpu_kernel_attributes(struct gpgpu_context *context, uint64_t kernel,
+                                          struct gpgpu_kernel_attributes *attributes);
+// Where a parameter lies in a packed buffer.
+enum gpgpu_status gpgpu_kernel_parameter(struct gpgpu_context *context, uint64_t kernel, size_t index,
+                                         size_t *offset, size_t *size);
+
+// The opt-in to more shared memory than a block gets by default. Both settings last until a reset.
+enum gpgpu_status gpgpu_kernel_set_max_dynamic_shared(struct gpgpu_context *context, uint64_t kernel,
+                                                      int bytes);
+// A hint, which is checked and kept.
+enum gpgpu_status gpgpu_kernel_set_shared_carveout(struct gpgpu_context *context, uint64_t kernel,
+                                                   int percent);
+
+// How many blocks of this size fit on one SM; 0 when the kernel cannot be launched so.
+enum gpgpu_status gpgpu_kernel_occupancy(struct gpgpu_context *context, uint64_t kernel, int block_size,
+                                         size_t dynamic_shared, int *blocks);
+
+// The largest block size, up to `limit` unless that is 0, that puts the most threads on an SM, and the grid
+// that then fills the device. `shared_for`, unless NULL, replaces `dynamic_shared` for each block size.
+enum gpgpu_status gpgpu_kernel_best_block_size(struct gpgpu_context *context, uint64_t kernel,
+                                               size_t (*shared_for)(int block_size), size_t dynamic_shared,
+                                               int limit, int *grid_size, int *block_size);
+
+// The most dynamic shared memory that still lets `blocks` blocks fit on one SM.
+enum gpgpu_status gpgpu_kernel_available_shared(struct gpgpu_context *context, uint64_t kernel, int blocks,
+                                                int block_size, size_t *dynamic_shared);

@@ -1,0 +1,45 @@
+// The memory that kernels can reach. The context owns it all, except what is registered.
+//
+// There is one address space: the host uses a pinned, managed or registered address as a pointer, and kernels
+// use the same number. A device address is inaccessible to the host, unless the options allow it.
+#pragma once
+
+#include "runtime/context.h"
+
+enum gpgpu_memory_kind {
+    GPGPU_MEMORY_DEVICE = 1 << 0,
+    GPGPU_MEMORY_MANAGED = 1 << 1,
+    GPGPU_MEMORY_PINNED = 1 << 2,
+    GPGPU_MEMORY_REGISTERED = 1 << 3,
+};
+
+struct gpgpu_allocation {
+    uint64_t address, size; // the size as it was asked for
+    uint64_t id;            // never used twice
+    enum gpgpu_memory_kind kind;
+    unsigned flags; // the caller's own, kept for it
+    bool read_only;
+};
+
+// Device, managed or pinned memory, aligned to at least 256 bytes. A size of 0 gives the address 0.
+enum gpgpu_status gpgpu_memory_allocate(struct gpgpu_context *context, enum gpgpu_memory_kind kind,
+                                        uint64_t size, unsigned flags, uint64_t *address);
+
+// Device memory for `rows` rows of `width` bytes, each starting `pitch` bytes after the one before.
+enum gpgpu_status gpgpu_memory_allocate_pitched(struct gpgpu_context *context, uint64_t width, uint64_t rows,
+                                                uint64_t *address, uint64_t *pitch);
+
+// Waits for all submitted work, then frees the allocation that starts at `address`, which must be of one of
+// `kinds` (gpgpu_memory_kind bits). The address 0 frees nothing, and does not wait.
+enum gpgpu_status gpgpu_memory_free(struct gpgpu_context *context, uint64_t address, unsigned kinds);
+
+// Lets kernels reach exactly these bytes of the caller's memory, until they are unregistered.
+enum gpgpu_status gpgpu_memory_register(struct gpgpu_context *context, void *host, uint64_t size,
+                                        bool read_only, unsigned flags);
+// Waits like a free.
+enum gpgpu_status gpgpu_memory_unregister(struct gpgpu_context *context, void *host);
+
+// The allocation or module variable that holds `address`. False for any other, such as pageable memory.
+bool gpgpu_memory_find(struct gpgpu_context *context, uint64_t address, struct gpgpu_allocation *allocation);
+
+enum gpgpu_status gpgpu_memory_usage(struct gpgpu_context *context, uint64_t *available, uint64_t *total);

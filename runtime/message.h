@@ -1,0 +1,8 @@
+// What Heddle says to the user. Each message goes to stderr in one piece, so that threads never interleave.
+#pragma once
+
+// Prints "heddle: ", the text and a newline. Leaves errno as it was.
+void gpgpu_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// A C++ name as its source spells it, or a copy of any other. The caller frees it; NULL without memory.
+char *gpgpu_demangle(const char *name);
