@@ -1,0 +1,14 @@
+// The commands of the `heddle` program. main.c has the table that names them.
+//
+// A command gets the arguments from its own name onwards, and returns the exit status.
+#pragma once
+
+enum { HEDDLE_USAGE_ERROR = 2 };
+
+int heddle_run(int count, char **arguments);
+int heddle_path(int count, char **arguments);
+
+// Prints the help to stdout, and returns 0.
+int heddle_help(void);
+// Prints the message with a pointer to the help, and returns HEDDLE_USAGE_ERROR.
+int heddle_usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));

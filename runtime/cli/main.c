@@ -1,0 +1,66 @@
+#include "runtime/cli/command.h"
+#include "runtime/message.h"
+#include "runtime/options.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct command {
+    const char *name, *operands, *help;
+    int (*run)(int count, char **arguments);
+} commands[] = {
+    {"run", "[OPTIONS] [--] PROGRAM [ARGUMENTS]", "run a CUDA program on the CPU", heddle_run},
+    {"path", "", "print the value of LD_PRELOAD that does the same", heddle_path},
+    {0},
+};
+
+static void print_row(int width, const char *name, const char *operands, const char *help) {
+    int used = printf("  %s %s", name, operands ? operands : "");
+    printf("%*s  %s\n", used < width ? width - used : 0, "", help);
+}
+
+int heddle_help(void) {
+    puts("Heddle runs unmodified CUDA programs on a CPU.\n\n"
+         "usage: heddle COMMAND ... | --help | --version\n\n"
+         "commands:");
+    for (const struct command *command = commands; command->name; command++)
+        print_row(40, command->name, command->operands, command->help);
+    puts("\noptions of run:");
+    for (const struct gpgpu_option *option = gpgpu_option_table; option->variable; option++)
+        if (option->flag) print_row(19, option->flag, option->value_name, option->help);
+    puts("\nEach option is also a variable: --threads 4 is HEDDLE_THREADS=4, and --trace is HEDDLE_TRACE=1.");
+    return EXIT_SUCCESS;
+}
+
+int heddle_usage_error(const char *format, ...) {
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    gpgpu_message("error: %s\nTry 'heddle --help'.", text);
+    return HEDDLE_USAGE_ERROR;
+}
+
+static int dispatch(int count, char **arguments) {
+    if (count < 1) return heddle_usage_error("no command given");
+    const char *name = arguments[0];
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) return heddle_help();
+    if (strcmp(name, "--version") == 0) {
+        puts("heddle " HEDDLE_VERSION);
+        return EXIT_SUCCESS;
+    }
+    for (const struct command *command = commands; command->name; command++)
+        if (strcmp(name, command->name) == 0) return command->run(count, arguments);
+    return heddle_usage_error("unknown command '%s'", name);
+}
+
+int main(int argc, char **argv) {
+    int status = dispatch(argc - 1, argv + 1);
+    if (fflush(stdout) == 0 && !ferror(stdout)) return status;
+    gpgpu_message("error: cannot write the output: %s", strerror(errno));
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,36 @@
+#include "runtime/message.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void gpgpu_message(const char *format, ...) {
+    int saved_errno = errno;
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0) text = NULL;
+    va_end(arguments);
+    fprintf(stderr, "heddle: %s\n", text ? text : "out of memory");
+    free(text);
+    errno = saved_errno;
+}
+
+// Linking libstdc++ would put it in every program's global scope, so it is borrowed when a message needs it.
+static void *find_demangler(void) {
+    void *symbol = dlsym(RTLD_DEFAULT, "__cxa_demangle");
+    if (symbol) return symbol;
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
+    return library ? dlsym(library, "__cxa_demangle") : NULL;
+}
+
+char *gpgpu_demangle(const char *name) {
+    if (strncmp(name, "_Z", 2) != 0) return strdup(name);
+    char *(*demangle)(const char *, char *, size_t *, int *) = find_demangler();
+    int status;
+    char *plain = demangle ? demangle(name, NULL, NULL, &status) : NULL;
+    return plain ? plain : strdup(name);
+}

@@ -1,0 +1,88 @@
+#include "runtime/options.h"
+
+#include "runtime/device.h"
+#include "runtime/message.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_THREADS = 4096 };
+
+// Digits only. 0 for anything else, and for a number above `most`.
+static unsigned parse_number(const char *text, unsigned most) {
+    if (text[strspn(text, "0123456789")]) return 0;
+    unsigned long number = strtoul(text, NULL, 10);
+    return number > most ? 0 : (unsigned)number;
+}
+
+static const char *parse_switch(const char *text, void *field) {
+    if (strcmp(text, "0") != 0 && strcmp(text, "1") != 0) return "1 or 0";
+    *(bool *)field = text[0] == '1';
+    return NULL;
+}
+
+static const char *parse_threads(const char *text, void *field) {
+    unsigned threads = parse_number(text, MOST_THREADS);
+    if (!threads) return "a number from 1 to 4096";
+    *(unsigned *)field = threads;
+    return NULL;
+}
+
+static const char *parse_device(const char *text, void *field) {
+    struct gpgpu_device device;
+    if (strncmp(text, "sm_", 3) != 0 || !gpgpu_device_describe(parse_number(text + 3, UINT_MAX), &device))
+        return "sm_75, sm_80, sm_86, sm_89 or sm_90";
+    *(unsigned *)field = device.target;
+    return NULL;
+}
+
+static const char *parse_path(const char *text, void *field) {
+    size_t length = strlen(text);
+    if (length == 0 || length >= PATH_MAX) return "a file name";
+    memcpy(field, text, length + 1);
+    return NULL;
+}
+
+static const char *parse_mode(const char *text, void *field) {
+    (void)field;
+    return strcmp(text, "run") == 0 ? NULL : "run, the only mode that this version supports";
+}
+
+#define FIELD(name) offsetof(struct gpgpu_options, name)
+
+const struct gpgpu_option gpgpu_option_table[] = {
+    {"--threads", "HEDDLE_THREADS", "N", "run blocks on N host threads (default: one for each CPU)",
+     parse_threads, FIELD(threads)},
+    {"--device", "HEDDLE_DEVICE", "sm_XX", "be an sm_75, sm_80, sm_86, sm_89 or sm_90 device", parse_device,
+     FIELD(device)},
+    {"--host-access", "HEDDLE_HOST_ACCESS", NULL, "let host code read and write device memory", parse_switch,
+     FIELD(host_access)},
+    {"--trace", "HEDDLE_TRACE", NULL, "print each instruction to stderr as it runs", parse_switch,
+     FIELD(trace)},
+    {"--trace-file", "HEDDLE_TRACE_FILE", "FILE", "trace to FILE instead; %p becomes the process id",
+     parse_path, FIELD(trace_file)},
+    {"--no-optimize", "HEDDLE_NO_OPTIMIZE", NULL, "run the PTX as written, without optimising it",
+     parse_switch, FIELD(no_optimize)},
+    {"--baseline", "HEDDLE_BASELINE", NULL, "use none of the host's optional instructions, such as AVX2",
+     parse_switch, FIELD(baseline)},
+    {NULL, "HEDDLE_YIELD_ALWAYS", NULL, NULL, parse_switch, FIELD(yield_always)},
+    {NULL, "HEDDLE_MODE", "MODE", NULL, parse_mode, 0},
+    {0},
+};
+
+bool gpgpu_option_set(struct gpgpu_options *options, const struct gpgpu_option *option, const char *name,
+                      const char *text) {
+    const char *expected = option->parse(text, (char *)options + option->offset);
+    if (expected) gpgpu_message("error: %s is '%s', but must be %s", name, text, expected);
+    return !expected;
+}
+
+bool gpgpu_options_from_environment(struct gpgpu_options *options) {
+    *options = (struct gpgpu_options){0};
+    bool valid = true;
+    for (const struct gpgpu_option *option = gpgpu_option_table; option->variable; option++) {
+        const char *text = getenv(option->variable);
+        if (text && *text && !gpgpu_option_set(options, option, option->variable, text)) valid = false;
+    }
+    return valid;
+}
