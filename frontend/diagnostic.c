@@ -1,6 +1,5 @@
 #include "frontend/diagnostic.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +36,14 @@ static void append(struct ptx_diagnostics *diagnostics, const char *text, size_t
 
 void ptx_report(struct ptx_diagnostics *diagnostics, enum ptx_status status, const struct ptx_source *source,
                 struct ptx_position position, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    ptx_report_list(diagnostics, status, source, position, format, arguments);
+    va_end(arguments);
+}
+
+void ptx_report_list(struct ptx_diagnostics *diagnostics, enum ptx_status status, const struct ptx_source *source,
+                struct ptx_position position, const char *format, va_list arguments) {
     static const char omitted[] = "further messages are left out\n";
     if (status > diagnostics->status) diagnostics->status = status;
     if (++diagnostics->count == MOST_REPORTS + 1) append(diagnostics, omitted, sizeof omitted - 1);
@@ -50,10 +57,7 @@ void ptx_report(struct ptx_diagnostics *diagnostics, enum ptx_status status, con
     if (source)
         fprintf(out, "%s:%u:%zu: ", source->name, position.line, offset - line_start(source, offset) + 1);
     fputs(status == PTX_UNSUPPORTED ? "unsupported: " : "error: ", out);
-    va_list arguments;
-    va_start(arguments, format);
     vfprintf(out, format, arguments);
-    va_end(arguments);
     fputc('\n', out);
     if (source) print_excerpt(out, source, offset);
     if (fclose(out) == 0) append(diagnostics, text, length);

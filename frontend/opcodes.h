@@ -7,6 +7,7 @@
 enum ptx_opcode {
 #define PTX_OPCODE(id, spelling) PTX_OP_##id,
 #include "frontend/opcodes.def"
+    PTX_OP_UNKNOWN, // see struct ptx_instruction
     PTX_OPCODE_COUNT
 };
 
@@ -27,3 +28,8 @@ enum ptx_special {
 const char *ptx_opcode_name(enum ptx_opcode opcode);
 const char *ptx_modifier_name(enum ptx_modifier modifier);
 const char *ptx_special_name(enum ptx_special special);
+
+enum { PTX_SPECIAL_SPELLING_SIZE = 40 };
+
+// As it is written, such as "%tid.y" or "%envreg3" for the numbers 1 and 3.
+void ptx_special_spelling(enum ptx_special special, unsigned number, char text[PTX_SPECIAL_SPELLING_SIZE]);

@@ -1,0 +1,277 @@
+// Builds instructions and resolves the names in their operands. Whether they make sense is for verify.c.
+//
+// An operand that has been reported as bad is left as PTX_OPERAND_NONE, which the verifier passes over.
+#include "frontend/parser.h"
+
+#include <string.h>
+
+enum { LONGEST_MNEMONIC = PTX_SPELLING_SIZE };
+
+static uint16_t distance_to(const struct ptx_parser *parser, struct ptx_position position) {
+    uint32_t distance = position.offset - parser->mnemonic.position.offset;
+    return distance <= UINT16_MAX ? (uint16_t)distance : 0;
+}
+
+static struct ptx_operand *make_group(struct ptx_parser *parser, struct ptx_operand *operand,
+                                      enum ptx_operand_kind kind, unsigned count) {
+    struct ptx_operand *items = PTX_NEW(parser->arena, struct ptx_operand, count);
+    for (unsigned i = 0; i < count; i++)
+        items[i].distance = operand->distance;
+    operand->kind = kind;
+    operand->count = (uint16_t)count;
+    operand->items = items;
+    return items;
+}
+
+// 0 to 3 for x, y, z and w, or r, g, b and a; else -1.
+static int component_named(const char *suffix) {
+    static const char names[] = "xyzwrgba";
+    const char *found = suffix[1] ? NULL : strchr(names, suffix[0]);
+    return found ? (int)(found - names) % 4 : -1;
+}
+
+static bool read_selector(const char *suffix, struct ptx_selector *selector) {
+    size_t count = strspn(suffix + 1, *suffix == 'b' ? "01234567" : "0123");
+    if ((*suffix != 'b' && *suffix != 'h') || !count || count > (*suffix == 'b' ? 4 : 2) || suffix[count + 1])
+        return false;
+    *selector = (struct ptx_selector){*suffix, (uint8_t)count, 0};
+    for (size_t i = 1; i <= count; i++)
+        selector->digits = (uint16_t)(selector->digits << 4 | (suffix[i] - '0'));
+    return true;
+}
+
+static bool name_register(struct ptx_parser *parser, struct ptx_operand *operand, struct ptx_symbol *symbol,
+                          const char *suffix, struct ptx_position position) {
+    uint32_t first = ptx_use_register(parser, symbol, position);
+    int length = symbol->registers->vector_length;
+    operand->kind = PTX_OPERAND_REGISTER;
+    operand->index = first;
+    if (length == 1) return !suffix || read_selector(suffix, &operand->selector);
+    if (suffix) {
+        int component = component_named(suffix);
+        operand->index += component;
+        return component >= 0 && component < length;
+    }
+    struct ptx_operand *items = make_group(parser, operand, PTX_OPERAND_VECTOR, length);
+    for (int i = 0; i < length; i++) {
+        items[i].kind = PTX_OPERAND_REGISTER;
+        items[i].index = first + i;
+    }
+    return true;
+}
+
+// The fourth component of %tid and its like is zero.
+static void name_component(struct ptx_operand *operand, const struct ptx_symbol *symbol, int component) {
+    operand->kind = component == 3 ? PTX_OPERAND_INTEGER : PTX_OPERAND_SPECIAL;
+    if (component == 3) return;
+    operand->special.name = symbol->special.name;
+    operand->special.number = (uint16_t)(symbol->special.number + component);
+}
+
+static bool name_special(struct ptx_parser *parser, struct ptx_operand *operand, const struct ptx_symbol *symbol,
+                         const char *suffix) {
+    if (symbol->special.has_components && !suffix) {
+        struct ptx_operand *items = make_group(parser, operand, PTX_OPERAND_VECTOR, 4);
+        for (int i = 0; i < 4; i++)
+            name_component(&items[i], symbol, i);
+        return true;
+    }
+    if (suffix && (!symbol->special.has_components || component_named(suffix) < 0)) return false;
+    name_component(operand, symbol, suffix ? component_named(suffix) : 0);
+    return true;
+}
+
+static bool name_symbol(struct ptx_parser *parser, struct ptx_operand *operand, struct ptx_symbol *symbol,
+                        const char *suffix, struct ptx_position position) {
+    switch (symbol->kind) {
+    case PTX_SYMBOL_REGISTER: return name_register(parser, operand, symbol, suffix, position);
+    case PTX_SYMBOL_SPECIAL: return name_special(parser, operand, symbol, suffix);
+    case PTX_SYMBOL_SINK: operand->kind = PTX_OPERAND_SINK; break;
+    case PTX_SYMBOL_VARIABLE:
+        operand->kind = PTX_OPERAND_VARIABLE;
+        operand->variable = symbol->variable;
+        break;
+    case PTX_SYMBOL_FUNCTION:
+        operand->kind = PTX_OPERAND_FUNCTION;
+        operand->function = symbol->function;
+        break;
+    case PTX_SYMBOL_TARGETS:
+        operand->kind = PTX_OPERAND_TARGETS;
+        operand->targets = symbol->targets;
+        break;
+    default:
+        operand->kind = PTX_OPERAND_LABEL;
+        operand->index = symbol->index;
+    }
+    return !suffix;
+}
+
+static void report_undeclared(struct ptx_parser *parser, const struct ptx_word *word, struct ptx_position position) {
+    const struct ptx_symbol *range = word->stem ? word->stem->range : NULL;
+    if (range)
+        ptx_error(parser, position, "'%s' is not declared; %s<%u> ends before it", word->text, word->stem->text,
+                  range->registers->count);
+    else if (word->text[0] != '%')
+        ptx_error(parser, position, "'%s' is not declared", word->text);
+    else if (ptx_is_newer(parser->module) && parser->mnemonic.word)
+        parser->inexpressible = true;
+    else
+        ptx_error(parser, position, "'%s' is neither a declared register nor a special register", word->text);
+}
+
+static void name_operand(struct ptx_parser *parser, struct ptx_operand *operand, struct ptx_word *word,
+                         struct ptx_position position) {
+    struct ptx_symbol *symbol = ptx_lookup(parser, word);
+    const char *dot = symbol ? NULL : strchr(word->text, '.');
+    if (dot) {
+        word = ptx_intern(&parser->words, word->text, dot - word->text);
+        symbol = ptx_lookup(parser, word);
+    }
+    if (!symbol) {
+        report_undeclared(parser, word, position);
+    } else if (!name_symbol(parser, operand, symbol, dot ? dot + 1 : NULL, position)) {
+        ptx_error(parser, position, "'%s' has no part '%s'", word->text, dot);
+        *operand = (struct ptx_operand){0};
+    }
+}
+
+void ptx_set_guard(struct ptx_parser *parser, const struct ptx_value *name, bool negated) {
+    struct ptx_operand *guard = PTX_NEW(parser->arena, struct ptx_operand, 1);
+    name_operand(parser, guard, name->word, name->position);
+    guard->negated = negated;
+    guard->type = PTX_PRED;
+    parser->guard = guard;
+    if (guard->kind != PTX_OPERAND_NONE && (guard->kind != PTX_OPERAND_REGISTER || guard->selector.unit ||
+                                            parser->body.registers.items[guard->index].type != PTX_PRED))
+        ptx_error(parser, name->position, "a guard must be a .pred register");
+}
+
+void ptx_add_suffix(struct ptx_parser *parser, struct ptx_value suffix) {
+    const struct ptx_word *start = parser->mnemonic.word;
+    char text[LONGEST_MNEMONIC];
+    if (start->length + suffix.word->length > sizeof text) {
+        ptx_error(parser, suffix.position, "no instruction has a name this long");
+        return;
+    }
+    memcpy(mempcpy(text, start->text, start->length), suffix.word->text, suffix.word->length);
+    parser->mnemonic.word = ptx_intern(&parser->words, text, start->length + suffix.word->length);
+}
+
+static const struct ptx_mnemonic *current_mnemonic(struct ptx_parser *parser) {
+    struct ptx_word *word = parser->mnemonic.word;
+    if (!word->mnemonic) word->mnemonic = ptx_mnemonic_read(parser->arena, word->text);
+    return word->mnemonic;
+}
+
+// Whether the next operand is where a branch names its label or its list of labels.
+static bool expects_label(struct ptx_parser *parser) {
+    enum ptx_opcode opcode = current_mnemonic(parser)->opcode;
+    return opcode == PTX_OP_BRA ? parser->operands.count == 0 : opcode == PTX_OP_BRX && parser->operands.count == 1;
+}
+
+static void push_name(struct ptx_parser *parser, struct ptx_operand *operand, const struct ptx_value *value) {
+    if (value->generic || value->byte) {
+        ptx_error(parser, value->position, "generic() and byte masks are for initialisers; use cvta");
+        return;
+    }
+    name_operand(parser, operand, value->word, value->position);
+    operand->offset = (int64_t)value->bits;
+    operand->negated = value->sign;
+    if (value->sign && operand->kind == PTX_OPERAND_REGISTER &&
+        (value->sign == '!') != (parser->body.registers.items[operand->index].type == PTX_PRED))
+        ptx_error(parser, value->position, "'!' is for predicates, and '-' for numbers");
+    // An array's element is a place in memory, except to the instructions that take an address.
+    enum ptx_opcode opcode = value->indexed ? current_mnemonic(parser)->opcode : PTX_OP_MOV;
+    if (opcode != PTX_OP_MOV && opcode != PTX_OP_CVTA) ptx_group_operands(parser, PTX_OPERAND_ADDRESS, value->position, 1);
+}
+
+void ptx_push_operand(struct ptx_parser *parser, const struct ptx_value *value) {
+    bool is_label = value->kind == PTX_VALUE_NAME && expects_label(parser) && !value->bits && !value->sign;
+    PTX_APPEND(&parser->scratch, parser->operands, (struct ptx_operand){.distance = distance_to(parser, value->position)});
+    struct ptx_operand *operand = &parser->operands.items[parser->operands.count - 1];
+    if (is_label) {
+        parser->label = *value;
+    } else if (value->kind == PTX_VALUE_NAME) {
+        if (current_mnemonic(parser)->opcode != PTX_OP_UNKNOWN) push_name(parser, operand, value);
+    } else if (value->kind == PTX_VALUE_PAIR) {
+        struct ptx_operand *items = make_group(parser, operand, PTX_OPERAND_PAIR, 2);
+        name_operand(parser, &items[0], value->word, value->position);
+        name_operand(parser, &items[1], value->second, value->position);
+    } else if (value->kind != PTX_VALUE_INVALID) {
+        operand->kind = value->kind == PTX_VALUE_INTEGER ? PTX_OPERAND_INTEGER : PTX_OPERAND_FLOAT;
+        operand->single = value->kind == PTX_VALUE_SINGLE;
+        operand->bits = value->bits;
+    }
+}
+
+void ptx_group_operands(struct ptx_parser *parser, enum ptx_operand_kind kind, struct ptx_position position,
+                        uint64_t count) {
+    struct ptx_operand group = {.distance = distance_to(parser, position)};
+    parser->operands.count -= (uint32_t)count;
+    if (count > PTX_MOST_ITEMS) {
+        ptx_error(parser, position, "a list can have at most %d items", PTX_MOST_ITEMS);
+    } else {
+        group.kind = kind;
+        group.count = (uint16_t)count;
+        if (count) {
+            struct ptx_operand *items = &parser->operands.items[parser->operands.count];
+            if (kind == PTX_OPERAND_ADDRESS) {
+                group.offset = items->offset;
+                items->offset = 0;
+            }
+            group.items = ptx_keep(parser, items, count, sizeof *items);
+        }
+    }
+    PTX_APPEND(&parser->scratch, parser->operands, group);
+}
+
+// Fills in what a call leaves out, so that it has results, callee, arguments and targets.
+static void complete_call(struct ptx_parser *parser) {
+    struct ptx_operand parts[4] = {{.kind = PTX_OPERAND_LIST}, {0}, {.kind = PTX_OPERAND_LIST}, {0}};
+    const struct ptx_operand *next = parser->operands.items, *end = next + parser->operands.count;
+    bool has_callee = false;
+    for (unsigned i = 0; i < PTX_COUNT(parts) && next < end; i++) {
+        if ((next->kind == PTX_OPERAND_LIST) != (parts[i].kind == PTX_OPERAND_LIST)) continue;
+        parts[i] = *next++;
+        has_callee |= i == 1;
+    }
+    if (next < end || !has_callee) {
+        ptx_error(parser, parser->mnemonic.position, "a call is written 'call (results), function, (arguments)'");
+        parts[1] = (struct ptx_operand){0};
+    }
+    parser->operands.count = 0;
+    for (unsigned i = 0; i < PTX_COUNT(parts); i++)
+        PTX_APPEND(&parser->scratch, parser->operands, parts[i]);
+}
+
+void ptx_end_instruction(struct ptx_parser *parser, struct ptx_position semicolon) {
+    const struct ptx_mnemonic *mnemonic = current_mnemonic(parser);
+    struct ptx_position position = parser->mnemonic.position;
+    if (mnemonic->opcode == PTX_OP_CALL) complete_call(parser);
+    if (parser->operands.count > PTX_MOST_OPERANDS) parser->operands.count = PTX_MOST_OPERANDS + 1;
+
+    struct ptx_operand *operands = ptx_keep(parser, parser->operands.items, parser->operands.count, sizeof *operands);
+    struct ptx_instruction instruction = {
+        .opcode = mnemonic->opcode,
+        .type_count = mnemonic->type_count,
+        .modifier_count = mnemonic->modifier_count,
+        .operand_count = (uint8_t)parser->operands.count,
+        .modifiers = mnemonic->modifiers,
+        .operands = operands,
+        .guard = parser->guard,
+        .location = parser->location,
+        .position = position,
+    };
+    memcpy(instruction.types, mnemonic->types, sizeof instruction.types);
+    uint32_t label = mnemonic->opcode == PTX_OP_BRX;
+    if (parser->label.word && label < instruction.operand_count && operands[label].kind == PTX_OPERAND_NONE)
+        PTX_APPEND(&parser->scratch, parser->label_uses,
+                   (struct ptx_label_use){parser->label.word, parser->label.position, &operands[label], NULL, 0});
+
+    PTX_APPEND(&parser->scratch, parser->body.instructions, instruction);
+    PTX_APPEND(&parser->scratch, parser->written, (struct ptx_written){mnemonic, semicolon.offset, parser->inexpressible});
+    parser->operands.count = 0;
+    parser->guard = NULL;
+    parser->mnemonic.word = parser->label.word = NULL;
+    parser->inexpressible = false;
+}
