@@ -43,6 +43,5 @@ void *ptx_arena_grow(struct ptx_arena *arena, void *items, uint32_t *capacity, s
     } while (0)
 
 // Points `item` at each element in turn. The list must not grow meanwhile.
-#define PTX_EACH(item, list)                                                                                \
-    for (__typeof__((list).items) item = (list).items; (list).count && item != (list).items + (list).count; \
-         item++)
+#define PTX_EACH(item, list) \
+    for (__auto_type item = (list).items; (list).count && item != (list).items + (list).count; item++)

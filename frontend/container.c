@@ -24,7 +24,8 @@ enum {
 enum { KIND_PTX = 1, KIND_CUBIN = 2, FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000 };
 enum { LZ4_BEST_RATIO = 256 };
 
-bool ptx_container_fail(struct ptx_diagnostics *diagnostics, enum ptx_status status, const char *format, ...) {
+bool ptx_container_fail(struct ptx_diagnostics *diagnostics, enum ptx_status status, const char *format,
+                        ...) {
     va_list arguments;
     va_start(arguments, format);
     ptx_report_list(diagnostics, status, NULL, (struct ptx_position){0}, format, arguments);
@@ -46,12 +47,14 @@ bool ptx_has_magic(const void *bytes, size_t size, const char *magic) {
 }
 
 size_t ptx_fatbin_size(const uint8_t *bytes, size_t size, struct ptx_diagnostics *diagnostics) {
-    if (size < FATBIN_HEADER_SIZE) return ptx_container_fail(diagnostics, PTX_INVALID, "the fatbin is truncated in its header");
+    if (size < FATBIN_HEADER_SIZE)
+        return ptx_container_fail(diagnostics, PTX_INVALID, "the fatbin is truncated in its header");
     uint64_t header = field(bytes, FATBIN_HEADER_SIZE_AT, 2), body = field(bytes, FATBIN_SIZE_AT, 8);
     if (header < FATBIN_HEADER_SIZE || body > PTRDIFF_MAX)
         return ptx_container_fail(diagnostics, PTX_INVALID, "the fatbin's header is damaged");
     if (header + body > size)
-        return ptx_container_fail(diagnostics, PTX_INVALID, "the fatbin is truncated: it has %zu of its %zu bytes", size,
+        return ptx_container_fail(diagnostics, PTX_INVALID,
+                                  "the fatbin is truncated: it has %zu of its %zu bytes", size,
                                   (size_t)(header + body));
     return header + body;
 }
@@ -59,8 +62,10 @@ size_t ptx_fatbin_size(const uint8_t *bytes, size_t size, struct ptx_diagnostics
 // The list's capacity is the next power of two.
 static bool add_entry(struct ptx_image *image, struct ptx_entry entry, struct ptx_diagnostics *diagnostics) {
     if (!(image->count & (image->count - 1))) {
-        struct ptx_entry *longer = reallocarray(image->entries, image->count ? image->count * 2 : 1, sizeof entry);
-        if (!longer) return ptx_container_fail(diagnostics, PTX_OUT_OF_MEMORY, "out of memory while reading a module");
+        struct ptx_entry *longer =
+            reallocarray(image->entries, image->count ? image->count * 2 : 1, sizeof entry);
+        if (!longer)
+            return ptx_container_fail(diagnostics, PTX_OUT_OF_MEMORY, "out of memory while reading a module");
         image->entries = longer;
     }
     image->entries[image->count++] = entry;
@@ -74,8 +79,12 @@ static size_t read_entry(struct ptx_entry *entry, const uint8_t *bytes, size_t r
     uint64_t header = field(bytes, ENTRY_HEADER_SIZE_AT, 4), size = field(bytes, ENTRY_SIZE_AT, 8);
     if (header < ENTRY_HEADER_SIZE || header > room || size > room - header) return 0;
     *entry = (struct ptx_entry){
-        .kind = kind == KIND_PTX ? PTX_ENTRY_PTX : kind == KIND_CUBIN ? PTX_ENTRY_CUBIN : PTX_ENTRY_OTHER,
-        .compression = flags & FLAG_ZSTD ? PTX_ZSTD : flags & FLAG_LZ4 ? PTX_LZ4 : PTX_PLAIN,
+        .kind = kind == KIND_PTX     ? PTX_ENTRY_PTX
+                : kind == KIND_CUBIN ? PTX_ENTRY_CUBIN
+                                     : PTX_ENTRY_OTHER,
+        .compression = flags & FLAG_ZSTD  ? PTX_ZSTD
+                       : flags & FLAG_LZ4 ? PTX_LZ4
+                                          : PTX_PLAIN,
         .target = (unsigned)field(bytes, ENTRY_TARGET_AT, 4),
         .payload = bytes + header,
         .size = size,
@@ -88,25 +97,32 @@ static size_t read_entry(struct ptx_entry *entry, const uint8_t *bytes, size_t r
     return entry->size <= size ? header + size : 0;
 }
 
-static bool read_fatbin(struct ptx_image *image, const uint8_t *bytes, size_t size, struct ptx_diagnostics *diagnostics) {
+static bool read_fatbin(struct ptx_image *image, const uint8_t *bytes, size_t size,
+                        struct ptx_diagnostics *diagnostics) {
     size = ptx_fatbin_size(bytes, size, diagnostics);
     if (!size) return false;
     for (size_t at = field(bytes, FATBIN_HEADER_SIZE_AT, 2), taken; at < size; at += taken) {
         struct ptx_entry entry;
         taken = read_entry(&entry, bytes + at, size - at);
         if (!taken)
-            return ptx_container_fail(diagnostics, PTX_INVALID, "the fatbin is damaged: entry %zu does not fit in it", image->count + 1);
+            return ptx_container_fail(diagnostics, PTX_INVALID,
+                                      "the fatbin is damaged: entry %zu does not fit in it",
+                                      image->count + 1);
         if (!add_entry(image, entry, diagnostics)) return false;
     }
     return true;
 }
 
-static bool read_cubin(struct ptx_image *image, const uint8_t *bytes, size_t size, struct ptx_diagnostics *diagnostics) {
+static bool read_cubin(struct ptx_image *image, const uint8_t *bytes, size_t size,
+                       struct ptx_diagnostics *diagnostics) {
     struct ptx_elf elf;
     if (!ptx_elf_open(&elf, bytes, size, diagnostics)) return false;
     if (!elf.is_cubin)
-        return ptx_container_fail(diagnostics, PTX_INVALID, "the image is an ELF file for the host, not a cubin");
-    return add_entry(image, (struct ptx_entry){PTX_ENTRY_CUBIN, PTX_PLAIN, elf.target, bytes, elf.size, elf.size}, diagnostics);
+        return ptx_container_fail(diagnostics, PTX_INVALID,
+                                  "the image is an ELF file for the host, not a cubin");
+    return add_entry(image,
+                     (struct ptx_entry){PTX_ENTRY_CUBIN, PTX_PLAIN, elf.target, bytes, elf.size, elf.size},
+                     diagnostics);
 }
 
 // The number in the first `.target sm_NN` that begins a line, or 0.
@@ -124,7 +140,8 @@ static unsigned target_in_text(const char *text, size_t size) {
     return 0;
 }
 
-bool ptx_image_read(struct ptx_image *image, const void *bytes, size_t size, struct ptx_diagnostics *diagnostics) {
+bool ptx_image_read(struct ptx_image *image, const void *bytes, size_t size,
+                    struct ptx_diagnostics *diagnostics) {
     *image = (struct ptx_image){0};
     bool read;
     if (ptx_has_magic(bytes, size, PTX_FATBIN_MAGIC)) {
@@ -133,7 +150,10 @@ bool ptx_image_read(struct ptx_image *image, const void *bytes, size_t size, str
         read = read_cubin(image, bytes, size, diagnostics);
     } else {
         if (size == PTX_UNKNOWN_SIZE) size = strlen(bytes);
-        read = add_entry(image, (struct ptx_entry){PTX_ENTRY_PTX, PTX_PLAIN, target_in_text(bytes, size), bytes, size, size}, diagnostics);
+        read = add_entry(
+            image,
+            (struct ptx_entry){PTX_ENTRY_PTX, PTX_PLAIN, target_in_text(bytes, size), bytes, size, size},
+            diagnostics);
     }
     if (!read) ptx_image_free(image);
     return read;
@@ -153,14 +173,16 @@ const struct ptx_entry *ptx_image_choose(const struct ptx_image *image, unsigned
     const struct ptx_entry *best = NULL;
     for (size_t i = 0; i < image->count; i++) {
         const struct ptx_entry *entry = &image->entries[i];
-        if (entry->kind == PTX_ENTRY_PTX && (!best || suits_better(entry->target, best->target, target))) best = entry;
+        if (entry->kind == PTX_ENTRY_PTX && (!best || suits_better(entry->target, best->target, target)))
+            best = entry;
     }
     return best;
 }
 
 // Refuses a size that the compressed bytes cannot give, before any memory is spent on it.
 static bool is_plausible(const struct ptx_entry *entry) {
-    if (entry->compression == PTX_LZ4) return entry->size <= INT32_MAX && entry->plain_size / LZ4_BEST_RATIO <= entry->size;
+    if (entry->compression == PTX_LZ4)
+        return entry->size <= INT32_MAX && entry->plain_size / LZ4_BEST_RATIO <= entry->size;
     if (entry->compression == PTX_PLAIN) return true;
     unsigned long long stated = ZSTD_getFrameContentSize(entry->payload, entry->size);
     return stated == ZSTD_CONTENTSIZE_UNKNOWN || stated <= entry->plain_size;
@@ -170,7 +192,8 @@ static bool decompress(const struct ptx_entry *entry, char *plain) {
     if (entry->compression == PTX_ZSTD)
         return ZSTD_decompress(plain, entry->plain_size, entry->payload, entry->size) == entry->plain_size;
     if (entry->compression == PTX_LZ4)
-        return LZ4_decompress_safe((const char *)entry->payload, plain, (int)entry->size, (int)entry->plain_size) == (int)entry->plain_size;
+        return LZ4_decompress_safe((const char *)entry->payload, plain, (int)entry->size,
+                                   (int)entry->plain_size) == (int)entry->plain_size;
     memcpy(plain, entry->payload, entry->size);
     return true;
 }
@@ -178,20 +201,23 @@ static bool decompress(const struct ptx_entry *entry, char *plain) {
 // The entry's plain bytes and a NUL, which the caller frees.
 static char *unpack(const struct ptx_entry *entry, struct ptx_diagnostics *diagnostics) {
     if (entry->plain_size > PTX_MOST_TEXT_BYTES) {
-        ptx_container_fail(diagnostics, PTX_INVALID, "a module of %zu bytes is larger than the limit of 1 GiB", entry->plain_size);
+        ptx_container_fail(diagnostics, PTX_INVALID,
+                           "a module of %zu bytes is larger than the limit of 1 GiB", entry->plain_size);
         return NULL;
     }
     if (is_plausible(entry)) {
         char *plain = malloc(entry->plain_size + 1);
         if (!plain) {
-            ptx_container_fail(diagnostics, PTX_OUT_OF_MEMORY, "out of memory for a module of %zu bytes", entry->plain_size);
+            ptx_container_fail(diagnostics, PTX_OUT_OF_MEMORY, "out of memory for a module of %zu bytes",
+                               entry->plain_size);
             return NULL;
         }
         plain[entry->plain_size] = '\0';
         if (decompress(entry, plain)) return plain;
         free(plain);
     }
-    ptx_container_fail(diagnostics, PTX_INVALID, "the fatbin is damaged: its %s entry for sm_%u does not decompress to %zu bytes",
+    ptx_container_fail(diagnostics, PTX_INVALID,
+                       "the fatbin is damaged: its %s entry for sm_%u does not decompress to %zu bytes",
                        entry->compression == PTX_LZ4 ? "LZ4" : "zstd", entry->target, entry->plain_size);
     return NULL;
 }
@@ -204,18 +230,22 @@ static bool text_in_cubin(const struct ptx_entry *entry, char **text, struct ptx
     struct ptx_elf elf;
     // A library may keep its machine code in a form of its own, which is no damage.
     bool sound = !ptx_has_magic(bytes, entry->plain_size, PTX_ELF_MAGIC) ||
-                 (ptx_elf_open(&elf, bytes, entry->plain_size, diagnostics) && ptx_cubin_text(&elf, text, diagnostics));
+                 (ptx_elf_open(&elf, bytes, entry->plain_size, diagnostics) &&
+                  ptx_cubin_text(&elf, text, diagnostics));
     free(plain);
     return sound;
 }
 
-static char *best_text_in_cubins(const struct ptx_image *image, unsigned target, struct ptx_diagnostics *diagnostics) {
+static char *best_text_in_cubins(const struct ptx_image *image, unsigned target,
+                                 struct ptx_diagnostics *diagnostics) {
     char *best = NULL;
     unsigned best_target = 0, machine_target = 0;
     for (size_t i = 0; i < image->count; i++) {
         const struct ptx_entry *entry = &image->entries[i];
-        if (!machine_target || suits_better(entry->target, machine_target, target)) machine_target = entry->target;
-        if (entry->kind != PTX_ENTRY_CUBIN || (best && !suits_better(entry->target, best_target, target))) continue;
+        if (!machine_target || suits_better(entry->target, machine_target, target))
+            machine_target = entry->target;
+        if (entry->kind != PTX_ENTRY_CUBIN || (best && !suits_better(entry->target, best_target, target)))
+            continue;
         char *text = NULL;
         bool sound = text_in_cubin(entry, &text, diagnostics);
         if (sound && !text) continue;
@@ -224,16 +254,19 @@ static char *best_text_in_cubins(const struct ptx_image *image, unsigned target,
         best = text;
         best_target = entry->target;
     }
-    if (!best && !image->count) ptx_container_fail(diagnostics, PTX_UNSUPPORTED, "the fatbin is empty");
+    if (!best && !image->count)
+        ptx_container_fail(diagnostics, PTX_UNSUPPORTED, "the fatbin is empty");
     else if (!best)
-        ptx_container_fail(diagnostics, PTX_UNSUPPORTED,
-                           "the module has only machine code (SASS) for sm_%u, and Heddle runs PTX; to add it, compile with "
-                           "nvcc -arch=sm_%u or -gencode arch=compute_%u,code=compute_%u",
-                           machine_target, machine_target, machine_target, machine_target);
+        ptx_container_fail(
+            diagnostics, PTX_UNSUPPORTED,
+            "the module has only machine code (SASS) for sm_%u, and Heddle runs PTX; to add it, compile with "
+            "nvcc -arch=sm_%u or -gencode arch=compute_%u,code=compute_%u",
+            machine_target, machine_target, machine_target, machine_target);
     return best;
 }
 
-char *ptx_image_text(const struct ptx_image *image, unsigned target, size_t *size, struct ptx_diagnostics *diagnostics) {
+char *ptx_image_text(const struct ptx_image *image, unsigned target, size_t *size,
+                     struct ptx_diagnostics *diagnostics) {
     const struct ptx_entry *entry = ptx_image_choose(image, target);
     char *text = entry ? unpack(entry, diagnostics) : best_text_in_cubins(image, target, diagnostics);
     if (!text) return NULL;

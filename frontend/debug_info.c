@@ -24,7 +24,8 @@ static const char *unquote(struct ptx_parser *parser, const struct ptx_word *str
 }
 
 void ptx_add_file(struct ptx_parser *parser, struct ptx_value number, struct ptx_value path) {
-    struct ptx_file file = {(uint32_t)ptx_natural(parser, number, UINT32_MAX, "a file's number"), unquote(parser, path.word)};
+    struct ptx_file file = {(uint32_t)ptx_natural(parser, number, UINT32_MAX, "a file's number"),
+                            unquote(parser, path.word)};
     struct ptx_word *key = key_of(parser, &file.number, sizeof file.number);
     if (key->path) ptx_error(parser, number.position, "there is already a file number %u", file.number);
     key->path = file.path;
@@ -64,11 +65,13 @@ void ptx_add_section_label(struct ptx_parser *parser, struct ptx_value name) {
     if (name.word->section) ptx_error(parser, name.position, "'%s' is already a label", name.word->text);
     name.word->section = parser->module->sections.count + 1;
     name.word->offset = section->bytes.count;
-    PTX_APPEND(&parser->scratch, section->labels, (struct ptx_section_label){name.word->text, section->bytes.count});
+    PTX_APPEND(&parser->scratch, section->labels,
+               (struct ptx_section_label){name.word->text, section->bytes.count});
 }
 
 void ptx_set_datum_type(struct ptx_parser *parser, struct ptx_value type) {
-    bool allowed = type.bits == PTX_B8 || type.bits == PTX_B16 || type.bits == PTX_B32 || type.bits == PTX_B64;
+    bool allowed =
+        type.bits == PTX_B8 || type.bits == PTX_B16 || type.bits == PTX_B32 || type.bits == PTX_B64;
     if (!allowed) ptx_error(parser, type.position, "a section's data is .b8, .b16, .b32 or .b64");
     parser->datum_size = allowed ? ptx_type_bits(type.bits) / 8 : 1;
 }

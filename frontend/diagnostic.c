@@ -42,8 +42,9 @@ void ptx_report(struct ptx_diagnostics *diagnostics, enum ptx_status status, con
     va_end(arguments);
 }
 
-void ptx_report_list(struct ptx_diagnostics *diagnostics, enum ptx_status status, const struct ptx_source *source,
-                struct ptx_position position, const char *format, va_list arguments) {
+void ptx_report_list(struct ptx_diagnostics *diagnostics, enum ptx_status status,
+                     const struct ptx_source *source, struct ptx_position position, const char *format,
+                     va_list arguments) {
     static const char omitted[] = "further messages are left out\n";
     if (status > diagnostics->status) diagnostics->status = status;
     if (++diagnostics->count == MOST_REPORTS + 1) append(diagnostics, omitted, sizeof omitted - 1);

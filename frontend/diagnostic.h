@@ -32,6 +32,7 @@ struct ptx_diagnostics {
 // Adds "name:line:column: error: message", then the line with a caret. Without a source, only the message.
 void ptx_report(struct ptx_diagnostics *diagnostics, enum ptx_status status, const struct ptx_source *source,
                 struct ptx_position position, const char *format, ...) __attribute__((format(printf, 5, 6)));
-void ptx_report_list(struct ptx_diagnostics *diagnostics, enum ptx_status status, const struct ptx_source *source,
-                struct ptx_position position, const char *format, va_list arguments) __attribute__((format(printf, 5, 0)));
+void ptx_report_list(struct ptx_diagnostics *diagnostics, enum ptx_status status,
+                     const struct ptx_source *source, struct ptx_position position, const char *format,
+                     va_list arguments) __attribute__((format(printf, 5, 0)));
 void ptx_diagnostics_free(struct ptx_diagnostics *diagnostics);

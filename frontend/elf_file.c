@@ -13,7 +13,8 @@ static Elf64_Shdr section_header(const struct ptx_elf *elf, size_t index) {
     Elf64_Shdr header;
     memcpy(&header, elf->bytes + elf->sections_at + index * sizeof header, sizeof header);
     // A cubin's sections for shared and local memory have types of their own, and no bytes either.
-    if (header.sh_type != SHT_PROGBITS && header.sh_type != SHT_STRTAB && index) header.sh_offset = header.sh_size = 0;
+    if (header.sh_type != SHT_PROGBITS && header.sh_type != SHT_STRTAB && index)
+        header.sh_offset = header.sh_size = 0;
     return header;
 }
 
@@ -27,12 +28,16 @@ static bool reach(struct ptx_elf *elf, size_t limit, uint64_t offset, uint64_t c
 
 static bool read_sections(struct ptx_elf *elf, const Elf64_Ehdr *header, size_t limit) {
     if (!header->e_shoff) return true;
-    if (header->e_shentsize != sizeof(Elf64_Shdr) || !reach(elf, limit, header->e_shoff, 1, sizeof(Elf64_Shdr))) return false;
+    if (header->e_shentsize != sizeof(Elf64_Shdr) ||
+        !reach(elf, limit, header->e_shoff, 1, sizeof(Elf64_Shdr)))
+        return false;
     // Numbers too large for the file's header are in the first section's.
     Elf64_Shdr first = section_header(elf, 0);
     size_t names = header->e_shstrndx == SHN_XINDEX ? first.sh_link : header->e_shstrndx;
     elf->section_count = header->e_shnum ? header->e_shnum : first.sh_size;
-    if (!names || names >= elf->section_count || !reach(elf, limit, header->e_shoff, elf->section_count, sizeof first)) return false;
+    if (!names || names >= elf->section_count ||
+        !reach(elf, limit, header->e_shoff, elf->section_count, sizeof first))
+        return false;
     for (size_t i = 1; i < elf->section_count; i++) {
         Elf64_Shdr section = section_header(elf, i);
         if (!reach(elf, limit, section.sh_offset, section.sh_size, 1)) return false;
@@ -42,9 +47,11 @@ static bool read_sections(struct ptx_elf *elf, const Elf64_Ehdr *header, size_t 
     return elf->names_size && !elf->names[elf->names_size - 1];
 }
 
-bool ptx_elf_open(struct ptx_elf *elf, const uint8_t *bytes, size_t size, struct ptx_diagnostics *diagnostics) {
+bool ptx_elf_open(struct ptx_elf *elf, const uint8_t *bytes, size_t size,
+                  struct ptx_diagnostics *diagnostics) {
     Elf64_Ehdr header;
-    if (size < sizeof header) return ptx_container_fail(diagnostics, PTX_INVALID, "the ELF file is truncated in its header");
+    if (size < sizeof header)
+        return ptx_container_fail(diagnostics, PTX_INVALID, "the ELF file is truncated in its header");
     memcpy(&header, bytes, sizeof header);
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
         return ptx_container_fail(diagnostics, PTX_INVALID, "the ELF file is not 64-bit and little-endian");
@@ -52,11 +59,14 @@ bool ptx_elf_open(struct ptx_elf *elf, const uint8_t *bytes, size_t size, struct
         .bytes = bytes,
         .size = sizeof header,
         .is_cubin = header.e_machine == EM_CUDA,
-        .target = (header.e_ident[EI_ABIVERSION] >= LATER_CUBIN_ABI ? header.e_flags >> 8 : header.e_flags) & 0xff,
+        .target =
+            (header.e_ident[EI_ABIVERSION] >= LATER_CUBIN_ABI ? header.e_flags >> 8 : header.e_flags) & 0xff,
         .sections_at = header.e_shoff,
     };
-    return (reach(elf, size, header.e_phoff, header.e_phnum, sizeof(Elf64_Phdr)) && read_sections(elf, &header, size)) ||
-           ptx_container_fail(diagnostics, PTX_INVALID, "the ELF file is truncated or damaged: its sections do not fit in it");
+    return (reach(elf, size, header.e_phoff, header.e_phnum, sizeof(Elf64_Phdr)) &&
+            read_sections(elf, &header, size)) ||
+           ptx_container_fail(diagnostics, PTX_INVALID,
+                              "the ELF file is truncated or damaged: its sections do not fit in it");
 }
 
 struct ptx_elf_section ptx_elf_section(const struct ptx_elf *elf, size_t index) {
@@ -74,7 +84,8 @@ bool ptx_cubin_text(const struct ptx_elf *elf, char **text, struct ptx_diagnosti
         struct ptx_elf_section section = ptx_elf_section(elf, i);
         if (strncmp(section.name, prefix, strlen(prefix)) != 0 || !section.size) continue;
         if (found.size)
-            return ptx_container_fail(diagnostics, PTX_UNSUPPORTED, "the cubin was linked from several PTX modules");
+            return ptx_container_fail(diagnostics, PTX_UNSUPPORTED,
+                                      "the cubin was linked from several PTX modules");
         found = section;
     }
     if (!found.size) return true;

@@ -24,7 +24,8 @@ struct ptx_elf_section {
 };
 
 // Checks that every section lies inside `size`, which may be PTX_UNKNOWN_SIZE.
-bool ptx_elf_open(struct ptx_elf *elf, const uint8_t *bytes, size_t size, struct ptx_diagnostics *diagnostics);
+bool ptx_elf_open(struct ptx_elf *elf, const uint8_t *bytes, size_t size,
+                  struct ptx_diagnostics *diagnostics);
 struct ptx_elf_section ptx_elf_section(const struct ptx_elf *elf, size_t index);
 
 // Sets `text` to the PTX that a cubin built with -lineinfo or -G carries, which the caller frees, or to NULL.

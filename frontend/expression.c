@@ -34,13 +34,15 @@ static struct ptx_value real(struct ptx_position position, double number) {
     return (struct ptx_value){PTX_VALUE_DOUBLE, .position = position, .real = number};
 }
 
-static struct ptx_value invalid(struct ptx_parser *parser, struct ptx_position position, const char *message) {
+static struct ptx_value invalid(struct ptx_parser *parser, struct ptx_position position,
+                                const char *message) {
     ptx_error(parser, position, "%s", message);
     return (struct ptx_value){PTX_VALUE_INVALID, .position = position};
 }
 
 static bool is_plain_name(struct ptx_value value) {
-    return value.kind == PTX_VALUE_NAME && !value.sign && !value.generic && !value.indexed && !value.byte && !value.bits;
+    return value.kind == PTX_VALUE_NAME && !value.sign && !value.generic && !value.indexed && !value.byte &&
+           !value.bits;
 }
 
 uint64_t ptx_natural(struct ptx_parser *parser, struct ptx_value value, uint64_t most, const char *what) {
@@ -89,12 +91,13 @@ static uint64_t divide(uint64_t a, uint64_t b, bool is_unsigned) {
     return (int64_t)b == -1 ? -a : (uint64_t)((int64_t)a / (int64_t)b);
 }
 
-static struct ptx_value integer_binary(struct ptx_parser *parser, struct ptx_value left, struct ptx_value sign,
-                                       struct ptx_value right) {
+static struct ptx_value integer_binary(struct ptx_parser *parser, struct ptx_value left,
+                                       struct ptx_value sign, struct ptx_value right) {
     struct ptx_position at = left.position;
     uint64_t a = left.bits, b = right.bits;
     bool is_unsigned = left.is_unsigned || right.is_unsigned;
-    if (!b && (sign.bits == '/' || sign.bits == '%')) return invalid(parser, sign.position, "division by zero");
+    if (!b && (sign.bits == '/' || sign.bits == '%'))
+        return invalid(parser, sign.position, "division by zero");
     switch (sign.bits) {
     case '+': return integer(at, a + b, is_unsigned);
     case '-': return integer(at, a - b, is_unsigned);
@@ -108,7 +111,8 @@ static struct ptx_value integer_binary(struct ptx_parser *parser, struct ptx_val
     case PTX_EITHER: return integer(at, a || b, false);
     case PTX_SHIFT_LEFT: return integer(at, a << b % 64, left.is_unsigned);
     case PTX_SHIFT_RIGHT:
-        return integer(at, left.is_unsigned ? a >> b % 64 : (uint64_t)((int64_t)a >> b % 64), left.is_unsigned);
+        return integer(at, left.is_unsigned ? a >> b % 64 : (uint64_t)((int64_t)a >> b % 64),
+                       left.is_unsigned);
     default: break;
     }
     bool less = is_unsigned ? a < b : (int64_t)a < (int64_t)b;
@@ -144,8 +148,10 @@ struct ptx_value ptx_binary(struct ptx_parser *parser, struct ptx_value left, st
     }
     if (left.kind == PTX_VALUE_INVALID) return left;
     if (right.kind == PTX_VALUE_INVALID) return right;
-    if (left.kind == right.kind && left.kind == PTX_VALUE_INTEGER) return integer_binary(parser, left, sign, right);
-    if (left.kind == right.kind && left.kind == PTX_VALUE_DOUBLE) return real_binary(parser, left, sign, right);
+    if (left.kind == right.kind && left.kind == PTX_VALUE_INTEGER)
+        return integer_binary(parser, left, sign, right);
+    if (left.kind == right.kind && left.kind == PTX_VALUE_DOUBLE)
+        return real_binary(parser, left, sign, right);
     return invalid(parser, sign.position,
                    left.kind == PTX_VALUE_NAME || right.kind == PTX_VALUE_NAME
                        ? "a name can only have an integer constant added to it"
@@ -181,8 +187,10 @@ struct ptx_value ptx_apply(struct ptx_parser *parser, struct ptx_value function,
     uint8_t byte = 0;
     while (byte < 8 && function.bits != 0xffULL << byte * 8)
         byte++;
-    if (byte == 8) return invalid(parser, function.position, "a mask must pick one whole byte, as 0xff00 does");
-    if (argument.kind == PTX_VALUE_INTEGER) return integer(function.position, argument.bits >> byte * 8 & 0xff, true);
+    if (byte == 8)
+        return invalid(parser, function.position, "a mask must pick one whole byte, as 0xff00 does");
+    if (argument.kind == PTX_VALUE_INTEGER)
+        return integer(function.position, argument.bits >> byte * 8 & 0xff, true);
     if (argument.kind != PTX_VALUE_NAME || argument.sign || argument.byte)
         return invalid(parser, function.position, "a mask applies to an address or an integer");
     argument.byte = byte + 1;

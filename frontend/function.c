@@ -16,30 +16,35 @@ void ptx_add_directive(struct ptx_parser *parser, struct ptx_value name) {
         unsigned most_numbers;
         uint32_t *numbers;
         bool *flag;
-    } directives[] = {
-        {".maxntid", 3, header->max_threads, NULL},
-        {".reqntid", 3, header->required_threads, NULL},
-        {".reqnctapercluster", 3, header->required_cluster, NULL},
-        {".maxnreg", 1, &header->max_registers, NULL},
-        {".minnctapersm", 1, &header->min_blocks_per_sm, NULL},
-        {".maxnctapersm", 1, &header->min_blocks_per_sm, NULL},
-        {".maxclusterrank", 1, &header->max_cluster_rank, NULL},
-        {".abi_preserve", 1, &hint, NULL},
-        {".abi_preserve_control", 1, &hint, NULL},
-        {".explicitcluster", 0, NULL, &header->explicit_cluster},
-        {".blocksareclusters", 0, NULL, &header->blocks_are_clusters},
-        {".noreturn", 0, NULL, &header->signature.no_return},
-    }, *directive = directives;
+    } directives[] =
+        {
+            {".maxntid", 3, header->max_threads, NULL},
+            {".reqntid", 3, header->required_threads, NULL},
+            {".reqnctapercluster", 3, header->required_cluster, NULL},
+            {".maxnreg", 1, &header->max_registers, NULL},
+            {".minnctapersm", 1, &header->min_blocks_per_sm, NULL},
+            {".maxnctapersm", 1, &header->min_blocks_per_sm, NULL},
+            {".maxclusterrank", 1, &header->max_cluster_rank, NULL},
+            {".abi_preserve", 1, &hint, NULL},
+            {".abi_preserve_control", 1, &hint, NULL},
+            {".explicitcluster", 0, NULL, &header->explicit_cluster},
+            {".blocksareclusters", 0, NULL, &header->blocks_are_clusters},
+            {".noreturn", 0, NULL, &header->signature.no_return},
+        },
+      *directive = directives;
     uint32_t count = parser->numbers.count;
     parser->numbers.count = 0;
     while (strcmp(directive->name, name.word->text) != 0) {
         if (++directive < directives + PTX_COUNT(directives)) continue;
-        if (!ptx_is_newer(parser->module)) ptx_error(parser, name.position, "unknown directive '%s'", name.word->text);
+        if (!ptx_is_newer(parser->module))
+            ptx_error(parser, name.position, "unknown directive '%s'", name.word->text);
         return;
     }
     if (count > directive->most_numbers || (!count && directive->most_numbers)) {
         ptx_error(parser, name.position, "%s takes %s", directive->name,
-                  directive->flag ? "no number" : directive->most_numbers == 1 ? "one number" : "one to three numbers");
+                  directive->flag                ? "no number"
+                  : directive->most_numbers == 1 ? "one number"
+                                                 : "one to three numbers");
         return;
     }
     if (directive->flag) *directive->flag = true;
@@ -85,7 +90,8 @@ static struct ptx_function *merge_header(struct ptx_parser *parser, struct ptx_v
         function->index = parser->module->functions.count;
         PTX_APPEND(parser->arena, parser->module->functions, function);
         ptx_declare(parser, name, PTX_SYMBOL_FUNCTION)->function = function;
-    } else if (function->is_kernel != header.is_kernel || !signatures_agree(&function->signature, &header.signature)) {
+    } else if (function->is_kernel != header.is_kernel ||
+               !signatures_agree(&function->signature, &header.signature)) {
         ptx_error(parser, name.position, "'%s' differs from its declaration on line %u", header.name,
                   function->position.line);
     }
@@ -98,7 +104,8 @@ static struct ptx_function *merge_header(struct ptx_parser *parser, struct ptx_v
 }
 
 void ptx_declare_function(struct ptx_parser *parser, struct ptx_value name) {
-    ptx_add_statement(parser, (struct ptx_statement){PTX_STATEMENT_PROTOTYPE, .function = merge_header(parser, name)});
+    ptx_add_statement(
+        parser, (struct ptx_statement){PTX_STATEMENT_PROTOTYPE, .function = merge_header(parser, name)});
 }
 
 static void bind_parameter(struct ptx_parser *parser, struct ptx_variable *parameter) {
@@ -108,8 +115,10 @@ static void bind_parameter(struct ptx_parser *parser, struct ptx_variable *param
         ptx_declare(parser, name, PTX_SYMBOL_VARIABLE)->variable = parameter;
         return;
     }
-    struct ptx_register_declaration *registers = PTX_NEW(&parser->scratch, struct ptx_register_declaration, 1);
-    *registers = (struct ptx_register_declaration){parameter->name, parameter->type, parameter->vector_length, false, 1};
+    struct ptx_register_declaration *registers =
+        PTX_NEW(&parser->scratch, struct ptx_register_declaration, 1);
+    *registers = (struct ptx_register_declaration){parameter->name, parameter->type, parameter->vector_length,
+                                                   false, 1};
     struct ptx_symbol *symbol = ptx_declare(parser, name, PTX_SYMBOL_REGISTER);
     symbol->registers = registers;
     parameter->register_index = ptx_use_register(parser, symbol, name.position);
@@ -118,7 +127,8 @@ static void bind_parameter(struct ptx_parser *parser, struct ptx_variable *param
 void ptx_begin_function(struct ptx_parser *parser, struct ptx_value name) {
     struct ptx_function *function = merge_header(parser, name);
     if (function->is_defined || function->aliasee)
-        ptx_error(parser, name.position, "'%s' is already defined, on line %u", function->name, function->position.line);
+        ptx_error(parser, name.position, "'%s' is already defined, on line %u", function->name,
+                  function->position.line);
     else if (function->linkage == PTX_EXTERN)
         ptx_error(parser, name.position, "'%s' cannot have a body, as it is .extern", function->name);
     function->is_defined = true;
@@ -181,9 +191,10 @@ void ptx_resolve_aliases(struct ptx_parser *parser) {
     PTX_EACH (entry, parser->module->functions) {
         const struct ptx_function *function = *entry;
         if (function->aliasee && !function->aliasee->is_defined)
-            ptx_error(parser, function->position, "'%s' is an alias of '%s', which has no body", function->name,
-                      function->aliasee->name);
-        if (function->aliasee && function->address_taken) ((struct ptx_function *)function->aliasee)->address_taken = true;
+            ptx_error(parser, function->position, "'%s' is an alias of '%s', which has no body",
+                      function->name, function->aliasee->name);
+        if (function->aliasee && function->address_taken)
+            ((struct ptx_function *)function->aliasee)->address_taken = true;
         PTX_EACH (instruction, function->instructions)
             resolve_aliases_in_operands(instruction->operands, instruction->operand_count);
         PTX_EACH (statement, function->statements)
@@ -196,7 +207,8 @@ void ptx_resolve_aliases(struct ptx_parser *parser) {
 void ptx_add_label(struct ptx_parser *parser, struct ptx_value name) {
     uint32_t index = parser->body.labels.count;
     ptx_declare(parser, name, PTX_SYMBOL_LABEL)->index = (int32_t)index;
-    PTX_APPEND(&parser->scratch, parser->body.labels, (struct ptx_label){name.word->text, parser->body.instructions.count});
+    PTX_APPEND(&parser->scratch, parser->body.labels,
+               (struct ptx_label){name.word->text, parser->body.instructions.count});
     ptx_add_statement(parser, (struct ptx_statement){PTX_STATEMENT_LABEL, .label = index});
 }
 
@@ -224,8 +236,10 @@ void ptx_add_call_target(struct ptx_parser *parser, struct ptx_value name) {
     struct ptx_function *function = function_named(name.word);
     if (!function || function->is_kernel) {
         ptx_error(parser, name.position, "'%s' is not a declared .func", name.word->text);
-    } else if (targets->functions.count && !signatures_agree(&targets->functions.items[0]->signature, &function->signature)) {
-        ptx_error(parser, name.position, "'%s' has other parameters than the list's first function", function->name);
+    } else if (targets->functions.count &&
+               !signatures_agree(&targets->functions.items[0]->signature, &function->signature)) {
+        ptx_error(parser, name.position, "'%s' has other parameters than the list's first function",
+                  function->name);
     } else {
         function->address_taken = true;
         PTX_APPEND(parser->arena, targets->functions, function);
@@ -233,5 +247,6 @@ void ptx_add_call_target(struct ptx_parser *parser, struct ptx_value name) {
 }
 
 void ptx_end_prototype(struct ptx_parser *parser) {
-    parser->targets->prototype = ptx_keep(parser, &parser->header.signature, 1, sizeof parser->header.signature);
+    parser->targets->prototype =
+        ptx_keep(parser, &parser->header.signature, 1, sizeof parser->header.signature);
 }

@@ -105,7 +105,8 @@ static bool convert(struct ptx_value value, enum ptx_type type, uint64_t *bits) 
     enum ptx_type_class class = ptx_type_class(type);
     *bits = value.bits;
     if (value.kind == PTX_VALUE_INTEGER) return class != PTX_CLASS_FLOAT;
-    if (value.kind == PTX_VALUE_PAIR || type == PTX_F16X2 || (class != PTX_CLASS_FLOAT && class != PTX_CLASS_BITS))
+    if (value.kind == PTX_VALUE_PAIR || type == PTX_F16X2 ||
+        (class != PTX_CLASS_FLOAT && class != PTX_CLASS_BITS))
         return false;
     union {
         float real;
@@ -125,7 +126,8 @@ void ptx_add_initial_value(struct ptx_parser *parser, struct ptx_value value) {
     struct ptx_initializer *state = &parser->initializer;
     if (!state->variable || value.kind == PTX_VALUE_INVALID) return;
     if (is_opaque(state->variable) || state->depth != state->dimension_count) {
-        fail(parser, value.position, is_opaque(state->variable) ? "must be {field = value, ...}" : "needs braces for each dimension");
+        fail(parser, value.position,
+             is_opaque(state->variable) ? "must be {field = value, ...}" : "needs braces for each dimension");
         return;
     }
     uint8_t *element = has_room(parser, value.position) ? next_element(parser, value.position) : NULL;
@@ -151,8 +153,8 @@ void ptx_end_initializer(struct ptx_parser *parser, struct ptx_position start, s
     struct ptx_variable *variable = state->variable;
     if (!variable) return;
     if (is_opaque(variable)) {
-        variable->opaque_fields =
-            ptx_arena_string(parser->arena, parser->source->text + start.offset + 1, end.offset - start.offset);
+        variable->opaque_fields = ptx_arena_string(parser->arena, parser->source->text + start.offset + 1,
+                                                   end.offset - start.offset);
         return;
     }
     if (!variable->size) variable->size = state->next[1] * state->strides[1];

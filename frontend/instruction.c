@@ -68,8 +68,8 @@ static void name_component(struct ptx_operand *operand, const struct ptx_symbol 
     operand->special.number = (uint16_t)(symbol->special.number + component);
 }
 
-static bool name_special(struct ptx_parser *parser, struct ptx_operand *operand, const struct ptx_symbol *symbol,
-                         const char *suffix) {
+static bool name_special(struct ptx_parser *parser, struct ptx_operand *operand,
+                         const struct ptx_symbol *symbol, const char *suffix) {
     if (symbol->special.has_components && !suffix) {
         struct ptx_operand *items = make_group(parser, operand, PTX_OPERAND_VECTOR, 4);
         for (int i = 0; i < 4; i++)
@@ -99,18 +99,17 @@ static bool name_symbol(struct ptx_parser *parser, struct ptx_operand *operand, 
         operand->kind = PTX_OPERAND_TARGETS;
         operand->targets = symbol->targets;
         break;
-    default:
-        operand->kind = PTX_OPERAND_LABEL;
-        operand->index = symbol->index;
+    default: operand->kind = PTX_OPERAND_LABEL; operand->index = symbol->index;
     }
     return !suffix;
 }
 
-static void report_undeclared(struct ptx_parser *parser, const struct ptx_word *word, struct ptx_position position) {
+static void report_undeclared(struct ptx_parser *parser, const struct ptx_word *word,
+                              struct ptx_position position) {
     const struct ptx_symbol *range = word->stem ? word->stem->range : NULL;
     if (range)
-        ptx_error(parser, position, "'%s' is not declared; %s<%u> ends before it", word->text, word->stem->text,
-                  range->registers->count);
+        ptx_error(parser, position, "'%s' is not declared; %s<%u> ends before it", word->text,
+                  word->stem->text, range->registers->count);
     else if (word->text[0] != '%')
         ptx_error(parser, position, "'%s' is not declared", word->text);
     else if (ptx_is_newer(parser->module) && parser->mnemonic.word)
@@ -166,7 +165,8 @@ static const struct ptx_mnemonic *current_mnemonic(struct ptx_parser *parser) {
 // Whether the next operand is where a branch names its label or its list of labels.
 static bool expects_label(struct ptx_parser *parser) {
     enum ptx_opcode opcode = current_mnemonic(parser)->opcode;
-    return opcode == PTX_OP_BRA ? parser->operands.count == 0 : opcode == PTX_OP_BRX && parser->operands.count == 1;
+    return opcode == PTX_OP_BRA ? parser->operands.count == 0
+                                : opcode == PTX_OP_BRX && parser->operands.count == 1;
 }
 
 static void push_name(struct ptx_parser *parser, struct ptx_operand *operand, const struct ptx_value *value) {
@@ -182,12 +182,14 @@ static void push_name(struct ptx_parser *parser, struct ptx_operand *operand, co
         ptx_error(parser, value->position, "'!' is for predicates, and '-' for numbers");
     // An array's element is a place in memory, except to the instructions that take an address.
     enum ptx_opcode opcode = value->indexed ? current_mnemonic(parser)->opcode : PTX_OP_MOV;
-    if (opcode != PTX_OP_MOV && opcode != PTX_OP_CVTA) ptx_group_operands(parser, PTX_OPERAND_ADDRESS, value->position, 1);
+    if (opcode != PTX_OP_MOV && opcode != PTX_OP_CVTA)
+        ptx_group_operands(parser, PTX_OPERAND_ADDRESS, value->position, 1);
 }
 
 void ptx_push_operand(struct ptx_parser *parser, const struct ptx_value *value) {
     bool is_label = value->kind == PTX_VALUE_NAME && expects_label(parser) && !value->bits && !value->sign;
-    PTX_APPEND(&parser->scratch, parser->operands, (struct ptx_operand){.distance = distance_to(parser, value->position)});
+    PTX_APPEND(&parser->scratch, parser->operands,
+               (struct ptx_operand){.distance = distance_to(parser, value->position)});
     struct ptx_operand *operand = &parser->operands.items[parser->operands.count - 1];
     if (is_label) {
         parser->label = *value;
@@ -236,7 +238,8 @@ static void complete_call(struct ptx_parser *parser) {
         has_callee |= i == 1;
     }
     if (next < end || !has_callee) {
-        ptx_error(parser, parser->mnemonic.position, "a call is written 'call (results), function, (arguments)'");
+        ptx_error(parser, parser->mnemonic.position,
+                  "a call is written 'call (results), function, (arguments)'");
         parts[1] = (struct ptx_operand){0};
     }
     parser->operands.count = 0;
@@ -250,7 +253,8 @@ void ptx_end_instruction(struct ptx_parser *parser, struct ptx_position semicolo
     if (mnemonic->opcode == PTX_OP_CALL) complete_call(parser);
     if (parser->operands.count > PTX_MOST_OPERANDS) parser->operands.count = PTX_MOST_OPERANDS + 1;
 
-    struct ptx_operand *operands = ptx_keep(parser, parser->operands.items, parser->operands.count, sizeof *operands);
+    struct ptx_operand *operands =
+        ptx_keep(parser, parser->operands.items, parser->operands.count, sizeof *operands);
     struct ptx_instruction instruction = {
         .opcode = mnemonic->opcode,
         .type_count = mnemonic->type_count,
@@ -265,11 +269,13 @@ void ptx_end_instruction(struct ptx_parser *parser, struct ptx_position semicolo
     memcpy(instruction.types, mnemonic->types, sizeof instruction.types);
     uint32_t label = mnemonic->opcode == PTX_OP_BRX;
     if (parser->label.word && label < instruction.operand_count && operands[label].kind == PTX_OPERAND_NONE)
-        PTX_APPEND(&parser->scratch, parser->label_uses,
-                   (struct ptx_label_use){parser->label.word, parser->label.position, &operands[label], NULL, 0});
+        PTX_APPEND(
+            &parser->scratch, parser->label_uses,
+            (struct ptx_label_use){parser->label.word, parser->label.position, &operands[label], NULL, 0});
 
     PTX_APPEND(&parser->scratch, parser->body.instructions, instruction);
-    PTX_APPEND(&parser->scratch, parser->written, (struct ptx_written){mnemonic, semicolon.offset, parser->inexpressible});
+    PTX_APPEND(&parser->scratch, parser->written,
+               (struct ptx_written){mnemonic, semicolon.offset, parser->inexpressible});
     parser->operands.count = 0;
     parser->guard = NULL;
     parser->mnemonic.word = parser->label.word = NULL;

@@ -107,13 +107,13 @@ struct ptx_selector {
 };
 
 struct ptx_operand {
-    uint8_t kind;   // enum ptx_operand_kind
-    uint8_t type;   // enum ptx_type: what the instruction reads or writes here, or in each vector element
-    bool negated;   // !p, or -a in a video instruction
-    bool single;    // see PTX_OPERAND_FLOAT
-    uint16_t count; // of items
+    uint8_t kind;      // enum ptx_operand_kind
+    uint8_t type;      // enum ptx_type: what the instruction reads or writes here, or in each vector element
+    bool negated;      // !p, or -a in a video instruction
+    bool single;       // see PTX_OPERAND_FLOAT
+    uint16_t count;    // of items
     uint16_t distance; // in bytes of text from the instruction's position, for messages
-    int64_t offset; // of an address or variable; also of `register + constant`
+    int64_t offset;    // of an address or variable; also of `register + constant`
     union {
         struct {
             uint32_t index;
@@ -243,12 +243,12 @@ struct ptx_section {
 
 struct ptx_module {
     struct ptx_source source;
-    unsigned version;      // 90 for `.version 9.0`
-    unsigned target;       // 75 for sm_75
-    char target_suffix;    // 'a' for sm_90a, or 0
-    bool debug;            // `.target ..., debug`
+    unsigned version;          // 90 for `.version 9.0`
+    unsigned target;           // 75 for sm_75
+    char target_suffix;        // 'a' for sm_90a, or 0
+    bool debug;                // `.target ..., debug`
     bool independent_textures; // `.target ..., texmode_independent`
-    unsigned address_size; // in bits
+    unsigned address_size;     // in bits
 
     PTX_LIST(const struct ptx_function *) functions; // one for each name, however often it is declared
     PTX_LIST(const struct ptx_variable *) variables; // all of them: parameters and those in bodies too

@@ -93,7 +93,8 @@ static struct fit fit_form(unsigned form, const struct suffixes *suffixes) {
     for (unsigned i = 0; i < suffixes->count; i++) {
         enum order order = suffixes->orders[i];
         unsigned slot = next[order];
-        while (slot < syntax.slot_count && (filled[slot] || !slot_has(&syntax.slots[slot], suffixes->names[i])))
+        while (slot < syntax.slot_count &&
+               (filled[slot] || !slot_has(&syntax.slots[slot], suffixes->names[i])))
             slot++;
         if (slot < syntax.slot_count) {
             filled[slot] = true;

@@ -30,4 +30,5 @@ enum ptx_modifier ptx_modifier_named(struct ptx_slice name);
 
 void ptx_syntax_read(struct ptx_syntax *syntax, unsigned form);
 // The operands of `form`, with the types and lengths that they have in `mnemonic`.
-struct ptx_candidate ptx_rules_read(struct ptx_arena *arena, unsigned form, const struct ptx_mnemonic *mnemonic);
+struct ptx_candidate ptx_rules_read(struct ptx_arena *arena, unsigned form,
+                                    const struct ptx_mnemonic *mnemonic);

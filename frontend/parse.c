@@ -77,7 +77,8 @@ void ptx_add_pragma(struct ptx_parser *parser, struct ptx_value string) {
 // The size without the NULs that pad a text in a container. A NUL inside the text is left to the scanner.
 static size_t trimmed_size(const struct ptx_source *source) {
     size_t size = source->size;
-    for (size_t at = size; at && (!source->text[at - 1] || isspace((unsigned char)source->text[at - 1])); at--)
+    for (size_t at = size; at && (!source->text[at - 1] || isspace((unsigned char)source->text[at - 1]));
+         at--)
         if (!source->text[at - 1]) size = at - 1;
     return size;
 }
@@ -96,7 +97,8 @@ static bool is_scannable(struct ptx_parser *parser, size_t size) {
     else if (size && memchr(source->text, '\0', size))
         problem = "has a NUL byte inside, so it is not PTX text";
     if (problem)
-        ptx_report(parser->diagnostics, PTX_INVALID, NULL, (struct ptx_position){0}, "%s %s", source->name, problem);
+        ptx_report(parser->diagnostics, PTX_INVALID, NULL, (struct ptx_position){0}, "%s %s", source->name,
+                   problem);
     return !problem;
 }
 
@@ -108,7 +110,8 @@ static void parse(struct ptx_parser *parser) {
 
     char *text = ptx_arena_array(parser->arena, size + 2, 1);
     if (size) memcpy(text, source->text, size);
-    module->source = (struct ptx_source){ptx_arena_string(parser->arena, source->name, strlen(source->name)), text, size};
+    module->source =
+        (struct ptx_source){ptx_arena_string(parser->arena, source->name, strlen(source->name)), text, size};
     module->address_size = 64;
 
     ptx_declare_builtins(parser);
@@ -154,8 +157,8 @@ struct ptx_module *ptx_parse(const struct ptx_source *source, struct ptx_diagnos
     }
     free(parser);
     if (!enough_memory)
-        ptx_report(diagnostics, PTX_OUT_OF_MEMORY, NULL, (struct ptx_position){0}, "out of memory while reading %s",
-                   source->name);
+        ptx_report(diagnostics, PTX_OUT_OF_MEMORY, NULL, (struct ptx_position){0},
+                   "out of memory while reading %s", source->name);
     if (diagnostics->count == earlier_reports) return module;
     ptx_module_free(module);
     return NULL;

@@ -118,17 +118,17 @@ struct ptx_parser {
     struct ptx_declaration declaration;
     struct ptx_initializer initializer;
     uint64_t spelled_out_bytes;
-    struct ptx_function header;      // the function or prototype being declared
-    bool in_results;                 // rather than in its parameters
-    struct ptx_function *function;   // the one being defined
-    struct ptx_function body;        // its lists, whose memory the next function reuses
-    struct ptx_targets *targets;     // the list being read
-    PTX_LIST(uint64_t) numbers;      // after a directive
-    PTX_LIST(struct ptx_written) written; // one for each instruction of the body
-    PTX_LIST(struct ptx_operand) operands;           // a stack, for the instruction being read
+    struct ptx_function header;            // the function or prototype being declared
+    bool in_results;                       // rather than in its parameters
+    struct ptx_function *function;         // the one being defined
+    struct ptx_function body;              // its lists, whose memory the next function reuses
+    struct ptx_targets *targets;           // the list being read
+    PTX_LIST(uint64_t) numbers;            // after a directive
+    PTX_LIST(struct ptx_written) written;  // one for each instruction of the body
+    PTX_LIST(struct ptx_operand) operands; // a stack, for the instruction being read
     const struct ptx_operand *guard;
     struct ptx_value mnemonic, label; // of the instruction being read; their words are NULL without
-    bool inexpressible; // the instruction must become PTX_OP_UNKNOWN
+    bool inexpressible;               // the instruction must become PTX_OP_UNKNOWN
     bool has_aliases;
 
     const struct ptx_location *location;
@@ -138,11 +138,11 @@ struct ptx_parser {
 };
 
 // Gives `to` its own exact copy of the list `from`, in the module, and empties `from` for reuse.
-#define PTX_KEEP(parser, to, from)                                                                  \
-    do {                                                                                            \
-        (to).items = ptx_keep(parser, (from).items, (from).count, sizeof *(from).items);            \
-        (to).count = (to).capacity = (from).count;                                                  \
-        (from).count = 0;                                                                           \
+#define PTX_KEEP(parser, to, from)                                                       \
+    do {                                                                                 \
+        (to).items = ptx_keep(parser, (from).items, (from).count, sizeof *(from).items); \
+        (to).count = (to).capacity = (from).count;                                       \
+        (from).count = 0;                                                                \
     } while (0)
 
 // parse.c
@@ -164,7 +164,16 @@ void ptx_scan_and_parse(struct ptx_parser *parser, char *text, size_t size);
 void ptx_read_integer(struct ptx_parser *parser, struct ptx_value *value, const char *digits, unsigned base);
 void ptx_read_double(struct ptx_value *value, const char *text);
 // An operator is its character, or one of these.
-enum { PTX_SHIFT_LEFT = 1, PTX_SHIFT_RIGHT, PTX_AT_MOST, PTX_AT_LEAST, PTX_EQUAL, PTX_UNEQUAL, PTX_BOTH, PTX_EITHER };
+enum {
+    PTX_SHIFT_LEFT = 1,
+    PTX_SHIFT_RIGHT,
+    PTX_AT_MOST,
+    PTX_AT_LEAST,
+    PTX_EQUAL,
+    PTX_UNEQUAL,
+    PTX_BOTH,
+    PTX_EITHER
+};
 struct ptx_value ptx_unary(struct ptx_parser *parser, struct ptx_value sign, struct ptx_value operand);
 struct ptx_value ptx_binary(struct ptx_parser *parser, struct ptx_value left, struct ptx_value sign,
                             struct ptx_value right);

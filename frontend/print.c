@@ -20,7 +20,8 @@ static void print_items(FILE *out, const struct ptx_function *function, const st
     fputs(close, out);
 }
 
-static void print_register(FILE *out, const struct ptx_function *function, const struct ptx_operand *operand) {
+static void print_register(FILE *out, const struct ptx_function *function,
+                           const struct ptx_operand *operand) {
     const struct ptx_register *named = &function->registers.items[operand->index];
     if (operand->negated) fputc(named->type == PTX_PRED ? '!' : '-', out);
     fputs(named->name, out);
@@ -40,7 +41,9 @@ static void print_operand(FILE *out, const struct ptx_function *function, const 
         fputs(special, out);
         break;
     case PTX_OPERAND_INTEGER: fprintf(out, "%" PRId64, (int64_t)operand->bits); break;
-    case PTX_OPERAND_FLOAT: fprintf(out, operand->single ? "0f%08" PRIX64 : "0d%016" PRIX64, operand->bits); break;
+    case PTX_OPERAND_FLOAT:
+        fprintf(out, operand->single ? "0f%08" PRIX64 : "0d%016" PRIX64, operand->bits);
+        break;
     case PTX_OPERAND_VARIABLE:
         fputs(operand->variable->name, out);
         print_offset(out, operand->offset);
@@ -60,7 +63,9 @@ static void print_on_one_line(FILE *out, const char *text) {
     bool gap = false;
     while (*text) {
         const char *end = !strncmp(text, "/*", 2) ? strstr(text + 2, "*/") : NULL;
-        size_t blank = end ? (size_t)(end - text) + 2 : !strncmp(text, "//", 2) ? strcspn(text, "\n") : strspn(text, " \t\r\n\f\v");
+        size_t blank = end                       ? (size_t)(end - text) + 2
+                       : !strncmp(text, "//", 2) ? strcspn(text, "\n")
+                                                 : strspn(text, " \t\r\n\f\v");
         if (!blank && gap) fputc(' ', out);
         if (!blank) fputc(*text++, out);
         gap = blank;
@@ -71,12 +76,14 @@ static void print_on_one_line(FILE *out, const char *text) {
 static void print_mnemonic(FILE *out, const struct ptx_instruction *instruction) {
     fputs(ptx_opcode_name(instruction->opcode), out);
     for (unsigned i = 0; i < instruction->modifier_count; i++)
-        if (instruction->modifiers[i] != PTX_MOD_UNIFIED) fprintf(out, ".%s", ptx_modifier_name(instruction->modifiers[i]));
+        if (instruction->modifiers[i] != PTX_MOD_UNIFIED)
+            fprintf(out, ".%s", ptx_modifier_name(instruction->modifiers[i]));
     for (unsigned i = 0; i < instruction->type_count; i++)
         fprintf(out, ".%s", ptx_type_name(instruction->types[i]));
 }
 
-void ptx_print_instruction(FILE *out, const struct ptx_function *function, const struct ptx_instruction *instruction) {
+void ptx_print_instruction(FILE *out, const struct ptx_function *function,
+                           const struct ptx_instruction *instruction) {
     if (instruction->guard) {
         fputc('@', out);
         print_operand(out, function, instruction->guard);
@@ -93,7 +100,8 @@ void ptx_print_instruction(FILE *out, const struct ptx_function *function, const
         if (operand->kind == PTX_OPERAND_NONE || is_empty_results) continue;
         fputs(separator, out);
         print_operand(out, function, operand);
-        if (operand->kind == PTX_OPERAND_ADDRESS && ptx_has_modifier(instruction, PTX_MOD_UNIFIED)) fputs(".unified", out);
+        if (operand->kind == PTX_OPERAND_ADDRESS && ptx_has_modifier(instruction, PTX_MOD_UNIFIED))
+            fputs(".unified", out);
         separator = ", ";
     }
     fputc(';', out);

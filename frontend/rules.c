@@ -40,9 +40,15 @@ static unsigned take_prefixes(struct reader *reader) {
         const char *sign;
         unsigned flags;
     } prefixes[] = {
-        {"+=", PTX_RULE_READ | PTX_RULE_WRITTEN}, {"=", PTX_RULE_WRITTEN}, {"_", PTX_RULE_SINK},
-        {"!", PTX_RULE_NOT},      {"-", PTX_RULE_MINUS},  {"#", PTX_RULE_CONSTANT},
-        {"%", PTX_RULE_REGISTER}, {"&", PTX_RULE_SYMBOL}, {"$", PTX_RULE_SPECIAL},
+        {"+=", PTX_RULE_READ | PTX_RULE_WRITTEN},
+        {"=", PTX_RULE_WRITTEN},
+        {"_", PTX_RULE_SINK},
+        {"!", PTX_RULE_NOT},
+        {"-", PTX_RULE_MINUS},
+        {"#", PTX_RULE_CONSTANT},
+        {"%", PTX_RULE_REGISTER},
+        {"&", PTX_RULE_SYMBOL},
+        {"$", PTX_RULE_SPECIAL},
     };
     unsigned flags = 0;
     for (size_t i = 0; i < PTX_COUNT(prefixes); i++)
@@ -148,7 +154,8 @@ static bool take_condition(struct reader *reader) {
     return holds;
 }
 
-struct ptx_candidate ptx_rules_read(struct ptx_arena *arena, unsigned form, const struct ptx_mnemonic *mnemonic) {
+struct ptx_candidate ptx_rules_read(struct ptx_arena *arena, unsigned form,
+                                    const struct ptx_mnemonic *mnemonic) {
     struct reader reader = {arena, mnemonic, ptx_form_at(form)->operands};
     struct ptx_candidate candidate = {.form = (uint16_t)form};
     struct ptx_rule rules[PTX_MOST_OPERANDS];

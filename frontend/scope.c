@@ -7,7 +7,8 @@
 // A function's parameters have a scope of their own, which is the outermost that can hold a label.
 enum { FUNCTION_DEPTH = 1 };
 
-static struct ptx_symbol *new_symbol(struct ptx_parser *parser, struct ptx_word *word, enum ptx_symbol_kind kind) {
+static struct ptx_symbol *new_symbol(struct ptx_parser *parser, struct ptx_word *word,
+                                     enum ptx_symbol_kind kind) {
     struct ptx_symbol *symbol = parser->free_symbols;
     if (symbol)
         parser->free_symbols = symbol->next_in_scope;
@@ -29,7 +30,8 @@ static struct ptx_symbol *bind(struct ptx_parser *parser, struct ptx_symbol *sym
     return parser->scopes[depth].symbols = symbol;
 }
 
-static struct ptx_symbol *declare_builtin(struct ptx_parser *parser, const char *name, enum ptx_symbol_kind kind) {
+static struct ptx_symbol *declare_builtin(struct ptx_parser *parser, const char *name,
+                                          enum ptx_symbol_kind kind) {
     return bind(parser, new_symbol(parser, ptx_intern(&parser->words, name, strlen(name)), kind), 0);
 }
 
@@ -72,7 +74,8 @@ struct ptx_symbol *ptx_lookup(struct ptx_parser *parser, struct ptx_word *word) 
 
 struct ptx_symbol *ptx_declare(struct ptx_parser *parser, struct ptx_value name, enum ptx_symbol_kind kind) {
     struct ptx_symbol *symbol = new_symbol(parser, name.word, kind);
-    const struct ptx_symbol *earlier = kind == PTX_SYMBOL_RANGE ? name.word->range : ptx_lookup(parser, name.word);
+    const struct ptx_symbol *earlier =
+        kind == PTX_SYMBOL_RANGE ? name.word->range : ptx_lookup(parser, name.word);
     if (memchr(name.word->text, '.', name.word->length) || (earlier && earlier->kind == PTX_SYMBOL_SINK))
         ptx_error(parser, name.position, "'%s' cannot be a name", name.word->text);
     else if (earlier && earlier->depth == parser->depth)
@@ -82,7 +85,8 @@ struct ptx_symbol *ptx_declare(struct ptx_parser *parser, struct ptx_value name,
     return symbol;
 }
 
-uint32_t ptx_use_register(struct ptx_parser *parser, struct ptx_symbol *symbol, struct ptx_position position) {
+uint32_t ptx_use_register(struct ptx_parser *parser, struct ptx_symbol *symbol,
+                          struct ptx_position position) {
     if (symbol->index != PTX_UNUSED) return symbol->index;
     symbol->index = (int32_t)parser->body.registers.count;
     for (unsigned i = 0; i < symbol->registers->vector_length; i++) {
@@ -135,7 +139,8 @@ void ptx_close_scope(struct ptx_parser *parser) {
     struct ptx_scope *scope = &parser->scopes[parser->depth];
     uint32_t open = scope->first_label_use;
     for (uint32_t i = open; i < parser->label_uses.count; i++)
-        if (!resolve(parser, &parser->label_uses.items[i])) parser->label_uses.items[open++] = parser->label_uses.items[i];
+        if (!resolve(parser, &parser->label_uses.items[i]))
+            parser->label_uses.items[open++] = parser->label_uses.items[i];
     parser->label_uses.count = open;
 
     while (scope->symbols) {

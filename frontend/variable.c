@@ -7,16 +7,18 @@
 enum { LARGEST_ALIGNMENT = 1 << 30, WIDEST_VECTOR = 128, POINTEE_SIZE = 48 };
 
 void ptx_begin_declaration(struct ptx_parser *parser, enum ptx_linkage linkage, struct ptx_value space) {
-    parser->declaration = (struct ptx_declaration){.linkage = linkage, .space = space.bits, .vector_length = 1};
+    parser->declaration =
+        (struct ptx_declaration){.linkage = linkage, .space = space.bits, .vector_length = 1};
 }
 
 void ptx_set_type(struct ptx_parser *parser, struct ptx_value type) {
     static const bool is_fundamental[PTX_TYPE_COUNT] = {
-        [PTX_PRED] = true, [PTX_B8] = true,  [PTX_B16] = true, [PTX_B32] = true, [PTX_B64] = true,
-        [PTX_B128] = true, [PTX_U8] = true,  [PTX_U16] = true, [PTX_U32] = true, [PTX_U64] = true,
-        [PTX_S8] = true,   [PTX_S16] = true, [PTX_S32] = true, [PTX_S64] = true, [PTX_F16] = true,
-        [PTX_F16X2] = true, [PTX_F32] = true, [PTX_F64] = true, [PTX_TEXREF] = true,
-        [PTX_SAMPLERREF] = true, [PTX_SURFREF] = true,
+        [PTX_PRED] = true,    [PTX_B8] = true,   [PTX_B16] = true,    [PTX_B32] = true,
+        [PTX_B64] = true,     [PTX_B128] = true, [PTX_U8] = true,     [PTX_U16] = true,
+        [PTX_U32] = true,     [PTX_U64] = true,  [PTX_S8] = true,     [PTX_S16] = true,
+        [PTX_S32] = true,     [PTX_S64] = true,  [PTX_F16] = true,    [PTX_F16X2] = true,
+        [PTX_F32] = true,     [PTX_F64] = true,  [PTX_TEXREF] = true, [PTX_SAMPLERREF] = true,
+        [PTX_SURFREF] = true,
     };
     if (parser->declaration.type) ptx_error(parser, type.position, "this declaration already has a type");
     parser->declaration.type = is_fundamental[type.bits] ? (enum ptx_type)type.bits : PTX_B32;
@@ -28,7 +30,8 @@ void ptx_set_type(struct ptx_parser *parser, struct ptx_value type) {
 void ptx_set_alignment(struct ptx_parser *parser, struct ptx_value alignment) {
     struct ptx_declaration *declaration = &parser->declaration;
     uint32_t bytes = (uint32_t)ptx_natural(parser, alignment, LARGEST_ALIGNMENT, "an alignment");
-    if (!bytes || bytes & (bytes - 1)) ptx_error(parser, alignment.position, "an alignment must be a power of two");
+    if (!bytes || bytes & (bytes - 1))
+        ptx_error(parser, alignment.position, "an alignment must be a power of two");
     *(declaration->is_pointer ? &declaration->pointee_alignment : &declaration->alignment) = bytes;
 }
 
@@ -45,7 +48,8 @@ void ptx_set_attribute(struct ptx_parser *parser, struct ptx_value name) {
         ptx_error(parser, name.position, "unknown attribute '%s'", name.word->text);
 }
 
-void ptx_add_dimension(struct ptx_parser *parser, struct ptx_position position, const struct ptx_value *size) {
+void ptx_add_dimension(struct ptx_parser *parser, struct ptx_position position,
+                       const struct ptx_value *size) {
     struct ptx_declaration *declaration = &parser->declaration;
     uint64_t count = size ? ptx_natural(parser, *size, PTX_MOST_VARIABLE_BYTES, "an array's size") : 0;
     if (declaration->dimension_count == PTX_MOST_DIMENSIONS)
@@ -87,11 +91,13 @@ static const char *general_problem(const struct ptx_declaration *declaration) {
 static const char *variable_problem(const struct ptx_parser *parser, bool initialized) {
     const struct ptx_declaration *declaration = &parser->declaration;
     enum ptx_space space = declaration->space;
-    if (!parser->function && (space == PTX_REG || space == PTX_PARAM)) return "must be declared inside a function";
+    if (!parser->function && (space == PTX_REG || space == PTX_PARAM))
+        return "must be declared inside a function";
     if (declaration->is_pointer) return "cannot have .ptr, which is for a kernel's parameters";
     if (initialized && space != PTX_GLOBAL && space != PTX_CONST)
         return "cannot have an initialiser; only .global and .const variables can";
-    if (initialized && declaration->linkage == PTX_EXTERN) return "cannot have an initialiser, as it is .extern";
+    if (initialized && declaration->linkage == PTX_EXTERN)
+        return "cannot have an initialiser, as it is .extern";
     if (is_unsized(declaration) && !initialized && declaration->linkage != PTX_EXTERN)
         return "needs a size, an initialiser or .extern";
     return general_problem(declaration);
@@ -123,7 +129,8 @@ static struct ptx_variable *add_variable(struct ptx_parser *parser, struct ptx_v
     return variable;
 }
 
-static void declare_registers(struct ptx_parser *parser, struct ptx_value name, bool numbered, uint32_t count) {
+static void declare_registers(struct ptx_parser *parser, struct ptx_value name, bool numbered,
+                              uint32_t count) {
     struct ptx_register_declaration *registers = PTX_NEW(parser->arena, struct ptx_register_declaration, 1);
     *registers = (struct ptx_register_declaration){name.word->text, parser->declaration.type,
                                                    parser->declaration.vector_length, numbered, count};
@@ -177,7 +184,8 @@ uint32_t ptx_spell_out(struct ptx_parser *parser, struct ptx_value stem, struct 
     uint64_t names = ptx_natural(parser, count, UINT32_MAX, "a count");
     parser->spelled_out_bytes += names * (stem.word->length + sizeof(struct ptx_variable));
     if (parser->spelled_out_bytes <= PTX_MOST_SPELLED_OUT_BYTES) return (uint32_t)names;
-    ptx_error(parser, count.position, "the module has too many names of the form name<count> that are not registers");
+    ptx_error(parser, count.position,
+              "the module has too many names of the form name<count> that are not registers");
     return 0;
 }
 

@@ -39,7 +39,8 @@ static void keep_as_unknown(struct verifier *verifier) {
     *instruction = (struct ptx_instruction){
         .opcode = PTX_OP_UNKNOWN,
         .form = UINT16_MAX,
-        .text = ptx_arena_string(&verifier->check.module->arena, verifier->source->text + start, verifier->written->end - start),
+        .text = ptx_arena_string(&verifier->check.module->arena, verifier->source->text + start,
+                                 verifier->written->end - start),
         .guard = instruction->guard,
         .location = instruction->location,
         .position = instruction->position,
@@ -53,7 +54,8 @@ static const struct ptx_signature *callee_signature(struct verifier *verifier) {
     if (callee->kind == PTX_OPERAND_NONE) return NULL;
     if (callee->kind == PTX_OPERAND_FUNCTION) {
         if (callee->function->is_kernel)
-            report(verifier, callee->distance, "'%s' is a kernel, which cannot be called", callee->function->name);
+            report(verifier, callee->distance, "'%s' is a kernel, which cannot be called",
+                   callee->function->name);
         else if (targets->kind != PTX_OPERAND_NONE)
             report(verifier, targets->distance, "a direct call takes no prototype or list of targets");
         else
@@ -64,13 +66,15 @@ static const struct ptx_signature *callee_signature(struct verifier *verifier) {
         report(verifier, callee->distance, "the callee must be a function, or a register with its address");
         return NULL;
     }
-    if (targets->kind == PTX_OPERAND_TARGETS && targets->targets->prototype) return targets->targets->prototype;
+    if (targets->kind == PTX_OPERAND_TARGETS && targets->targets->prototype)
+        return targets->targets->prototype;
     if (targets->kind == PTX_OPERAND_TARGETS && targets->targets->functions.count)
         return &targets->targets->functions.items[0]->signature;
     if (targets->kind == PTX_OPERAND_VARIABLE && targets->variable->relocations.count &&
         targets->variable->relocations.items[0].function)
         return &targets->variable->relocations.items[0].function->signature;
-    report(verifier, callee->distance, "an indirect call must end with a .callprototype, .calltargets or table of functions");
+    report(verifier, callee->distance,
+           "an indirect call must end with a .callprototype, .calltargets or table of functions");
     return NULL;
 }
 
@@ -82,8 +86,8 @@ static bool check_argument(struct ptx_operand_check *check, struct ptx_operand *
         if (variable->space != PTX_PARAM || argument->offset || argument->negated)
             return ptx_refuse_operand(check, argument, "must be a register, a constant or a .param variable");
         return variable->size == parameter->size ||
-               ptx_refuse_operand(check, argument, "has %" PRIu64 " bytes, but the callee's has %" PRIu64, variable->size,
-                                  parameter->size);
+               ptx_refuse_operand(check, argument, "has %" PRIu64 " bytes, but the callee's has %" PRIu64,
+                                  variable->size, parameter->size);
     }
     if (parameter->is_array && argument->kind != PTX_OPERAND_NONE)
         return ptx_refuse_operand(check, argument, "must be a .param array");
@@ -104,8 +108,10 @@ static void check_arguments(struct verifier *verifier, const struct ptx_operand 
         return;
     }
     for (unsigned i = 0; i < count; i++)
-        if (!check_argument(&verifier->check, (struct ptx_operand *)&list->items[i], parameters[i], are_results))
-            report(verifier, verifier->check.culprit->distance, "%s %u of the call %s", noun, i + 1, verifier->check.fault);
+        if (!check_argument(&verifier->check, (struct ptx_operand *)&list->items[i], parameters[i],
+                            are_results))
+            report(verifier, verifier->check.culprit->distance, "%s %u of the call %s", noun, i + 1,
+                   verifier->check.fault);
 }
 
 static void verify_call(struct verifier *verifier) {
@@ -119,7 +125,8 @@ static void verify_call(struct verifier *verifier) {
         keep_as_unknown(verifier);
         return;
     }
-    check_arguments(verifier, operand_at(verifier, 0), signature->results.items, signature->results.count, true);
+    check_arguments(verifier, operand_at(verifier, 0), signature->results.items, signature->results.count,
+                    true);
     check_arguments(verifier, operand_at(verifier, 2), signature->parameters.items, count, false);
 }
 
@@ -134,7 +141,8 @@ static unsigned fit_operands(struct verifier *verifier, const struct ptx_candida
     unsigned to_take = count - candidate->required_count, to_skip = candidate->rule_count - count;
     for (const struct ptx_rule *rule = candidate->rules; fitted < count; rule++) {
         bool optional = rule->flags & PTX_RULE_OPTIONAL;
-        if ((!optional || to_take) && ptx_check_operand(&verifier->check, operand_at(verifier, fitted), rule)) {
+        if ((!optional || to_take) &&
+            ptx_check_operand(&verifier->check, operand_at(verifier, fitted), rule)) {
             fitted++;
             to_take -= optional;
         } else if (optional && to_skip) {
@@ -154,9 +162,11 @@ static void report_count(struct verifier *verifier) {
         if (candidate->rule_count > most) most = candidate->rule_count;
     }
     if (fewest == most)
-        report(verifier, 0, "'%s' takes %u operand%s, not %u", mnemonic->spelling, most, most == 1 ? "" : "s", count);
+        report(verifier, 0, "'%s' takes %u operand%s, not %u", mnemonic->spelling, most, most == 1 ? "" : "s",
+               count);
     else
-        report(verifier, 0, "'%s' has forms with %u to %u operands, but none with %u", mnemonic->spelling, fewest, most, count);
+        report(verifier, 0, "'%s' has forms with %u to %u operands, but none with %u", mnemonic->spelling,
+               fewest, most, count);
 }
 
 // Explains by the form that the most operands fit.
@@ -188,7 +198,8 @@ static void check_space(struct verifier *verifier) {
     const struct ptx_instruction *instruction = verifier->instruction;
     enum ptx_space space = verifier->check.mnemonic->space;
     if (space == PTX_GENERIC || instruction->opcode == PTX_OP_CP) return;
-    for (const struct ptx_operand *operand = instruction->operands; operand < instruction->operands + instruction->operand_count; operand++) {
+    for (const struct ptx_operand *operand = instruction->operands;
+         operand < instruction->operands + instruction->operand_count; operand++) {
         const struct ptx_operand *base = operand->kind == PTX_OPERAND_ADDRESS ? operand->items : operand;
         if (base->kind != PTX_OPERAND_VARIABLE) continue;
         const struct ptx_variable *variable = base->variable;
@@ -199,7 +210,8 @@ static void check_space(struct verifier *verifier) {
 }
 
 static void check_target(struct verifier *verifier) {
-    unsigned target = verifier->check.module->target, needed = ptx_form_at(verifier->instruction->form)->minimum_sm;
+    unsigned target = verifier->check.module->target,
+             needed = ptx_form_at(verifier->instruction->form)->minimum_sm;
     if (target && target < needed && !is_newer(verifier))
         report(verifier, 0, "'%s' needs .target sm_%u or higher, and the module's is sm_%u",
                verifier->check.mnemonic->spelling, needed, target);
@@ -230,7 +242,8 @@ static void verify_instruction(struct verifier *verifier) {
 
 void ptx_verify(struct ptx_module *module, const struct ptx_source *source, struct ptx_function *function,
                 const struct ptx_written *written, struct ptx_diagnostics *diagnostics) {
-    struct verifier verifier = {.check = {.module = module, .function = function}, .source = source, .diagnostics = diagnostics};
+    struct verifier verifier = {
+        .check = {.module = module, .function = function}, .source = source, .diagnostics = diagnostics};
     for (uint32_t i = 0; i < function->instructions.count; i++) {
         verifier.instruction = &function->instructions.items[i];
         verifier.written = &written[i];

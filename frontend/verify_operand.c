@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-bool ptx_refuse_operand(struct ptx_operand_check *check, const struct ptx_operand *operand, const char *format, ...) {
+bool ptx_refuse_operand(struct ptx_operand_check *check, const struct ptx_operand *operand,
+                        const char *format, ...) {
     check->culprit = operand;
     if (!check->explain) return false;
     va_list arguments;
@@ -36,12 +37,13 @@ static bool can_hold(enum ptx_type held, enum ptx_type wanted, bool may_be_wider
            (is_integer(held) && is_integer(wanted));
 }
 
-static bool check_register(struct ptx_operand_check *check, struct ptx_operand *operand, const struct ptx_rule *rule) {
+static bool check_register(struct ptx_operand_check *check, struct ptx_operand *operand,
+                           const struct ptx_rule *rule) {
     const struct ptx_register *held = &check->function->registers.items[operand->index];
     if (rule->flags & PTX_RULE_POINTER && ptx_type_bits(held->type) == 32) operand->type = PTX_U32;
     if (!can_hold(held->type, operand->type, rule->flags & PTX_RULE_WIDER))
-        return ptx_refuse_operand(check, operand, "must be .%s, but %s is .%s", ptx_type_name(operand->type), held->name,
-                                  ptx_type_name(held->type));
+        return ptx_refuse_operand(check, operand, "must be .%s, but %s is .%s", ptx_type_name(operand->type),
+                                  held->name, ptx_type_name(held->type));
     if (operand->selector.unit && !(rule->flags & PTX_RULE_SELECTOR))
         return ptx_refuse_operand(check, operand, "cannot select a part of a register");
     if (operand->offset && (rule->flags & PTX_RULE_WRITTEN || !is_integer_or_bits(operand->type)))
@@ -49,7 +51,8 @@ static bool check_register(struct ptx_operand_check *check, struct ptx_operand *
     return true;
 }
 
-static bool check_special(struct ptx_operand_check *check, const struct ptx_operand *operand, const struct ptx_rule *rule) {
+static bool check_special(struct ptx_operand_check *check, const struct ptx_operand *operand,
+                          const struct ptx_rule *rule) {
     static const enum ptx_type types[] = {
 #define PTX_SPECIAL(id, spelling, type, ...) PTX_##type,
 #include "frontend/specials.def"
@@ -68,48 +71,60 @@ static bool check_special(struct ptx_operand_check *check, const struct ptx_oper
 
 static bool is_among(int64_t value, const char *values) {
     for (char *end;; values = end + 1) {
-        int64_t lowest = strtoll(values, &end, 10), highest = *end == '.' ? strtoll(end + 2, &end, 10) : lowest;
+        int64_t lowest = strtoll(values, &end, 10),
+                highest = *end == '.' ? strtoll(end + 2, &end, 10) : lowest;
         if (value >= lowest && value <= highest) return true;
         if (!*end) return false;
     }
 }
 
-static bool check_constant(struct ptx_operand_check *check, const struct ptx_operand *operand, const struct ptx_rule *rule) {
+static bool check_constant(struct ptx_operand_check *check, const struct ptx_operand *operand,
+                           const struct ptx_rule *rule) {
     enum ptx_type type = rule->type;
     if (operand->kind == PTX_OPERAND_FLOAT) {
         if (type == PTX_F32 || type == PTX_F64 || type == PTX_B32 || type == PTX_B64) return true;
-        return ptx_refuse_operand(check, operand, "must be .%s, which a floating-point constant is not", ptx_type_name(type));
+        return ptx_refuse_operand(check, operand, "must be .%s, which a floating-point constant is not",
+                                  ptx_type_name(type));
     }
     if (ptx_type_class(type) == PTX_CLASS_FLOAT)
-        return ptx_refuse_operand(check, operand, "must be .%s, which an integer constant is not", ptx_type_name(type));
+        return ptx_refuse_operand(check, operand, "must be .%s, which an integer constant is not",
+                                  ptx_type_name(type));
     if (rule->values && !is_among((int64_t)operand->bits, rule->values))
         return ptx_refuse_operand(check, operand, "must be one of %s", rule->values);
     return true;
 }
 
-static bool check_symbol(struct ptx_operand_check *check, const struct ptx_operand *operand, const struct ptx_rule *rule) {
+static bool check_symbol(struct ptx_operand_check *check, const struct ptx_operand *operand,
+                         const struct ptx_rule *rule) {
     bool is_function = operand->kind == PTX_OPERAND_FUNCTION;
     const char *name = is_function ? operand->function->name : operand->variable->name;
     if (!(rule->flags & PTX_RULE_SYMBOL))
-        return ptx_refuse_operand(check, operand, "cannot be '%s'; use ld for a value, or mov for an address", name);
+        return ptx_refuse_operand(check, operand, "cannot be '%s'; use ld for a value, or mov for an address",
+                                  name);
     if (!is_integer_or_bits(rule->type))
-        return ptx_refuse_operand(check, operand, "must be .%s, which the address of '%s' is not", ptx_type_name(rule->type), name);
+        return ptx_refuse_operand(check, operand, "must be .%s, which the address of '%s' is not",
+                                  ptx_type_name(rule->type), name);
     if (is_function && operand->offset) return ptx_refuse_operand(check, operand, "cannot have an offset");
     if (is_function) ((struct ptx_function *)operand->function)->address_taken = true;
     return true;
 }
 
-static bool check_scalar(struct ptx_operand_check *check, struct ptx_operand *operand, const struct ptx_rule *rule) {
+static bool check_scalar(struct ptx_operand_check *check, struct ptx_operand *operand,
+                         const struct ptx_rule *rule) {
     operand->type = rule->type;
     if (operand->kind == PTX_OPERAND_NONE) return true;
-    if (operand->negated && (operand->kind != PTX_OPERAND_REGISTER || !(rule->flags & (PTX_RULE_NOT | PTX_RULE_MINUS))))
+    if (operand->negated &&
+        (operand->kind != PTX_OPERAND_REGISTER || !(rule->flags & (PTX_RULE_NOT | PTX_RULE_MINUS))))
         return ptx_refuse_operand(check, operand, "cannot be negated");
-    if (rule->flags & PTX_RULE_CONSTANT && operand->kind != PTX_OPERAND_INTEGER && operand->kind != PTX_OPERAND_FLOAT)
+    if (rule->flags & PTX_RULE_CONSTANT && operand->kind != PTX_OPERAND_INTEGER &&
+        operand->kind != PTX_OPERAND_FLOAT)
         return ptx_refuse_operand(check, operand, "must be a constant");
     if (operand->kind == PTX_OPERAND_REGISTER) return check_register(check, operand, rule);
     if (operand->kind == PTX_OPERAND_SINK)
-        return (rule->flags & PTX_RULE_SINK && !operand->offset) || ptx_refuse_operand(check, operand, "cannot be '_'");
-    if (rule->flags & (PTX_RULE_WRITTEN | PTX_RULE_REGISTER)) return ptx_refuse_operand(check, operand, "must be a register");
+        return (rule->flags & PTX_RULE_SINK && !operand->offset) ||
+               ptx_refuse_operand(check, operand, "cannot be '_'");
+    if (rule->flags & (PTX_RULE_WRITTEN | PTX_RULE_REGISTER))
+        return ptx_refuse_operand(check, operand, "must be a register");
     switch (operand->kind) {
     case PTX_OPERAND_SPECIAL: return check_special(check, operand, rule);
     case PTX_OPERAND_INTEGER:
@@ -123,14 +138,16 @@ static bool check_scalar(struct ptx_operand_check *check, struct ptx_operand *op
 static void wrap(struct ptx_operand_check *check, struct ptx_operand *operand) {
     struct ptx_operand *item = PTX_NEW(&check->module->arena, struct ptx_operand, 1);
     *item = *operand;
-    *operand = (struct ptx_operand){.kind = PTX_OPERAND_VECTOR, .count = 1, .distance = item->distance, .items = item};
+    *operand = (struct ptx_operand){
+        .kind = PTX_OPERAND_VECTOR, .count = 1, .distance = item->distance, .items = item};
 }
 
-static bool check_vector(struct ptx_operand_check *check, struct ptx_operand *operand, const struct ptx_rule *rule) {
+static bool check_vector(struct ptx_operand_check *check, struct ptx_operand *operand,
+                         const struct ptx_rule *rule) {
     if (operand->kind == PTX_OPERAND_NONE) return true;
     if (rule->length == 1 && !operand->count) wrap(check, operand);
-    if (operand->kind != PTX_OPERAND_VECTOR || operand->count < rule->length || operand->count > rule->longest ||
-        operand->negated || operand->offset)
+    if (operand->kind != PTX_OPERAND_VECTOR || operand->count < rule->length ||
+        operand->count > rule->longest || operand->negated || operand->offset)
         return ptx_refuse_operand(check, operand, "must be a vector of %u", rule->length);
     operand->type = rule->type;
     struct ptx_rule element = *rule;
@@ -140,20 +157,25 @@ static bool check_vector(struct ptx_operand_check *check, struct ptx_operand *op
     return true;
 }
 
-static bool check_value(struct ptx_operand_check *check, struct ptx_operand *operand, const struct ptx_rule *rule) {
+static bool check_value(struct ptx_operand_check *check, struct ptx_operand *operand,
+                        const struct ptx_rule *rule) {
     if (rule->length) return check_vector(check, operand, rule);
-    if (operand->kind == PTX_OPERAND_VECTOR && operand->count == 1 && !operand->items->count) *operand = operand->items[0];
+    if (operand->kind == PTX_OPERAND_VECTOR && operand->count == 1 && !operand->items->count)
+        *operand = operand->items[0];
     return check_scalar(check, operand, rule);
 }
 
-static bool check_pair(struct ptx_operand_check *check, struct ptx_operand *operand, const struct ptx_rule *rule) {
+static bool check_pair(struct ptx_operand_check *check, struct ptx_operand *operand,
+                       const struct ptx_rule *rule) {
     static const struct ptx_rule predicate = {.type = PTX_PRED, .flags = PTX_RULE_WRITTEN | PTX_RULE_SINK};
     if (!(rule->flags & PTX_RULE_MAY_PAIR)) return ptx_refuse_operand(check, operand, "cannot be a pair");
     operand->type = rule->type;
-    return check_value(check, &items_of(operand)[0], rule) && check_scalar(check, &items_of(operand)[1], &predicate);
+    return check_value(check, &items_of(operand)[0], rule) &&
+           check_scalar(check, &items_of(operand)[1], &predicate);
 }
 
-static bool check_address(struct ptx_operand_check *check, struct ptx_operand *operand, const struct ptx_rule *rule) {
+static bool check_address(struct ptx_operand_check *check, struct ptx_operand *operand,
+                          const struct ptx_rule *rule) {
     if (operand->kind != PTX_OPERAND_ADDRESS || operand->count != 1)
         return ptx_refuse_operand(check, operand, "must be an address in brackets");
     operand->type = rule->type;
@@ -169,31 +191,39 @@ static bool check_address(struct ptx_operand_check *check, struct ptx_operand *o
     return check_scalar(check, base, &pointer);
 }
 
-// [texture, sampler, coordinates], where the sampler is optional. A surface or tensor map takes the same form.
-static bool check_image(struct ptx_operand_check *check, struct ptx_operand *operand, const struct ptx_rule *rule) {
-    static const struct ptx_rule handle = {.type = PTX_U64, .flags = PTX_RULE_READ | PTX_RULE_SYMBOL | PTX_RULE_POINTER};
+// [texture, sampler, coordinates], where the sampler is optional. A surface or tensor map takes the same
+// form.
+static bool check_image(struct ptx_operand_check *check, struct ptx_operand *operand,
+                        const struct ptx_rule *rule) {
+    static const struct ptx_rule handle = {.type = PTX_U64,
+                                           .flags = PTX_RULE_READ | PTX_RULE_SYMBOL | PTX_RULE_POINTER};
     enum ptx_opcode opcode = check->mnemonic->opcode;
-    int handles = operand->count - (rule->coordinates != NULL), most = opcode == PTX_OP_TEX || opcode == PTX_OP_TLD4 ? 2 : 1;
+    int handles = operand->count - (rule->coordinates != NULL),
+        most = opcode == PTX_OP_TEX || opcode == PTX_OP_TLD4 ? 2 : 1;
     if (operand->kind != PTX_OPERAND_ADDRESS || handles < 1 || handles > most)
-        return ptx_refuse_operand(check, operand, "must be %s", rule->coordinates ? "[handle, {coordinates}]" : "[handle]");
+        return ptx_refuse_operand(check, operand, "must be %s",
+                                  rule->coordinates ? "[handle, {coordinates}]" : "[handle]");
     operand->type = rule->type;
     for (int i = 0; i < handles; i++)
         if (!check_scalar(check, &items_of(operand)[i], &handle)) return false;
     return !rule->coordinates || check_value(check, &items_of(operand)[handles], rule->coordinates);
 }
 
-bool ptx_check_operand(struct ptx_operand_check *check, struct ptx_operand *operand, const struct ptx_rule *rule) {
+bool ptx_check_operand(struct ptx_operand_check *check, struct ptx_operand *operand,
+                       const struct ptx_rule *rule) {
     if (operand->kind == PTX_OPERAND_NONE) return true;
     switch (rule->kind) {
     case PTX_RULE_ADDRESS: return check_address(check, operand, rule);
     case PTX_RULE_IMAGE: return check_image(check, operand, rule);
-    case PTX_RULE_LABEL: return operand->kind == PTX_OPERAND_LABEL || ptx_refuse_operand(check, operand, "must be a label");
+    case PTX_RULE_LABEL:
+        return operand->kind == PTX_OPERAND_LABEL || ptx_refuse_operand(check, operand, "must be a label");
     case PTX_RULE_TARGETS:
         return (operand->kind == PTX_OPERAND_TARGETS && operand->targets->labels.count) ||
                ptx_refuse_operand(check, operand, "must name a .branchtargets list");
     default:
         if (operand->kind == PTX_OPERAND_PAIR) return check_pair(check, operand, rule);
-        if (rule->flags & PTX_RULE_PAIR) return ptx_refuse_operand(check, operand, "must be a pair, as in d|p");
+        if (rule->flags & PTX_RULE_PAIR)
+            return ptx_refuse_operand(check, operand, "must be a pair, as in d|p");
         return check_value(check, operand, rule);
     }
 }

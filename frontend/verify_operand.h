@@ -17,7 +17,8 @@ struct ptx_operand_check {
 };
 
 // May be tried with one rule after another, as no rule's changes to the operand mislead the next.
-bool ptx_check_operand(struct ptx_operand_check *check, struct ptx_operand *operand, const struct ptx_rule *rule);
+bool ptx_check_operand(struct ptx_operand_check *check, struct ptx_operand *operand,
+                       const struct ptx_rule *rule);
 // Records a failure, and returns false.
-bool ptx_refuse_operand(struct ptx_operand_check *check, const struct ptx_operand *operand, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+bool ptx_refuse_operand(struct ptx_operand_check *check, const struct ptx_operand *operand,
+                        const char *format, ...) __attribute__((format(printf, 3, 4)));

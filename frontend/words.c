@@ -63,8 +63,8 @@ static void split_number(struct ptx_words *words, struct ptx_word *word) {
     word->stem = ptx_intern(words, word->text, start);
 }
 
-__attribute__((noinline)) static struct ptx_word *add(struct ptx_words *words, const char *text, size_t length,
-                                                      uint64_t hash) {
+__attribute__((noinline)) static struct ptx_word *add(struct ptx_words *words, const char *text,
+                                                      size_t length, uint64_t hash) {
     if (words->count++ >= words->capacity / 2) grow(words);
     struct ptx_word *word = PTX_NEW(words->scratch, struct ptx_word, 1);
     word->text = ptx_arena_string(words->texts, text, length);
