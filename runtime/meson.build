@@ -1,10 +1,44 @@
+# Linked in where the system allows, because a preloaded libffi.so would displace the program's own.
+ffi_dep = cc.find_library('ffi_pic', required: false)
+if ffi_dep.found()
+  ffi_dep = declare_dependency(dependencies: ffi_dep, link_args: '-Wl,--exclude-libs,libffi_pic.a')
+else
+  ffi_dep = dependency('libffi')
+endif
+
+runtime_needs = [emu_dep, ffi_dep, cc.find_library('dl', required: false)]
 runtime_lib = static_library(
   'runtime',
+  'allocator.c',
+  'context.c',
+  'copy.c',
   'device.c',
+  'event.c',
+  'fault.c',
+  'grid.c',
+  'guard.c',
+  'handles.c',
+  'host_functions.c',
+  'kernel.c',
+  'launch.c',
+  'libc/format.c',
+  'libc/heap.c',
+  'libc/libc.c',
+  'libc/output.c',
+  'memory.c',
   'message.c',
+  'module.c',
+  'modules.c',
+  'observers.c',
   'options.c',
-  dependencies: emu_dep,
+  'pool.c',
+  'region.c',
+  'scheduler.c',
+  'spans.c',
+  'stream.c',
+  'variables.c',
+  dependencies: runtime_needs,
 )
-runtime_dep = declare_dependency(link_with: runtime_lib, dependencies: [emu_dep, dependency('dl', required: false)])
+runtime_dep = declare_dependency(link_with: runtime_lib, dependencies: runtime_needs)
 
 subdir('cli')

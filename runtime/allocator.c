@@ -1,0 +1,353 @@
+#include "runtime/allocator.h"
+
+#include "runtime/arithmetic.h"
+#include "runtime/region.h"
+#include "runtime/spans.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// Far from where Linux and the sanitizers put anything, so that every run gets the same addresses.
+#define DEVICE_ADDRESS UINT64_C(0x200000000000)
+#define VISIBLE_ADDRESS UINT64_C(0x300000000000)
+
+enum {
+    OVERRUN = 256,       // a kernel may go at least this far past the end, as on a GPU
+    CHARGE_UNIT = 512,   // device memory is used up in multiples of this
+    SPARE_ADDRESSES = 4, // a region is this many times the memory's size, for gaps and fragmentation
+    REMEMBERED_FREES = 32,
+};
+
+// The device region, the one that the host sees too (pinned and managed memory), and the program's own
+// memory.
+enum area_name { DEVICE_AREA, VISIBLE_AREA, REGISTERED_AREA, AREA_COUNT };
+
+struct area {
+    struct gpgpu_region region; // never reserved for registered memory
+    struct gpgpu_spans blocks;
+    uint64_t used;
+};
+
+struct block {
+    struct gpgpu_span span; // takes in the overrun, and the unmapped page after that
+    struct gpgpu_allocation allocation;
+    struct emu_range range;
+    const char *purpose;
+};
+
+struct gpgpu_allocator {
+    pthread_mutex_t lock;
+    struct area areas[AREA_COUNT];
+    struct emu_address_map *map;
+    struct gpgpu_observers *observers;
+    bool host_access;
+    uint64_t capacity; // of each region
+    uint64_t last_id;
+    struct gpgpu_allocation freed[REMEMBERED_FREES]; // a ring, only for messages
+    unsigned free_count;
+};
+
+static struct block *as_block(struct gpgpu_span *span) {
+    return (struct block *)span;
+}
+
+static struct area *area_of(struct gpgpu_allocator *allocator, uint64_t address) {
+    struct area *area = allocator->areas;
+    while (area != &allocator->areas[REGISTERED_AREA] && !gpgpu_region_holds(&area->region, address))
+        area++;
+    return area;
+}
+
+static bool holds(const struct gpgpu_allocation *allocation, uint64_t address) {
+    return address - allocation->address < allocation->size;
+}
+
+static struct block *block_at(struct gpgpu_allocator *allocator, uint64_t address) {
+    struct block *block = as_block(gpgpu_spans_before(&area_of(allocator, address)->blocks, address));
+    return block && holds(&block->allocation, address) ? block : NULL;
+}
+
+static uint64_t charge(uint64_t size) {
+    return gpgpu_round_up(size, CHARGE_UNIT);
+}
+
+struct gpgpu_allocator *gpgpu_allocator_create(bool host_access, struct gpgpu_observers *observers) {
+    struct gpgpu_allocator *allocator = malloc(sizeof *allocator);
+    if (!allocator) return NULL;
+    *allocator = (struct gpgpu_allocator){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .map = emu_address_map_create(),
+        .observers = observers,
+        .host_access = host_access,
+        .capacity = gpgpu_device_memory_size(),
+    };
+    if (allocator->map) return allocator;
+    free(allocator);
+    return NULL;
+}
+
+void gpgpu_allocator_destroy(struct gpgpu_allocator *allocator) {
+    if (!allocator) return;
+    for (struct area *area = allocator->areas; area != allocator->areas + AREA_COUNT; area++) {
+        for (struct gpgpu_span *span; (span = area->blocks.root); free(span))
+            gpgpu_spans_remove(&area->blocks, span);
+        gpgpu_region_release(&area->region);
+    }
+    emu_address_map_destroy(allocator->map);
+    free(allocator);
+}
+
+struct emu_address_map *gpgpu_allocator_map(const struct gpgpu_allocator *allocator) {
+    return allocator->map;
+}
+
+static bool add_block(struct gpgpu_allocator *allocator, struct area *area, struct block contents) {
+    struct block *block = malloc(sizeof *block);
+    if (!block || !emu_address_map_add(allocator->map, contents.range)) {
+        free(block);
+        return false;
+    }
+    *block = contents;
+    block->allocation.id = ++allocator->last_id;
+    gpgpu_spans_insert(&area->blocks, &block->span);
+    area->used += charge(block->allocation.size);
+    gpgpu_observe_allocation(allocator->observers, block->allocation.address, block->allocation.size, false);
+    return true;
+}
+
+static void remove_block(struct gpgpu_allocator *allocator, struct block *block) {
+    const struct gpgpu_allocation *allocation = &block->allocation;
+    struct area *area = area_of(allocator, allocation->address);
+    gpgpu_observe_allocation(allocator->observers, allocation->address, allocation->size, true);
+    emu_address_map_remove(allocator->map, allocation->address);
+    gpgpu_spans_remove(&area->blocks, &block->span);
+    area->used -= charge(allocation->size);
+    if (area->region.size) gpgpu_region_discard(&area->region, block->span.address, block->span.size);
+    allocator->freed[allocator->free_count++ % REMEMBERED_FREES] = *allocation;
+    free(block);
+}
+
+// The area for this kind of memory, reserved on first use; NULL when that fails.
+static struct area *open_area(struct gpgpu_allocator *allocator, enum gpgpu_memory_kind kind) {
+    bool device = kind == GPGPU_MEMORY_DEVICE;
+    struct area *area = &allocator->areas[device ? DEVICE_AREA : VISIBLE_AREA];
+    bool open =
+        area->region.size ||
+        gpgpu_region_reserve(&area->region, device ? DEVICE_ADDRESS : VISIBLE_ADDRESS,
+                             allocator->capacity * SPARE_ADDRESSES, device && !allocator->host_access);
+    return open ? area : NULL;
+}
+
+static bool place(struct gpgpu_allocator *allocator, const struct gpgpu_request *request, uint64_t *result) {
+    struct area *area = request->size <= allocator->capacity ? open_area(allocator, request->kind) : NULL;
+    if (!area || area->used + charge(request->size) > allocator->capacity) return false;
+
+    struct gpgpu_region *region = &area->region;
+    uint64_t page = (uint64_t)getpagesize(), alignment = gpgpu_max(request->alignment, page);
+    uint64_t mapped = gpgpu_round_up(request->size + OVERRUN, page), room;
+    if (!gpgpu_spans_find_room(&area->blocks, region->address + page, region->address + region->size,
+                               mapped + alignment, &room))
+        return false;
+    uint64_t address = gpgpu_round_up(room, alignment);
+    if (!gpgpu_region_commit(region, address, mapped)) return false;
+
+    struct block block = {
+        .span = {.address = address, .size = mapped + page},
+        .allocation = {.address = address,
+                       .size = request->size,
+                       .kind = request->kind,
+                       .flags = request->flags},
+        .range = {.address = address, .size = mapped, .host = gpgpu_region_host(region, address)},
+        .purpose = request->purpose,
+    };
+    if (!add_block(allocator, area, block)) return false;
+    *result = address;
+    return true;
+}
+
+enum gpgpu_status gpgpu_allocator_allocate(struct gpgpu_allocator *allocator, struct gpgpu_request request,
+                                           uint64_t *address) {
+    pthread_mutex_lock(&allocator->lock);
+    bool placed = place(allocator, &request, address);
+    pthread_mutex_unlock(&allocator->lock);
+    return placed ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
+}
+
+static enum gpgpu_status adopt(struct gpgpu_allocator *allocator, struct gpgpu_allocation allocation) {
+    struct area *area = &allocator->areas[REGISTERED_AREA];
+    uint64_t address = allocation.address, last = address + allocation.size - 1;
+    if (area_of(allocator, address) != area || area_of(allocator, last) != area) return GPGPU_INVALID_VALUE;
+    const struct gpgpu_span *before = gpgpu_spans_before(&area->blocks, last);
+    if (before && before->address + before->size > address) return GPGPU_ALREADY_REGISTERED;
+
+    struct block block = {
+        .span = {.address = address, .size = allocation.size},
+        .allocation = allocation,
+        .range = {address, allocation.size, (uint8_t *)address, allocation.read_only},
+    };
+    return add_block(allocator, area, block) ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
+}
+
+enum gpgpu_status gpgpu_allocator_register(struct gpgpu_allocator *allocator, uint64_t address, uint64_t size,
+                                           bool read_only, unsigned flags) {
+    struct gpgpu_allocation allocation = {.address = address,
+                                          .size = size,
+                                          .kind = GPGPU_MEMORY_REGISTERED,
+                                          .flags = flags,
+                                          .read_only = read_only};
+    pthread_mutex_lock(&allocator->lock);
+    enum gpgpu_status status = adopt(allocator, allocation);
+    pthread_mutex_unlock(&allocator->lock);
+    return status;
+}
+
+bool gpgpu_allocator_free(struct gpgpu_allocator *allocator, uint64_t address, unsigned kinds) {
+    pthread_mutex_lock(&allocator->lock);
+    struct block *block = block_at(allocator, address);
+    bool found =
+        block && block->allocation.address == address && (block->allocation.kind & kinds) && !block->purpose;
+    if (found) remove_block(allocator, block);
+    pthread_mutex_unlock(&allocator->lock);
+    return found;
+}
+
+void gpgpu_allocator_reset(struct gpgpu_allocator *allocator) {
+    pthread_mutex_lock(&allocator->lock);
+    for (struct area *area = allocator->areas; area != allocator->areas + AREA_COUNT; area++) {
+        uint64_t address = 0;
+        for (struct block *block; (block = as_block(gpgpu_spans_after(&area->blocks, address)));) {
+            address = block->span.address;
+            if (!block->purpose) remove_block(allocator, block);
+        }
+    }
+    pthread_mutex_unlock(&allocator->lock);
+}
+
+void gpgpu_allocator_release(struct gpgpu_allocator *allocator, uint64_t address) {
+    pthread_mutex_lock(&allocator->lock);
+    struct block *block = block_at(allocator, address);
+    if (block) remove_block(allocator, block);
+    pthread_mutex_unlock(&allocator->lock);
+}
+
+uint8_t *gpgpu_allocator_zero(struct gpgpu_allocator *allocator, uint64_t address) {
+    pthread_mutex_lock(&allocator->lock);
+    const struct gpgpu_region *region = &area_of(allocator, address)->region;
+    const struct block *block = block_at(allocator, address);
+    if (block) gpgpu_region_zero(region, address, block->range.size);
+    pthread_mutex_unlock(&allocator->lock);
+    return gpgpu_region_host(region, address);
+}
+
+enum gpgpu_lookup gpgpu_allocator_find(struct gpgpu_allocator *allocator, uint64_t address,
+                                       struct gpgpu_allocation *allocation, uint8_t **host) {
+    pthread_mutex_lock(&allocator->lock);
+    enum gpgpu_lookup lookup = area_of(allocator, address)->region.size ? GPGPU_UNALLOCATED : GPGPU_PAGEABLE;
+    const struct block *block = block_at(allocator, address);
+    if (block) {
+        lookup = GPGPU_ALLOCATED;
+        *allocation = block->allocation;
+        *host = block->range.host + (address - block->range.address);
+    }
+    pthread_mutex_unlock(&allocator->lock);
+    return lookup;
+}
+
+uint64_t gpgpu_allocator_available(struct gpgpu_allocator *allocator) {
+    pthread_mutex_lock(&allocator->lock);
+    uint64_t available = allocator->capacity - allocator->areas[DEVICE_AREA].used;
+    pthread_mutex_unlock(&allocator->lock);
+    return available;
+}
+
+static uint64_t distance(const struct gpgpu_allocation *allocation, uint64_t address) {
+    if (holds(allocation, address)) return 0;
+    return address < allocation->address ? allocation->address - address
+                                         : address - (allocation->address + allocation->size - 1);
+}
+
+static const struct block *nearest_block(struct gpgpu_allocator *allocator, uint64_t address) {
+    const struct block *best = NULL;
+    for (const struct area *area = allocator->areas; area != allocator->areas + AREA_COUNT; area++) {
+        const struct block *sides[] = {as_block(gpgpu_spans_before(&area->blocks, address)),
+                                       as_block(gpgpu_spans_after(&area->blocks, address))};
+        for (int side = 0; side < 2; side++)
+            if (sides[side] &&
+                (!best || distance(&sides[side]->allocation, address) < distance(&best->allocation, address)))
+                best = sides[side];
+    }
+    return best;
+}
+
+static const struct gpgpu_allocation *freed_at(const struct gpgpu_allocator *allocator, uint64_t address) {
+    for (unsigned age = 1; age <= REMEMBERED_FREES; age++) {
+        const struct gpgpu_allocation *freed =
+            &allocator->freed[(allocator->free_count - age) % REMEMBERED_FREES];
+        if (holds(freed, address)) return freed;
+    }
+    return NULL;
+}
+
+static const char *kind_name(enum gpgpu_memory_kind kind) {
+    switch (kind) {
+    case GPGPU_MEMORY_DEVICE: return "device";
+    case GPGPU_MEMORY_MANAGED: return "managed";
+    case GPGPU_MEMORY_PINNED: return "pinned";
+    default: return "registered";
+    }
+}
+
+static void relate(char *text, uint64_t address, const struct gpgpu_allocation *allocation,
+                   const char *note) {
+    uint64_t offset = address - allocation->address;
+    const char *relation = "into";
+    if (address < allocation->address) {
+        relation = "before";
+        offset = -offset;
+    } else if (offset >= allocation->size) {
+        relation = "past the end of";
+        offset -= allocation->size;
+    }
+    snprintf(text, GPGPU_DESCRIPTION_SIZE,
+             "0x%" PRIx64 " is %" PRIu64 " bytes %s the %" PRIu64 "-byte %s allocation at 0x%" PRIx64
+             "%s%.150s%s",
+             address, offset, relation, allocation->size, kind_name(allocation->kind), allocation->address,
+             note ? " (" : "", note ? note : "", note ? ")" : "");
+}
+
+static void describe(struct gpgpu_allocator *allocator, uint64_t address, char *text) {
+    const struct block *nearest = nearest_block(allocator, address);
+    const struct gpgpu_allocation *freed = block_at(allocator, address) ? NULL : freed_at(allocator, address);
+    if (freed)
+        relate(text, address, freed, "already freed");
+    else if (nearest && distance(&nearest->allocation, address) <= allocator->capacity * SPARE_ADDRESSES)
+        relate(text, address, &nearest->allocation, nearest->purpose);
+    else
+        snprintf(text, GPGPU_DESCRIPTION_SIZE, "0x%" PRIx64 " is far from every allocation: %s", address,
+                 address < (1U << 20) ? "it looks like a null pointer"
+                                      : "it may be ordinary host memory, or a pointer that was never set");
+}
+
+void gpgpu_allocator_describe(struct gpgpu_allocator *allocator, uint64_t address,
+                              char text[GPGPU_DESCRIPTION_SIZE]) {
+    pthread_mutex_lock(&allocator->lock);
+    describe(allocator, address, text);
+    pthread_mutex_unlock(&allocator->lock);
+}
+
+bool gpgpu_allocator_describe_hidden(struct gpgpu_allocator *allocator, uint64_t address,
+                                     char text[GPGPU_DESCRIPTION_SIZE]) {
+    // A region never changes its place once it is reserved.
+    if (allocator->host_access || !gpgpu_region_holds(&allocator->areas[DEVICE_AREA].region, address))
+        return false;
+    if (pthread_mutex_trylock(&allocator->lock) != 0) {
+        snprintf(text, GPGPU_DESCRIPTION_SIZE, "0x%" PRIx64 " is a device address", address);
+        return true;
+    }
+    describe(allocator, address, text);
+    pthread_mutex_unlock(&allocator->lock);
+    return true;
+}

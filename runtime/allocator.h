@@ -1,0 +1,62 @@
+// The book-keeping behind memory.h: places allocations, finds them, and keeps the emulator's map in step.
+//
+// The allocator owns its allocations, and is safe from any thread. It knows nothing of streams, so whoever
+// removes an allocation must first see to it that no launch is running.
+#pragma once
+
+#include "emu/address_map.h"
+#include "runtime/memory.h"
+#include "runtime/observers.h"
+
+struct gpgpu_allocator;
+
+struct gpgpu_allocator *gpgpu_allocator_create(bool host_access, struct gpgpu_observers *observers);
+void gpgpu_allocator_destroy(struct gpgpu_allocator *allocator);
+struct emu_address_map *gpgpu_allocator_map(const struct gpgpu_allocator *allocator);
+
+struct gpgpu_request {
+    enum gpgpu_memory_kind kind;
+    uint64_t size;      // not 0
+    uint64_t alignment; // a power of two, or 0; every allocation starts a page anyway
+    unsigned flags;
+    // What the runtime needs it for, such as a variable's name, which must outlive the allocation. NULL for
+    // the program's own: only those can be freed by the program, or by a reset.
+    const char *purpose;
+};
+
+enum gpgpu_status gpgpu_allocator_allocate(struct gpgpu_allocator *allocator, struct gpgpu_request request,
+                                           uint64_t *address);
+enum gpgpu_status gpgpu_allocator_register(struct gpgpu_allocator *allocator, uint64_t address, uint64_t size,
+                                           bool read_only, unsigned flags);
+
+// Frees the program's allocation that starts at `address`. False when there is none of these kinds.
+bool gpgpu_allocator_free(struct gpgpu_allocator *allocator, uint64_t address, unsigned kinds);
+// Frees all of the program's allocations.
+void gpgpu_allocator_reset(struct gpgpu_allocator *allocator);
+// These two take the address of an allocation that has a purpose.
+void gpgpu_allocator_release(struct gpgpu_allocator *allocator, uint64_t address);
+// Returns the bytes.
+uint8_t *gpgpu_allocator_zero(struct gpgpu_allocator *allocator, uint64_t address);
+
+enum gpgpu_lookup {
+    GPGPU_ALLOCATED,
+    GPGPU_UNALLOCATED, // in the allocator's own address ranges, but in no allocation
+    GPGPU_PAGEABLE,    // anything else
+};
+
+// `host` gets the byte behind an allocated address.
+enum gpgpu_lookup gpgpu_allocator_find(struct gpgpu_allocator *allocator, uint64_t address,
+                                       struct gpgpu_allocation *allocation, uint8_t **host);
+
+// Bytes of device memory that are not allocated.
+uint64_t gpgpu_allocator_available(struct gpgpu_allocator *allocator);
+
+enum { GPGPU_DESCRIPTION_SIZE = 320 };
+
+// A clause that relates an address to the nearest allocation, such as "0x1400 is 0 bytes past the end of
+// ...".
+void gpgpu_allocator_describe(struct gpgpu_allocator *allocator, uint64_t address,
+                              char text[GPGPU_DESCRIPTION_SIZE]);
+// The same for a signal handler, so it never waits. False unless host code is barred from the address.
+bool gpgpu_allocator_describe_hidden(struct gpgpu_allocator *allocator, uint64_t address,
+                                     char text[GPGPU_DESCRIPTION_SIZE]);

@@ -1,0 +1,175 @@
+#include "runtime/context.h"
+
+#include "runtime/allocator.h"
+#include "runtime/arithmetic.h"
+#include "runtime/libc/libc.h"
+#include "runtime/modules.h"
+#include "runtime/parts.h"
+#include "runtime/scheduler.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { STACK_ALIGNMENT = 16, LARGEST_STACK = 512 << 10 };
+
+static const uint64_t default_limits[GPGPU_LIMIT_COUNT] = {
+    [GPGPU_LIMIT_STACK_SIZE] = 1024,
+    [GPGPU_LIMIT_PRINTF_SIZE] = 1 << 20,
+    [GPGPU_LIMIT_HEAP_SIZE] = 8 << 20,
+};
+
+// How many CPUs' worth of time a container may use, or UINT_MAX.
+static unsigned cpu_quota(void) {
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
+    if (!file) return UINT_MAX;
+    char line[64], *rest = line;
+    uint64_t quota = fgets(line, sizeof line, file) ? strtoull(line, &rest, 10) : 0;
+    uint64_t period = quota ? strtoull(rest, NULL, 10) : 0;
+    fclose(file);
+    return period ? (unsigned)gpgpu_min(gpgpu_round_up(quota, period) / period, UINT_MAX) : UINT_MAX;
+}
+
+static unsigned usable_cpus(void) {
+    cpu_set_t set;
+    long count =
+        sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : sysconf(_SC_NPROCESSORS_ONLN);
+    return count < 1 ? 1 : (unsigned)gpgpu_min((uint64_t)count, cpu_quota());
+}
+
+static void store_limit(struct gpgpu_context *context, enum gpgpu_limit limit, uint64_t value) {
+    context->limits[limit] = value;
+    if (limit == GPGPU_LIMIT_PRINTF_SIZE) context->libc->output.limit = value;
+}
+
+static void reset_limits(struct gpgpu_context *context) {
+    for (enum gpgpu_limit limit = 0; limit < GPGPU_LIMIT_COUNT; limit++)
+        store_limit(context, limit, default_limits[limit]);
+}
+
+static bool create_parts(struct gpgpu_context *context) {
+    context->allocator = gpgpu_allocator_create(context->options.host_access, &context->observers);
+    context->scheduler = gpgpu_scheduler_create(context->options.threads, &context->observers);
+    context->libc = gpgpu_libc_create();
+    context->host_functions = gpgpu_host_functions_create();
+    context->modules = gpgpu_modules_create(context->allocator);
+    return context->allocator && context->scheduler && context->libc && context->host_functions &&
+           context->modules && gpgpu_libc_register(context->libc, context->host_functions);
+}
+
+enum gpgpu_status gpgpu_context_create(const struct gpgpu_options *options, struct gpgpu_context **result) {
+    struct gpgpu_context *context = malloc(sizeof *context);
+    if (!context) return GPGPU_OUT_OF_MEMORY;
+    *context = (struct gpgpu_context){
+        .options = *options,
+        .process = getpid(),
+        .device_lock = PTHREAD_MUTEX_INITIALIZER,
+        .events = {.lock = PTHREAD_MUTEX_INITIALIZER, .handles = {.kind = GPGPU_EVENT_HANDLE}},
+    };
+    if (!options->threads) context->options.threads = usable_cpus();
+
+    enum gpgpu_status status = GPGPU_INVALID_OPTION;
+    context->device_is_fixed = options->device && gpgpu_device_describe(options->device, &context->device);
+    if ((!options->device || context->device_is_fixed) && gpgpu_observers_open(&context->observers, options))
+        status = create_parts(context) ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
+    if (status) {
+        gpgpu_context_destroy(context);
+        return status;
+    }
+    reset_limits(context);
+    *result = context;
+    return GPGPU_OK;
+}
+
+void gpgpu_context_destroy(struct gpgpu_context *context) {
+    if (!context) return;
+    gpgpu_scheduler_destroy(context->scheduler);
+    gpgpu_guard_remove(&context->guard);
+    gpgpu_events_clear(&context->events);
+    gpgpu_handles_free(&context->events.handles);
+    gpgpu_modules_destroy(context->modules);
+    gpgpu_host_functions_destroy(context->host_functions);
+    gpgpu_libc_destroy(context->libc);
+    gpgpu_allocator_destroy(context->allocator);
+    gpgpu_observers_close(&context->observers);
+    free(context);
+}
+
+bool gpgpu_context_is_forked(const struct gpgpu_context *context) {
+    return context->process != getpid();
+}
+
+void gpgpu_context_shut_down(struct gpgpu_context *context) {
+    if (!gpgpu_context_is_forked(context)) gpgpu_scheduler_shut_down(context->scheduler);
+}
+
+enum gpgpu_status gpgpu_context_after_wait(struct gpgpu_context *context, enum gpgpu_status status) {
+    if (status != GPGPU_NOT_READY) gpgpu_output_flush(&context->libc->output);
+    return status;
+}
+
+enum gpgpu_status gpgpu_context_pause(struct gpgpu_context *context) {
+    return gpgpu_context_after_wait(context, gpgpu_scheduler_pause(context->scheduler));
+}
+
+enum gpgpu_status gpgpu_context_reset(struct gpgpu_context *context) {
+    enum gpgpu_status status = gpgpu_context_pause(context);
+    if (status) return status;
+    gpgpu_events_clear(&context->events);
+    gpgpu_modules_reset(context->modules);
+    uint64_t heap = gpgpu_heap_close(&context->libc->heap);
+    if (heap) gpgpu_allocator_release(context->allocator, heap);
+    gpgpu_allocator_reset(context->allocator);
+    reset_limits(context);
+    gpgpu_scheduler_reset(context->scheduler);
+    gpgpu_scheduler_resume(context->scheduler);
+    return GPGPU_OK;
+}
+
+enum gpgpu_status gpgpu_context_synchronize(struct gpgpu_context *context) {
+    return gpgpu_context_after_wait(context, gpgpu_scheduler_await_all(context->scheduler));
+}
+
+enum gpgpu_status gpgpu_context_error(struct gpgpu_context *context) {
+    return gpgpu_scheduler_error(context->scheduler);
+}
+
+const struct gpgpu_device *gpgpu_context_device(struct gpgpu_context *context) {
+    if (context->device_is_fixed) return &context->device;
+    pthread_mutex_lock(&context->device_lock);
+    if (!context->device_is_fixed) {
+        unsigned needed = gpgpu_modules_needed_target(context->modules);
+        gpgpu_device_describe(gpgpu_device_default_target(needed), &context->device);
+        context->device_is_fixed = true;
+    }
+    pthread_mutex_unlock(&context->device_lock);
+    return &context->device;
+}
+
+enum gpgpu_status gpgpu_context_observe(struct gpgpu_context *context, const struct emu_observer *observer) {
+    struct gpgpu_observers *observers = &context->observers;
+    if (observers->count == GPGPU_MOST_OBSERVERS) return GPGPU_INVALID_VALUE;
+    if (observers->in_use) return GPGPU_NOT_PERMITTED;
+    observers->items[observers->count++] = *observer;
+    return GPGPU_OK;
+}
+
+uint64_t gpgpu_context_limit(struct gpgpu_context *context, enum gpgpu_limit limit) {
+    return context->limits[limit];
+}
+
+enum gpgpu_status gpgpu_context_set_limit(struct gpgpu_context *context, enum gpgpu_limit limit,
+                                          uint64_t value) {
+    enum gpgpu_status error = gpgpu_context_error(context);
+    if (error) return error;
+    if (limit == GPGPU_LIMIT_STACK_SIZE) {
+        if (value > LARGEST_STACK) return GPGPU_INVALID_VALUE;
+        value = gpgpu_round_up(value, STACK_ALIGNMENT);
+    } else if (limit == GPGPU_LIMIT_HEAP_SIZE && gpgpu_heap_is_open(&context->libc->heap)) {
+        return GPGPU_INVALID_VALUE;
+    } else if (value > gpgpu_allocator_available(context->allocator)) {
+        return GPGPU_OUT_OF_MEMORY;
+    }
+    store_limit(context, limit, value);
+    return GPGPU_OK;
+}

@@ -1,0 +1,200 @@
+#include "runtime/copy.h"
+
+#include "runtime/allocator.h"
+#include "runtime/arithmetic.h"
+#include "runtime/message.h"
+#include "runtime/parts.h"
+#include "runtime/scheduler.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LARGEST_BRIEF = 256 << 10, // takes about as long as waking a worker and hearing back
+    LARGEST_STAGED = 1 << 20,  // a larger asynchronous copy from pageable memory blocks, as CUDA allows
+    FILL_CHUNK = 4096,
+    ON_DEVICE = GPGPU_MEMORY_DEVICE | GPGPU_MEMORY_MANAGED,
+};
+
+// One end of a transfer, checked.
+struct end {
+    struct gpgpu_place place;
+    uint8_t *host;
+    enum gpgpu_memory_kind kind; // 0 for pageable memory
+};
+
+// A copy, or a fill when `value_size` is set.
+struct plan {
+    struct end destination, source;
+    struct gpgpu_extent extent;
+    uint32_t value;
+    unsigned value_size;
+    bool is_staged;
+};
+
+struct transfer {
+    struct gpgpu_work work;
+    struct gpgpu_observers *observers;
+    struct plan plan;
+    uint8_t staged[]; // the source's rows, packed
+};
+
+static uint64_t row_offset(const struct gpgpu_place *place, struct gpgpu_extent extent, uint64_t row) {
+    return row / extent.height * place->slice_pitch + row % extent.height * place->pitch;
+}
+
+static void fill_row(uint8_t *row, uint64_t size, uint32_t value, unsigned value_size) {
+    if (value_size == 1) {
+        memset(row, (uint8_t)value, size);
+        return;
+    }
+    memcpy(row, &value, value_size);
+    for (uint64_t done = value_size, step; done < size; done += step) {
+        step = gpgpu_min(gpgpu_min(done, FILL_CHUNK), size - done);
+        memcpy(row + done, row, step);
+    }
+}
+
+static void transfer_row(const struct transfer *transfer, uint64_t row) {
+    const struct plan *plan = &transfer->plan;
+    const struct end *destination = &plan->destination, *source = &plan->source;
+    uint64_t to = row_offset(&destination->place, plan->extent, row);
+    uint64_t from = row_offset(&source->place, plan->extent, row), size = plan->extent.width;
+    if (transfer->observers->count) {
+        struct emu_copy_event event = {transfer->work.stream_id, destination->place.address + to,
+                                       source->place.address + from, size, plan->value_size != 0};
+        gpgpu_observe_copy(transfer->observers, &event);
+    }
+    if (plan->value_size)
+        fill_row(destination->host + to, size, plan->value, plan->value_size);
+    else
+        memmove(destination->host + to, plan->is_staged ? transfer->staged + row * size : source->host + from,
+                size);
+}
+
+static struct gpgpu_job *run_transfer(struct gpgpu_job *job) {
+    struct transfer *transfer = (struct transfer *)job;
+    if (!gpgpu_scheduler_failure(transfer->work.scheduler))
+        for (uint64_t row = 0; row < transfer->plan.extent.height * transfer->plan.extent.depth; row++)
+            transfer_row(transfer, row);
+    return gpgpu_work_finish(&transfer->work);
+}
+
+static bool is_empty(struct gpgpu_extent extent) {
+    return !extent.width || !extent.height || !extent.depth;
+}
+
+// Only for an extent that has passed `measure`.
+static uint64_t volume(struct gpgpu_extent extent) {
+    return extent.width * extent.height * extent.depth;
+}
+
+// Stretches `*size` over `count` copies of itself, `pitch` apart. They must not overlap.
+static enum gpgpu_status repeat(uint64_t *size, uint64_t count, uint64_t pitch) {
+    if (count == 1) return GPGPU_OK;
+    if (pitch < *size) return GPGPU_INVALID_PITCH;
+    uint64_t last;
+    bool overflows =
+        __builtin_mul_overflow(count - 1, pitch, &last) || __builtin_add_overflow(last, *size, size);
+    return overflows ? GPGPU_INVALID_VALUE : GPGPU_OK;
+}
+
+// The distance from a box's first byte to just past its last.
+static enum gpgpu_status measure(struct gpgpu_place place, struct gpgpu_extent extent, uint64_t *size) {
+    *size = extent.width;
+    enum gpgpu_status status = repeat(size, extent.height, place.pitch);
+    if (!status) status = repeat(size, extent.depth, place.slice_pitch);
+    return !status && place.address + *size < place.address ? GPGPU_INVALID_VALUE : status;
+}
+
+static enum gpgpu_status resolve(struct gpgpu_context *context, struct gpgpu_place place,
+                                 struct gpgpu_extent extent, bool written, struct end *end) {
+    uint64_t size;
+    enum gpgpu_status status = measure(place, extent, &size);
+    if (status) return status;
+
+    struct gpgpu_allocation allocation;
+    *end = (struct end){.place = place, .host = (uint8_t *)place.address};
+    enum gpgpu_lookup lookup =
+        gpgpu_allocator_find(context->allocator, place.address, &allocation, &end->host);
+    const char *problem = NULL;
+    if (lookup == GPGPU_ALLOCATED) {
+        end->kind = allocation.kind;
+        if (written && allocation.read_only) problem = "they are registered as read-only";
+        if (size > allocation.address + allocation.size - place.address) problem = "they do not fit";
+    } else if (lookup == GPGPU_UNALLOCATED || place.on_device || !place.address) {
+        problem = "they are in no CUDA allocation";
+    }
+    if (!problem) return GPGPU_OK;
+
+    char where[GPGPU_DESCRIPTION_SIZE];
+    gpgpu_allocator_describe(context->allocator, place.address, where);
+    gpgpu_message("error: a copy or fill cannot %s %" PRIu64 " bytes, because %s: %s",
+                  written ? "write" : "read", size, problem, where);
+    return GPGPU_INVALID_VALUE;
+}
+
+static enum gpgpu_status submit(struct gpgpu_context *context, uint64_t stream, const struct plan *plan,
+                                bool blocks) {
+    uint64_t size = volume(plan->extent);
+    enum gpgpu_work_kind kind = size <= LARGEST_BRIEF ? GPGPU_WORK_BRIEF : GPGPU_WORK_TASK;
+    struct transfer *transfer = gpgpu_work_create(sizeof *transfer + (plan->is_staged ? size : 0),
+                                                  blocks ? GPGPU_WORK_BLOCKING : kind, run_transfer);
+    if (!transfer) return GPGPU_OUT_OF_MEMORY;
+    transfer->observers = &context->observers;
+    transfer->plan = *plan;
+    for (uint64_t row = 0, width = plan->extent.width; plan->is_staged && row * width < size; row++)
+        memcpy(transfer->staged + row * width,
+               plan->source.host + row_offset(&plan->source.place, plan->extent, row), width);
+
+    if (!blocks) gpgpu_scheduler_throttle(context->scheduler, stream);
+    enum gpgpu_status status = gpgpu_scheduler_submit(context->scheduler, stream, &transfer->work);
+    return blocks ? gpgpu_context_after_wait(context, status) : status;
+}
+
+// The sticky error and a bad stream come before any other complaint, and count even for an empty transfer.
+static enum gpgpu_status check_stream(struct gpgpu_context *context, uint64_t stream) {
+    struct gpgpu_stream_attributes attributes;
+    return gpgpu_stream_attributes(context, stream, &attributes);
+}
+
+static bool copy_blocks(const struct plan *plan, bool asynchronous) {
+    enum gpgpu_memory_kind to = plan->destination.kind, from = plan->source.kind;
+    if (!asynchronous) return to != GPGPU_MEMORY_DEVICE || from != GPGPU_MEMORY_DEVICE;
+    if (!to || !((to | from) & ON_DEVICE)) return true;
+    return !from && volume(plan->extent) > LARGEST_STAGED;
+}
+
+enum gpgpu_status gpgpu_copy(struct gpgpu_context *context, const struct gpgpu_copy *copy) {
+    enum gpgpu_status status = check_stream(context, copy->stream);
+    if (status || is_empty(copy->extent)) return status;
+    struct plan plan = {.extent = copy->extent};
+    status = resolve(context, copy->destination, copy->extent, true, &plan.destination);
+    if (!status) status = resolve(context, copy->source, copy->extent, false, &plan.source);
+    if (status) return status;
+    bool blocks = copy_blocks(&plan, copy->asynchronous);
+    plan.is_staged = !blocks && !plan.source.kind;
+    return submit(context, copy->stream, &plan, blocks);
+}
+
+static bool is_aligned(const struct gpgpu_fill *fill) {
+    const struct gpgpu_place *place = &fill->destination;
+    uint64_t bits = place->address | fill->extent.width | (fill->extent.height > 1 ? place->pitch : 0) |
+                    (fill->extent.depth > 1 ? place->slice_pitch : 0);
+    unsigned size = fill->value_size;
+    return (size == 1 || size == 2 || size == 4) && bits % size == 0;
+}
+
+enum gpgpu_status gpgpu_fill(struct gpgpu_context *context, const struct gpgpu_fill *fill) {
+    enum gpgpu_status status = check_stream(context, fill->stream);
+    if (status || is_empty(fill->extent)) return status;
+    if (!is_aligned(fill)) return GPGPU_INVALID_VALUE;
+    struct plan plan = {.extent = fill->extent, .value = fill->value, .value_size = fill->value_size};
+    struct gpgpu_place place = fill->destination;
+    place.on_device = true;
+    status = resolve(context, place, fill->extent, true, &plan.destination);
+    if (status) return status;
+    return submit(context, fill->stream, &plan,
+                  !fill->asynchronous && plan.destination.kind != GPGPU_MEMORY_DEVICE);
+}

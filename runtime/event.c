@@ -1,0 +1,134 @@
+#include "runtime/event.h"
+
+#include "runtime/parts.h"
+#include "runtime/scheduler.h"
+
+#include <stdlib.h>
+
+struct event {
+    bool timed;
+    struct gpgpu_work *record; // a mark, or NULL
+};
+
+static void free_event(struct event *event) {
+    if (event) gpgpu_work_release(event->record);
+    free(event);
+}
+
+void gpgpu_events_clear(struct gpgpu_events *events) {
+    pthread_mutex_lock(&events->lock);
+    for (uint64_t event = 0; (event = gpgpu_handles_next(&events->handles, event));)
+        free_event(gpgpu_handles_remove(&events->handles, event));
+    pthread_mutex_unlock(&events->lock);
+}
+
+enum gpgpu_status gpgpu_event_create(struct gpgpu_context *context, bool timed, uint64_t *event) {
+    enum gpgpu_status error = gpgpu_context_error(context);
+    if (error) return error;
+    struct event *created = malloc(sizeof *created);
+    if (!created) return GPGPU_OUT_OF_MEMORY;
+    *created = (struct event){.timed = timed};
+    pthread_mutex_lock(&context->events.lock);
+    uint64_t handle = gpgpu_handles_add(&context->events.handles, created);
+    pthread_mutex_unlock(&context->events.lock);
+    if (!handle) {
+        free(created);
+        return GPGPU_OUT_OF_MEMORY;
+    }
+    *event = handle;
+    return GPGPU_OK;
+}
+
+enum gpgpu_status gpgpu_event_destroy(struct gpgpu_context *context, uint64_t event) {
+    enum gpgpu_status error = gpgpu_context_error(context);
+    if (error) return error;
+    pthread_mutex_lock(&context->events.lock);
+    struct event *removed = gpgpu_handles_remove(&context->events.handles, event);
+    pthread_mutex_unlock(&context->events.lock);
+    if (!removed) return GPGPU_INVALID_HANDLE;
+    free_event(removed);
+    return GPGPU_OK;
+}
+
+static struct gpgpu_work *create_mark(void) {
+    return gpgpu_work_create(sizeof(struct gpgpu_work), GPGPU_WORK_MARK, NULL);
+}
+
+static enum gpgpu_status record(struct gpgpu_scheduler *scheduler, struct event *event, uint64_t stream) {
+    struct gpgpu_work *mark = create_mark();
+    enum gpgpu_status status = gpgpu_scheduler_submit(scheduler, stream, gpgpu_work_retain(mark));
+    gpgpu_work_release(status ? mark : event->record);
+    if (!status) event->record = mark;
+    return status;
+}
+
+enum gpgpu_status gpgpu_event_record(struct gpgpu_context *context, uint64_t event, uint64_t stream) {
+    pthread_mutex_lock(&context->events.lock);
+    struct event *found = gpgpu_handles_find(&context->events.handles, event);
+    enum gpgpu_status status = found ? record(context->scheduler, found, stream) : GPGPU_INVALID_HANDLE;
+    pthread_mutex_unlock(&context->events.lock);
+    return status;
+}
+
+// The event as it is now, whatever other threads do to it next. The caller releases the copy's record.
+static enum gpgpu_status snapshot(struct gpgpu_context *context, uint64_t event, struct event *copy) {
+    *copy = (struct event){0};
+    enum gpgpu_status error = gpgpu_context_error(context);
+    if (error) return error;
+    pthread_mutex_lock(&context->events.lock);
+    const struct event *found = gpgpu_handles_find(&context->events.handles, event);
+    if (found) *copy = (struct event){found->timed, gpgpu_work_retain(found->record)};
+    pthread_mutex_unlock(&context->events.lock);
+    return found ? GPGPU_OK : GPGPU_INVALID_HANDLE;
+}
+
+enum gpgpu_status gpgpu_stream_wait_event(struct gpgpu_context *context, uint64_t stream, uint64_t event) {
+    struct event copy;
+    enum gpgpu_status status = snapshot(context, event, &copy);
+    if (status) return status;
+    struct gpgpu_work *wait = create_mark();
+    if (wait)
+        wait->after = copy.record;
+    else
+        gpgpu_work_release(copy.record);
+    return gpgpu_scheduler_submit(context->scheduler, stream, wait);
+}
+
+static enum gpgpu_status await(struct gpgpu_context *context, uint64_t event, bool wait) {
+    struct event copy;
+    enum gpgpu_status status = snapshot(context, event, &copy);
+    if (copy.record) status = gpgpu_scheduler_await_work(context->scheduler, copy.record, wait);
+    gpgpu_work_release(copy.record);
+    return gpgpu_context_after_wait(context, status);
+}
+
+enum gpgpu_status gpgpu_event_synchronize(struct gpgpu_context *context, uint64_t event) {
+    return await(context, event, true);
+}
+
+enum gpgpu_status gpgpu_event_query(struct gpgpu_context *context, uint64_t event) {
+    return await(context, event, false);
+}
+
+static enum gpgpu_status time_between(struct gpgpu_scheduler *scheduler, struct event start, struct event end,
+                                      float *milliseconds) {
+    if (!start.timed || !start.record || !end.timed || !end.record) return GPGPU_INVALID_HANDLE;
+    enum gpgpu_status status = gpgpu_scheduler_await_work(scheduler, start.record, false);
+    if (!status) status = gpgpu_scheduler_await_work(scheduler, end.record, false);
+    if (status) return status;
+    struct timespec from = start.record->done_at, to = end.record->done_at;
+    *milliseconds =
+        (float)((double)(to.tv_sec - from.tv_sec) * 1e3 + (double)(to.tv_nsec - from.tv_nsec) / 1e6);
+    return GPGPU_OK;
+}
+
+enum gpgpu_status gpgpu_event_elapsed(struct gpgpu_context *context, uint64_t start, uint64_t end,
+                                      float *milliseconds) {
+    struct event first, second = {0};
+    enum gpgpu_status status = snapshot(context, start, &first);
+    if (!status) status = snapshot(context, end, &second);
+    if (!status) status = time_between(context->scheduler, first, second, milliseconds);
+    gpgpu_work_release(first.record);
+    gpgpu_work_release(second.record);
+    return status;
+}

@@ -1,0 +1,87 @@
+#include "runtime/fault.h"
+
+#include "frontend/print.h"
+#include "runtime/allocator.h"
+#include "runtime/message.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum gpgpu_status gpgpu_fault_status(const struct emu_fault *fault) {
+    switch (fault->kind) {
+    case EMU_FAULT_ILLEGAL_ADDRESS: return GPGPU_ILLEGAL_ADDRESS;
+    case EMU_FAULT_MISALIGNED_ADDRESS: return GPGPU_MISALIGNED_ADDRESS;
+    case EMU_FAULT_INVALID_SPACE: return GPGPU_INVALID_SPACE;
+    case EMU_FAULT_STACK_OVERFLOW: return GPGPU_STACK_OVERFLOW;
+    case EMU_FAULT_INVALID_PC: return GPGPU_INVALID_PC;
+    case EMU_FAULT_ILLEGAL_INSTRUCTION: return GPGPU_ILLEGAL_INSTRUCTION;
+    case EMU_FAULT_ASSERT: return GPGPU_ASSERT;
+    default: return GPGPU_LAUNCH_FAILED;
+    }
+}
+
+static void print_name(FILE *out, const char *mangled) {
+    char *name = gpgpu_demangle(mangled);
+    fputs(name ? name : mangled, out);
+    free(name);
+}
+
+// Innermost first. The outermost place is in the function that holds the instruction.
+static void print_source(FILE *out, const struct ptx_location *location,
+                         const struct ptx_function *function) {
+    for (const char *lead = "at"; location; location = location->inlined_at, lead = "inlined at") {
+        fprintf(out, "\n  %s %s:%u", lead, location->file, location->line);
+        const char *name = location->inlined_at ? location->function : function->name;
+        if (!name || (!location->inlined_at && function->is_kernel)) continue;
+        fputs(" in ", out);
+        print_name(out, name);
+    }
+}
+
+static void print_place(FILE *out, const struct emu_fault *fault, const struct ptx_module *module) {
+    const struct ptx_instruction *instruction = fault->instruction;
+    fprintf(out, ", block (%u, %u, %u), thread (%u, %u, %u)", fault->block.x, fault->block.y, fault->block.z,
+            fault->thread.x, fault->thread.y, fault->thread.z);
+    if (instruction->location) {
+        print_source(out, instruction->location, fault->function);
+    } else {
+        fprintf(out, "\n  at line %u of the PTX of %s", instruction->position.line, module->source.name);
+        if (!fault->function->is_kernel) {
+            fputs(" in ", out);
+            print_name(out, fault->function->name);
+        }
+        fputs("; compile with -lineinfo to see the source line", out);
+    }
+    fputs("\n  instruction: ", out);
+    ptx_print_instruction(out, fault->function, instruction);
+}
+
+static void print_fault(FILE *out, const struct emu_fault *fault, const struct ptx_module *module,
+                        const struct ptx_function *kernel, struct gpgpu_allocator *allocator) {
+    int headline = (int)strcspn(fault->message, "\n");
+    fprintf(out, "%.*s\n  in kernel ", headline, fault->message);
+    print_name(out, kernel->name);
+    if (fault->instruction) print_place(out, fault, module);
+    if (fault->has_address) {
+        char place[GPGPU_DESCRIPTION_SIZE];
+        gpgpu_allocator_describe(allocator, fault->address, place);
+        fprintf(out, "\n  %s", place);
+    }
+    fputs(fault->message + headline, out);
+    if (fault->kind == EMU_FAULT_STACK_OVERFLOW)
+        fputs("\n  cudaDeviceSetLimit(cudaLimitStackSize, bytes) gives each thread a larger stack", out);
+}
+
+void gpgpu_fault_print(const struct emu_fault *fault, const struct ptx_module *module,
+                       const struct ptx_function *kernel, struct gpgpu_allocator *allocator) {
+    if (fault->kind == EMU_FAULT_ASSERT) return;
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (out) {
+        print_fault(out, fault, module, kernel, allocator);
+        fclose(out);
+    }
+    gpgpu_message("error: %s", text ? text : fault->message);
+    free(text);
+}

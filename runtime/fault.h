@@ -1,0 +1,13 @@
+// What the program and the user are told when a kernel faults.
+#pragma once
+
+#include "emu/launch.h"
+#include "runtime/status.h"
+
+struct gpgpu_allocator;
+
+enum gpgpu_status gpgpu_fault_status(const struct emu_fault *fault);
+
+// Prints nothing for a failed assertion, which has printed CUDA's own line.
+void gpgpu_fault_print(const struct emu_fault *fault, const struct ptx_module *module,
+                       const struct ptx_function *kernel, struct gpgpu_allocator *allocator);

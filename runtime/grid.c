@@ -1,0 +1,112 @@
+#include "runtime/grid.h"
+
+#include "runtime/fault.h"
+#include "runtime/libc/output.h"
+
+#include <sched.h>
+
+// One of the emulator's worker numbers. As a job it goes round the pool a slice at a time, with the seats of
+// every other launch, so each makes progress however few threads there are.
+struct seat {
+    struct gpgpu_job job;
+    struct grid *grid;
+    bool taken;
+};
+
+struct grid {
+    struct gpgpu_work work;
+    struct gpgpu_grid_services services;
+    struct emu_launch_config config;
+    struct emu_launch_event event;
+    struct emu_launch *launch;
+    atomic_uint open_seats;
+    atomic_bool exhausted; // a seat has retired, so a new one would find no block to run
+    struct seat seats[];   // the parameters follow
+};
+
+static void report(const struct grid *grid, const struct emu_fault *fault) {
+    if (!gpgpu_scheduler_fail(grid->work.scheduler, gpgpu_fault_status(fault))) return;
+    gpgpu_output_flush(grid->services.output);
+    gpgpu_fault_print(fault, grid->event.module, grid->event.kernel, grid->services.allocator);
+}
+
+static void advance_clock(_Atomic uint64_t *clock, uint64_t time) {
+    uint64_t now = *clock;
+    while (now < time && !atomic_compare_exchange_weak(clock, &now, time))
+        continue;
+}
+
+static struct gpgpu_job *end(struct grid *grid) {
+    gpgpu_observe_launch(grid->services.observers, &grid->event, true);
+    const struct emu_fault *fault = emu_launch_fault(grid->launch);
+    if (fault) report(grid, fault);
+    advance_clock(grid->services.clock, emu_launch_clock(grid->launch));
+    emu_launch_destroy(grid->launch);
+    return gpgpu_work_finish(&grid->work);
+}
+
+// Each seat that is taken opens two more, so a wide launch wakes its workers in logarithmic time.
+static void take(struct seat *seat, unsigned number) {
+    struct grid *grid = seat->grid;
+    seat->taken = true;
+    for (unsigned next = 2 * number + 1; next <= 2 * number + 2 && next < grid->config.workers; next++) {
+        grid->open_seats++;
+        gpgpu_scheduler_add_job(grid->work.scheduler, &grid->seats[next].job);
+    }
+}
+
+static enum emu_progress run_slice(struct grid *grid, unsigned number) {
+    if (gpgpu_scheduler_failure(grid->work.scheduler)) emu_launch_cancel(grid->launch);
+    gpgpu_observers_lock(grid->services.observers);
+    enum emu_progress progress = emu_launch_run(grid->launch, number);
+    gpgpu_observers_unlock(grid->services.observers);
+    return progress;
+}
+
+static struct gpgpu_job *run_seat(struct gpgpu_job *job) {
+    struct seat *seat = (struct seat *)job;
+    struct grid *grid = seat->grid;
+    unsigned number = (unsigned)(seat - grid->seats);
+    if (!seat->taken && !grid->exhausted) take(seat, number);
+    enum emu_progress progress = seat->taken ? run_slice(grid, number) : EMU_RETIRED;
+    if (progress == EMU_SPINNING) sched_yield();
+    if (progress != EMU_RETIRED) return job;
+    grid->exhausted = true;
+    return --grid->open_seats == 0 ? end(grid) : NULL;
+}
+
+static struct gpgpu_job *begin(struct gpgpu_job *job) {
+    struct grid *grid = (struct grid *)job;
+    if (gpgpu_scheduler_failure(grid->work.scheduler)) return gpgpu_work_finish(&grid->work);
+    grid->config.clock = *grid->services.clock;
+    grid->launch = emu_launch_create(&grid->config);
+    if (!grid->launch) {
+        report(grid,
+               &(struct emu_fault){.kind = EMU_FAULT_OUT_OF_MEMORY, .message = "the host is out of memory"});
+        return gpgpu_work_finish(&grid->work);
+    }
+    grid->event.stream = grid->work.stream_id;
+    gpgpu_observe_launch(grid->services.observers, &grid->event, false);
+    return run_seat(&grid->seats[0].job);
+}
+
+struct gpgpu_work *gpgpu_grid_create(const struct emu_launch_config *config, const struct ptx_module *module,
+                                     const struct ptx_function *kernel, struct gpgpu_grid_services services,
+                                     uint8_t **parameters) {
+    size_t size = sizeof(struct grid) + config->workers * sizeof(struct seat) +
+                  emu_program_resources(config->program)->parameter_size;
+    struct grid *grid = gpgpu_work_create(size, GPGPU_WORK_LAUNCH, begin);
+    if (!grid) return NULL;
+    grid->services = services;
+    grid->config = *config;
+    grid->config.parameters = *parameters = (uint8_t *)(grid->seats + config->workers);
+    grid->event = (struct emu_launch_event){.launch = config->id,
+                                            .module = module,
+                                            .kernel = kernel,
+                                            .grid = config->grid,
+                                            .block = config->block};
+    atomic_init(&grid->open_seats, 1);
+    for (unsigned i = 0; i < config->workers; i++)
+        grid->seats[i] = (struct seat){.job = {.run = run_seat}, .grid = grid};
+    return &grid->work;
+}

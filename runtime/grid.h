@@ -1,0 +1,19 @@
+// A launch from its turn in the stream to its end: shares the grid among the workers, and reports a fault.
+#pragma once
+
+#include "emu/launch.h"
+#include "runtime/scheduler.h"
+
+// What a running launch uses of its context. All of it outlives the launch.
+struct gpgpu_grid_services {
+    struct gpgpu_allocator *allocator;
+    struct gpgpu_observers *observers;
+    struct gpgpu_output *output;
+    _Atomic uint64_t *clock;
+};
+
+// Work that is ready to submit once the caller has filled `*parameters`, or NULL. The config's parameters and
+// clock are ignored.
+struct gpgpu_work *gpgpu_grid_create(const struct emu_launch_config *config, const struct ptx_module *module,
+                                     const struct ptx_function *kernel, struct gpgpu_grid_services services,
+                                     uint8_t **parameters);

@@ -1,0 +1,237 @@
+#include "runtime/kernel.h"
+
+#include "runtime/arithmetic.h"
+#include "runtime/libc/libc.h"
+#include "runtime/message.h"
+#include "runtime/modules.h"
+#include "runtime/parts.h"
+
+#include <stdlib.h>
+
+enum { REGISTER_STEP = 8, WARP_STEP = 4 }; // the units that registers are handed out in
+
+static const struct emu_host_function *find_host_function(void *data,
+                                                          const struct ptx_function *declaration) {
+    struct gpgpu_kernel *kernel = data;
+    if (gpgpu_libc_uses_heap(declaration->name)) kernel->uses_heap = true;
+    return gpgpu_host_functions_find(kernel->host_functions, declaration);
+}
+
+// What ptxas would refuse.
+static void check_resources(const struct gpgpu_device *device, const struct gpgpu_kernel *kernel,
+                            struct ptx_diagnostics *diagnostics) {
+    const struct emu_resources *resources = emu_program_resources(kernel->program);
+    const struct ptx_source *source = &kernel->module->ptx->source;
+    if (resources->static_shared > device->shared_per_block)
+        ptx_report(
+            diagnostics, PTX_INVALID, source, kernel->function->position,
+            "%u bytes of static shared memory are more than the %u that a block may have; more must be "
+            "dynamic",
+            resources->static_shared, device->shared_per_block);
+    if (resources->parameter_size > device->max_parameter_size)
+        ptx_report(diagnostics, PTX_INVALID, source, kernel->function->position,
+                   "%u bytes of parameters are more than the %u that a kernel may have",
+                   resources->parameter_size, device->max_parameter_size);
+}
+
+static enum gpgpu_status lower(struct gpgpu_context *context, struct gpgpu_kernel *kernel) {
+    const struct gpgpu_variables *variables = &kernel->module->variables;
+    kernel->host_functions = context->host_functions;
+    kernel->linkage = (struct emu_linkage){
+        .module_id = variables->module_id,
+        .variable_addresses = variables->addresses,
+        .constant_bank = variables->constant_bank,
+        .constant_size = variables->constant_size,
+        .find_host_function = find_host_function,
+        .data = kernel,
+    };
+    struct emu_compile_options options = {
+        .no_optimize = context->options.no_optimize,
+        .baseline = context->options.baseline,
+        .events = gpgpu_observers_events(&context->observers),
+    };
+    struct ptx_diagnostics diagnostics = {0};
+    kernel->program =
+        emu_compile(kernel->module->ptx, kernel->function, &kernel->linkage, options, &diagnostics);
+    if (kernel->program) check_resources(&context->device, kernel, &diagnostics);
+    if (kernel->program && diagnostics.status == PTX_OK) return GPGPU_OK;
+
+    enum ptx_status worst = diagnostics.status;
+    char *name = gpgpu_demangle(kernel->function->name);
+    gpgpu_print_diagnostics(&diagnostics, "cannot run kernel", name ? name : kernel->function->name, NULL);
+    free(name);
+    if (worst == PTX_UNSUPPORTED) return GPGPU_NOT_SUPPORTED;
+    return worst == PTX_INVALID ? GPGPU_INVALID_PTX : GPGPU_OUT_OF_MEMORY;
+}
+
+static uint32_t max_threads(const struct gpgpu_device *device, const struct ptx_function *function) {
+    const uint32_t *bound =
+        function->required_threads[0] ? function->required_threads : function->max_threads;
+    uint64_t most = device->max_threads_per_block, threads = 1;
+    for (int axis = 0; axis < 3; axis++)
+        threads = gpgpu_min(threads * (bound[axis] ? bound[axis] : most), most);
+    return (uint32_t)threads;
+}
+
+// The count is only an estimate, so it must never be what stops a launch: it is held to what lets the largest
+// block fit, as many times as the kernel asks for.
+static uint32_t registers(const struct gpgpu_device *device, const struct gpgpu_kernel *kernel,
+                          uint32_t threads) {
+    const struct ptx_function *function = kernel->function;
+    uint64_t wanted = gpgpu_round_up(threads, EMU_WARP_SIZE) * gpgpu_max(function->min_blocks_per_sm, 1);
+    uint64_t resident =
+        gpgpu_round_up(gpgpu_min(wanted, device->max_threads_per_sm), (uint64_t)WARP_STEP * EMU_WARP_SIZE);
+    uint64_t most = gpgpu_round_down(device->registers_per_sm / resident, REGISTER_STEP);
+    if (function->max_registers) most = gpgpu_min(most, function->max_registers);
+    return (uint32_t)gpgpu_min(emu_program_resources(kernel->program)->registers, most);
+}
+
+static struct gpgpu_kernel_attributes describe(const struct gpgpu_device *device,
+                                               const struct gpgpu_kernel *kernel) {
+    const struct emu_resources *resources = emu_program_resources(kernel->program);
+    uint32_t threads = max_threads(device, kernel->function);
+    return (struct gpgpu_kernel_attributes){
+        .name = kernel->function->name,
+        .module = kernel->module->handle,
+        .ptx_target = kernel->module->ptx->target,
+        .binary_target = device->target,
+        .max_threads_per_block = threads,
+        .registers = registers(device, kernel, threads),
+        .static_shared = resources->static_shared,
+        .max_dynamic_shared = kernel->max_dynamic_shared < 0
+                                  ? device->shared_per_block - resources->static_shared
+                                  : (uint32_t)kernel->max_dynamic_shared,
+        .local_size = resources->local_size,
+        .constant_size = kernel->module->variables.constant_size,
+        .parameter_count = kernel->function->signature.parameters.count,
+        .shared_carveout = kernel->shared_carveout,
+    };
+}
+
+static void unlock(struct gpgpu_context *context) {
+    pthread_mutex_unlock(&context->modules->lock);
+}
+
+enum gpgpu_status gpgpu_kernel_acquire(struct gpgpu_context *context, uint64_t handle,
+                                       struct gpgpu_kernel **kernel,
+                                       struct gpgpu_kernel_attributes *attributes) {
+    enum gpgpu_status status = gpgpu_context_error(context);
+    if (status) return status;
+    pthread_mutex_lock(&context->modules->lock);
+    struct gpgpu_kernel *found = gpgpu_handles_find(&context->modules->kernels, handle);
+    if (found && !found->program && !found->failure) found->failure = lower(context, found);
+    status = found ? found->failure : GPGPU_INVALID_HANDLE;
+    if (status) {
+        unlock(context);
+        return status;
+    }
+    *kernel = found;
+    *attributes = describe(&context->device, found);
+    return GPGPU_OK;
+}
+
+enum gpgpu_status gpgpu_kernel_attributes(struct gpgpu_context *context, uint64_t kernel,
+                                          struct gpgpu_kernel_attributes *attributes) {
+    struct gpgpu_kernel *found;
+    enum gpgpu_status status = gpgpu_kernel_acquire(context, kernel, &found, attributes);
+    if (!status) unlock(context);
+    return status;
+}
+
+enum gpgpu_status gpgpu_kernel_parameter(struct gpgpu_context *context, uint64_t kernel, size_t index,
+                                         size_t *offset, size_t *size) {
+    struct gpgpu_kernel *found;
+    struct gpgpu_kernel_attributes attributes;
+    enum gpgpu_status status = gpgpu_kernel_acquire(context, kernel, &found, &attributes);
+    if (status) return status;
+    bool valid = index < attributes.parameter_count;
+    if (valid) {
+        *offset = emu_program_resources(found->program)->parameter_offsets[index];
+        *size = found->function->signature.parameters.items[index]->size;
+    }
+    unlock(context);
+    return valid ? GPGPU_OK : GPGPU_INVALID_VALUE;
+}
+
+enum gpgpu_status gpgpu_kernel_set_max_dynamic_shared(struct gpgpu_context *context, uint64_t kernel,
+                                                      int bytes) {
+    struct gpgpu_kernel *found;
+    struct gpgpu_kernel_attributes attributes;
+    enum gpgpu_status status = gpgpu_kernel_acquire(context, kernel, &found, &attributes);
+    if (status) return status;
+    bool valid =
+        bytes >= 0 && (uint32_t)bytes <= context->device.shared_per_block_opt_in - attributes.static_shared;
+    if (valid) found->max_dynamic_shared = bytes;
+    unlock(context);
+    return valid ? GPGPU_OK : GPGPU_INVALID_VALUE;
+}
+
+enum gpgpu_status gpgpu_kernel_set_shared_carveout(struct gpgpu_context *context, uint64_t kernel,
+                                                   int percent) {
+    if (percent < -1 || percent > 100) return GPGPU_INVALID_VALUE;
+    struct gpgpu_kernel *found;
+    struct gpgpu_kernel_attributes attributes;
+    enum gpgpu_status status = gpgpu_kernel_acquire(context, kernel, &found, &attributes);
+    if (status) return status;
+    found->shared_carveout = percent;
+    unlock(context);
+    return GPGPU_OK;
+}
+
+static int occupancy(const struct gpgpu_device *device, const struct gpgpu_kernel_attributes *kernel,
+                     uint32_t threads, size_t dynamic_shared) {
+    if (threads > kernel->max_threads_per_block || dynamic_shared > kernel->max_dynamic_shared) return 0;
+    return (int)gpgpu_device_occupancy(device, threads, kernel->registers,
+                                       kernel->static_shared + dynamic_shared);
+}
+
+enum gpgpu_status gpgpu_kernel_occupancy(struct gpgpu_context *context, uint64_t kernel, int block_size,
+                                         size_t dynamic_shared, int *blocks) {
+    if (block_size <= 0) return GPGPU_INVALID_VALUE;
+    struct gpgpu_kernel_attributes attributes;
+    enum gpgpu_status status = gpgpu_kernel_attributes(context, kernel, &attributes);
+    if (!status) *blocks = occupancy(&context->device, &attributes, (uint32_t)block_size, dynamic_shared);
+    return status;
+}
+
+enum gpgpu_status gpgpu_kernel_best_block_size(struct gpgpu_context *context, uint64_t kernel,
+                                               size_t (*shared_for)(int block_size), size_t dynamic_shared,
+                                               int limit, int *grid_size, int *block_size) {
+    if (limit < 0) return GPGPU_INVALID_VALUE;
+    struct gpgpu_kernel_attributes attributes;
+    enum gpgpu_status status = gpgpu_kernel_attributes(context, kernel, &attributes);
+    if (status) return status;
+    int size = (int)attributes.max_threads_per_block, best_size = 0, best_blocks = 0;
+    if (limit && limit < size) size = limit;
+    for (; size > 0; size = (size - 1) / EMU_WARP_SIZE * EMU_WARP_SIZE) {
+        size_t shared = shared_for ? shared_for(size) : dynamic_shared;
+        int blocks = occupancy(&context->device, &attributes, (uint32_t)size, shared);
+        if (blocks * size > best_blocks * best_size) {
+            best_size = size;
+            best_blocks = blocks;
+        }
+    }
+    *grid_size = best_blocks * (int)context->device.sm_count;
+    *block_size = best_size;
+    return GPGPU_OK;
+}
+
+enum gpgpu_status gpgpu_kernel_available_shared(struct gpgpu_context *context, uint64_t kernel, int blocks,
+                                                int block_size, size_t *dynamic_shared) {
+    if (blocks <= 0 || block_size <= 0) return GPGPU_INVALID_VALUE;
+    struct gpgpu_kernel_attributes attributes;
+    enum gpgpu_status status = gpgpu_kernel_attributes(context, kernel, &attributes);
+    if (status) return status;
+    if (occupancy(&context->device, &attributes, (uint32_t)block_size, 0) < blocks)
+        return GPGPU_INVALID_VALUE;
+    size_t fits = 0, too_much = (size_t)attributes.max_dynamic_shared + 1;
+    while (too_much - fits > 1) {
+        size_t middle = (fits + too_much) / 2;
+        if (occupancy(&context->device, &attributes, (uint32_t)block_size, middle) >= blocks)
+            fits = middle;
+        else
+            too_much = middle;
+    }
+    *dynamic_shared = fits;
+    return GPGPU_OK;
+}

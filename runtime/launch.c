@@ -1,0 +1,195 @@
+#include "runtime/launch.h"
+
+#include "runtime/arithmetic.h"
+#include "runtime/grid.h"
+#include "runtime/libc/libc.h"
+#include "runtime/message.h"
+#include "runtime/modules.h"
+#include "runtime/parts.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A launch that is being checked, with its kernel locked.
+struct request {
+    const struct gpgpu_launch *launch;
+    const struct gpgpu_device *device;
+    struct gpgpu_kernel *kernel;
+    struct gpgpu_kernel_attributes attributes;
+};
+
+__attribute__((format(printf, 2, 3))) static void refuse(const struct request *request, const char *format,
+                                                         ...) {
+    char reason[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    char *name = gpgpu_demangle(request->attributes.name);
+    gpgpu_message("error: cannot launch %s: %s", name ? name : request->attributes.name, reason);
+    free(name);
+}
+
+static bool check_dimensions(const struct request *request, const char *what, struct emu_dim3 size,
+                             struct emu_dim3 most) {
+    if (size.x && size.y && size.z && size.x <= most.x && size.y <= most.y && size.z <= most.z) return true;
+    refuse(request, "the %s is (%u, %u, %u), but must be from (1, 1, 1) to (%u, %u, %u)", what, size.x,
+           size.y, size.z, most.x, most.y, most.z);
+    return false;
+}
+
+static bool check_shape(const struct request *request) {
+    const struct gpgpu_device *device = request->device;
+    struct emu_dim3 block = request->launch->block;
+    if (!check_dimensions(request, "grid", request->launch->grid, device->max_grid) ||
+        !check_dimensions(request, "block", block, device->max_block))
+        return false;
+    if (emu_volume(block) <= device->max_threads_per_block) return true;
+    refuse(request, "a block of (%u, %u, %u) has %" PRIu64 " threads, but the device allows %u", block.x,
+           block.y, block.z, emu_volume(block), device->max_threads_per_block);
+    return false;
+}
+
+static bool check_bounds(const struct request *request) {
+    struct emu_dim3 block = request->launch->block;
+    const uint32_t *required = request->kernel->function->required_threads;
+    if (required[0] && (block.x != required[0] || block.y != required[1] || block.z != required[2])) {
+        refuse(request, "the block is (%u, %u, %u), but the kernel's .reqntid requires (%u, %u, %u)", block.x,
+               block.y, block.z, required[0], required[1], required[2]);
+        return false;
+    }
+    if (emu_volume(block) <= request->attributes.max_threads_per_block) return true;
+    refuse(request,
+           "the block has %" PRIu64 " threads, but the kernel's __launch_bounds__ (.maxntid) allow %u",
+           emu_volume(block), request->attributes.max_threads_per_block);
+    return false;
+}
+
+static bool check_shared(const struct request *request) {
+    const struct gpgpu_kernel_attributes *attributes = &request->attributes;
+    if (request->launch->dynamic_shared <= attributes->max_dynamic_shared) return true;
+    refuse(request,
+           "it asks for %" PRIu64
+           " bytes of dynamic shared memory, but may have %u beside its %u static bytes; "
+           "cudaFuncAttributeMaxDynamicSharedMemorySize raises that to at most %u",
+           request->launch->dynamic_shared, attributes->max_dynamic_shared, attributes->static_shared,
+           request->device->shared_per_block_opt_in - attributes->static_shared);
+    return false;
+}
+
+static uint64_t parameter_size(const struct gpgpu_kernel *kernel, uint32_t index) {
+    return kernel->function->signature.parameters.items[index]->size;
+}
+
+static uint32_t parameter_offset(const struct gpgpu_kernel *kernel, uint32_t index) {
+    return emu_program_resources(kernel->program)->parameter_offsets[index];
+}
+
+// Up to the last parameter's last byte: a packed buffer need not have padding after that.
+static uint64_t packed_size(const struct request *request) {
+    uint32_t count = request->attributes.parameter_count;
+    return count ? parameter_offset(request->kernel, count - 1) + parameter_size(request->kernel, count - 1)
+                 : 0;
+}
+
+static bool check_arguments(const struct request *request) {
+    const struct gpgpu_launch *launch = request->launch;
+    if (launch->arguments && launch->packed) {
+        refuse(request, "its arguments are given both as pointers and as a buffer");
+        return false;
+    }
+    if (launch->packed && launch->packed_size < packed_size(request)) {
+        refuse(request, "the buffer of arguments has %zu bytes, but the parameters take %" PRIu64,
+               launch->packed_size, packed_size(request));
+        return false;
+    }
+    for (uint32_t i = 0; !launch->packed && i < request->attributes.parameter_count; i++) {
+        if (launch->arguments && launch->arguments[i]) continue;
+        refuse(request, "argument %u of %u is missing", i + 1, request->attributes.parameter_count);
+        return false;
+    }
+    return true;
+}
+
+static enum gpgpu_status check(const struct request *request) {
+    const struct ptx_function *function = request->kernel->function;
+    if (function->required_cluster[0] || function->explicit_cluster) {
+        refuse(request, "it must run in thread block clusters, which Heddle does not support");
+        return GPGPU_NOT_SUPPORTED;
+    }
+    if (!check_shape(request)) return GPGPU_INVALID_SHAPE;
+    bool valid = check_bounds(request) && check_shared(request) && check_arguments(request);
+    return valid ? GPGPU_OK : GPGPU_INVALID_VALUE;
+}
+
+static void copy_arguments(const struct request *request, uint8_t *parameters) {
+    const struct gpgpu_launch *launch = request->launch;
+    if (launch->packed) memcpy(parameters, launch->packed, packed_size(request));
+    for (uint32_t i = 0; launch->arguments && i < request->attributes.parameter_count; i++)
+        memcpy(parameters + parameter_offset(request->kernel, i), launch->arguments[i],
+               parameter_size(request->kernel, i));
+}
+
+// Here, rather than in the first malloc, so that the heap has the same address on every run.
+static enum gpgpu_status open_heap(struct gpgpu_context *context) {
+    if (gpgpu_heap_is_open(&context->libc->heap)) return GPGPU_OK;
+    uint64_t size = context->limits[GPGPU_LIMIT_HEAP_SIZE], address;
+    struct gpgpu_request request = {
+        .kind = GPGPU_MEMORY_DEVICE, .size = gpgpu_max(size, 1), .purpose = "the device heap"};
+    enum gpgpu_status status = gpgpu_allocator_allocate(context->allocator, request, &address);
+    if (!status) gpgpu_heap_open(&context->libc->heap, address, size);
+    return status;
+}
+
+static struct emu_launch_config configure(struct gpgpu_context *context, const struct request *request) {
+    const struct gpgpu_launch *launch = request->launch;
+    struct gpgpu_observers *observers = &context->observers;
+    uint32_t blocks_per_sm = gpgpu_device_occupancy(
+        request->device, (uint32_t)emu_volume(launch->block), request->attributes.registers,
+        request->attributes.static_shared + launch->dynamic_shared);
+    return (struct emu_launch_config){
+        .program = request->kernel->program,
+        .memory = gpgpu_allocator_map(context->allocator),
+        .grid = launch->grid,
+        .block = launch->block,
+        .dynamic_shared = (uint32_t)launch->dynamic_shared,
+        .id = ++context->last_launch_id,
+        .sm_count = request->device->sm_count,
+        .resident_blocks = blocks_per_sm * request->device->sm_count,
+        .stack_size = (uint32_t)context->limits[GPGPU_LIMIT_STACK_SIZE],
+        .workers =
+            observers->count ? 1 : (unsigned)gpgpu_min(context->options.threads, emu_volume(launch->grid)),
+        .yield_always = context->options.yield_always,
+        .observers = observers->items,
+        .observer_count = observers->count,
+        .next_access_id = &observers->next_access_id,
+    };
+}
+
+static enum gpgpu_status submit(struct gpgpu_context *context, const struct request *request) {
+    const struct gpgpu_kernel *kernel = request->kernel;
+    struct emu_launch_config config = configure(context, request);
+    struct gpgpu_grid_services services = {context->allocator, &context->observers, &context->libc->output,
+                                           &context->clock};
+    uint8_t *parameters;
+    struct gpgpu_work *work =
+        gpgpu_grid_create(&config, kernel->module->ptx, kernel->function, services, &parameters);
+    if (work) copy_arguments(request, parameters);
+    return gpgpu_scheduler_submit(context->scheduler, request->launch->stream, work);
+}
+
+enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu_launch *launch) {
+    gpgpu_scheduler_throttle(context->scheduler, launch->stream);
+    gpgpu_output_flush(&context->libc->output);
+    struct request request = {.launch = launch, .device = &context->device};
+    enum gpgpu_status status =
+        gpgpu_kernel_acquire(context, launch->kernel, &request.kernel, &request.attributes);
+    if (status) return status;
+    status = check(&request);
+    if (!status && request.kernel->uses_heap) status = open_heap(context);
+    if (!status) status = submit(context, &request);
+    pthread_mutex_unlock(&context->modules->lock);
+    return status;
+}

@@ -1,0 +1,113 @@
+#include "runtime/libc/libc.h"
+
+#include "runtime/libc/format.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Besides the number of arguments, these are what CUDA's printf returns.
+enum { NO_FORMAT = -1, INTERNAL_ERROR = -2 };
+
+static struct gpgpu_libc *libc_of(const struct gpgpu_caller *caller) {
+    return caller->data;
+}
+
+static int32_t device_printf(const struct gpgpu_caller *caller, uint64_t format, uint64_t arguments) {
+    if (!format) return NO_FORMAT;
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out) return INTERNAL_ERROR;
+    int count = gpgpu_format(out, caller->thread, format, arguments);
+    bool whole = fclose(out) == 0 && count >= 0;
+    if (whole) gpgpu_output_write(&libc_of(caller)->output, text, length);
+    free(text);
+    return whole ? count : INTERNAL_ERROR;
+}
+
+static void device_assert_fail(const struct gpgpu_caller *caller, uint64_t condition, uint64_t file,
+                               uint32_t line, uint64_t function, uint64_t character_size) {
+    (void)character_size; // 1 on every system but Windows
+    struct emu_thread *thread = caller->thread;
+    char *file_name = gpgpu_read_string(thread, file, SIZE_MAX);
+    char *function_name = file_name ? gpgpu_read_string(thread, function, SIZE_MAX) : NULL;
+    char *text = function_name ? gpgpu_read_string(thread, condition, SIZE_MAX) : NULL;
+    if (text) {
+        struct emu_dim3 block = emu_thread_block_index(thread), index = emu_thread_index(thread);
+        gpgpu_output_flush(&libc_of(caller)->output);
+        fprintf(stderr, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
+                file_name, line, function_name, block.x, block.y, block.z, index.x, index.y, index.z, text);
+        emu_thread_fail_assertion(thread);
+    }
+    free(text);
+    free(function_name);
+    free(file_name);
+}
+
+static uint64_t device_aligned_malloc(const struct gpgpu_caller *caller, uint64_t size, uint64_t alignment) {
+    return gpgpu_heap_allocate(&libc_of(caller)->heap, size, alignment);
+}
+
+static uint64_t device_malloc(const struct gpgpu_caller *caller, uint64_t size) {
+    return device_aligned_malloc(caller, size, 1);
+}
+
+static void device_free(const struct gpgpu_caller *caller, uint64_t address) {
+    if (!address || gpgpu_heap_free(&libc_of(caller)->heap, address)) return;
+    char reason[128];
+    snprintf(reason, sizeof reason,
+             "free of 0x%" PRIx64 ", which the device's malloc did not return, or which is already freed",
+             address);
+    emu_thread_fail(caller->thread, reason);
+}
+
+#define ADDRESS(function) ((void (*)(void))(function))
+
+static const struct builtin {
+    const char *name;
+    void (*address)(void);
+    struct gpgpu_host_signature signature;
+    bool uses_heap;
+} builtins[] = {
+    {"vprintf", ADDRESS(device_printf), {PTX_S32, {PTX_U64, PTX_U64}, true}, false},
+    {"__assertfail",
+     ADDRESS(device_assert_fail),
+     {PTX_NO_TYPE, {PTX_U64, PTX_U64, PTX_U32, PTX_U64, PTX_U64}, true},
+     false},
+    {"malloc", ADDRESS(device_malloc), {PTX_U64, {PTX_U64}, true}, true},
+    {"__cuda_syscall_aligned_malloc",
+     ADDRESS(device_aligned_malloc),
+     {PTX_U64, {PTX_U64, PTX_U64}, true},
+     true},
+    {"free", ADDRESS(device_free), {PTX_NO_TYPE, {PTX_U64}, true}, true},
+};
+
+bool gpgpu_libc_register(struct gpgpu_libc *libc, struct gpgpu_host_functions *functions) {
+    for (const struct builtin *row = builtins; row != builtins + PTX_COUNT(builtins); row++)
+        if (!gpgpu_host_functions_add(functions, row->name, &row->signature, row->address, libc))
+            return false;
+    return true;
+}
+
+bool gpgpu_libc_uses_heap(const char *function) {
+    for (const struct builtin *row = builtins; row != builtins + PTX_COUNT(builtins); row++)
+        if (strcmp(row->name, function) == 0) return row->uses_heap;
+    return false;
+}
+
+struct gpgpu_libc *gpgpu_libc_create(void) {
+    struct gpgpu_libc *libc = malloc(sizeof *libc);
+    if (!libc) return NULL;
+    *libc = (struct gpgpu_libc){.output = {.lock = PTHREAD_MUTEX_INITIALIZER},
+                                .heap = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+    return libc;
+}
+
+void gpgpu_libc_destroy(struct gpgpu_libc *libc) {
+    if (!libc) return;
+    gpgpu_output_flush(&libc->output);
+    gpgpu_heap_close(&libc->heap);
+    free(libc->output.bytes);
+    free(libc);
+}

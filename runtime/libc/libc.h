@@ -1,0 +1,19 @@
+// The C library that CUDA gives to kernels: printf, assert, malloc and free. The context owns it.
+#pragma once
+
+#include "runtime/host_functions.h"
+#include "runtime/libc/heap.h"
+#include "runtime/libc/output.h"
+
+struct gpgpu_libc {
+    struct gpgpu_output output;
+    struct gpgpu_heap heap;
+};
+
+struct gpgpu_libc *gpgpu_libc_create(void);
+// Writes out what is still held.
+void gpgpu_libc_destroy(struct gpgpu_libc *libc);
+
+bool gpgpu_libc_register(struct gpgpu_libc *libc, struct gpgpu_host_functions *functions);
+// Whether the heap must be open before a kernel that calls this function runs.
+bool gpgpu_libc_uses_heap(const char *function);

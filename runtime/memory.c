@@ -1,0 +1,99 @@
+#include "runtime/memory.h"
+
+#include "runtime/allocator.h"
+#include "runtime/arithmetic.h"
+#include "runtime/message.h"
+#include "runtime/parts.h"
+#include "runtime/scheduler.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { ROW_ALIGNMENT = 512 };
+
+enum gpgpu_status gpgpu_memory_allocate(struct gpgpu_context *context, enum gpgpu_memory_kind kind,
+                                        uint64_t size, unsigned flags, uint64_t *address) {
+    enum gpgpu_status error = gpgpu_context_error(context);
+    if (error) return error;
+    if (kind == GPGPU_MEMORY_REGISTERED) return GPGPU_INVALID_VALUE;
+    if (size == 0) {
+        *address = 0;
+        return GPGPU_OK;
+    }
+    if (kind == GPGPU_MEMORY_DEVICE) gpgpu_guard_install(&context->guard);
+    struct gpgpu_request request = {.kind = kind, .size = size, .flags = flags};
+    return gpgpu_allocator_allocate(context->allocator, request, address);
+}
+
+enum gpgpu_status gpgpu_memory_allocate_pitched(struct gpgpu_context *context, uint64_t width, uint64_t rows,
+                                                uint64_t *address, uint64_t *pitch) {
+    uint64_t rounded = gpgpu_round_up(width, ROW_ALIGNMENT), size;
+    if (rounded < width || __builtin_mul_overflow(rounded, rows, &size)) return GPGPU_OUT_OF_MEMORY;
+    enum gpgpu_status status = gpgpu_memory_allocate(context, GPGPU_MEMORY_DEVICE, size, 0, address);
+    if (!status) *pitch = rounded;
+    return status;
+}
+
+// `missing` is the answer when there is no such allocation.
+static enum gpgpu_status free_when_idle(struct gpgpu_context *context, uint64_t address, unsigned kinds,
+                                        enum gpgpu_status missing) {
+    enum gpgpu_status status = gpgpu_context_pause(context);
+    if (status) return status;
+    status = gpgpu_context_error(context);
+    if (!status && !gpgpu_allocator_free(context->allocator, address, kinds)) status = missing;
+    gpgpu_scheduler_resume(context->scheduler);
+    return status;
+}
+
+enum gpgpu_status gpgpu_memory_free(struct gpgpu_context *context, uint64_t address, unsigned kinds) {
+    if (!address) return gpgpu_context_error(context);
+    enum gpgpu_status status = free_when_idle(context, address, kinds, GPGPU_INVALID_VALUE);
+    if (status == GPGPU_INVALID_VALUE) {
+        char place[GPGPU_DESCRIPTION_SIZE];
+        gpgpu_allocator_describe(context->allocator, address, place);
+        gpgpu_message("error: this is not the start of an allocation that this call can free: %s", place);
+    }
+    return status;
+}
+
+// Faults the pages in, as pinning would. A kernel must never be what finds out that they are missing.
+static bool is_accessible(uint64_t address, uint64_t size, bool read_only) {
+    uint64_t start = gpgpu_round_down(address, (uint64_t)getpagesize()), length = address + size - start;
+#ifdef MADV_POPULATE_WRITE
+    int advice = read_only ? MADV_POPULATE_READ : MADV_POPULATE_WRITE;
+    bool linux_knows_advice = madvise((void *)start, 0, advice) == 0;
+    if (linux_knows_advice) return madvise((void *)start, length, advice) == 0;
+#else
+    (void)read_only;
+#endif
+    return msync((void *)start, length, MS_ASYNC) == 0 || errno != ENOMEM;
+}
+
+enum gpgpu_status gpgpu_memory_register(struct gpgpu_context *context, void *host, uint64_t size,
+                                        bool read_only, unsigned flags) {
+    enum gpgpu_status error = gpgpu_context_error(context);
+    if (error) return error;
+    uint64_t address = (uint64_t)host;
+    if (!address || !size || address + size < address || !is_accessible(address, size, read_only))
+        return GPGPU_INVALID_VALUE;
+    return gpgpu_allocator_register(context->allocator, address, size, read_only, flags);
+}
+
+enum gpgpu_status gpgpu_memory_unregister(struct gpgpu_context *context, void *host) {
+    if (!host) return GPGPU_INVALID_VALUE;
+    return free_when_idle(context, (uint64_t)host, GPGPU_MEMORY_REGISTERED, GPGPU_NOT_REGISTERED);
+}
+
+bool gpgpu_memory_find(struct gpgpu_context *context, uint64_t address, struct gpgpu_allocation *allocation) {
+    uint8_t *host;
+    return gpgpu_allocator_find(context->allocator, address, allocation, &host) == GPGPU_ALLOCATED;
+}
+
+enum gpgpu_status gpgpu_memory_usage(struct gpgpu_context *context, uint64_t *available, uint64_t *total) {
+    enum gpgpu_status error = gpgpu_context_error(context);
+    if (error) return error;
+    *available = gpgpu_allocator_available(context->allocator);
+    *total = gpgpu_device_memory_size();
+    return GPGPU_OK;
+}

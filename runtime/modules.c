@@ -1,0 +1,190 @@
+#include "runtime/modules.h"
+
+#include "frontend/container.h"
+#include "frontend/parse.h"
+#include "runtime/message.h"
+
+#include <stdlib.h>
+
+void gpgpu_print_diagnostics(struct ptx_diagnostics *diagnostics, const char *headline, const char *name,
+                             char **log) {
+    if (diagnostics->text)
+        gpgpu_message("error: %s %s:\n%.*s", headline, name, (int)diagnostics->length - 1, diagnostics->text);
+    if (log) {
+        *log = diagnostics->text;
+        diagnostics->text = NULL;
+    }
+    ptx_diagnostics_free(diagnostics);
+}
+
+struct gpgpu_modules *gpgpu_modules_create(struct gpgpu_allocator *allocator) {
+    struct gpgpu_modules *table = malloc(sizeof *table);
+    if (!table) return NULL;
+    *table = (struct gpgpu_modules){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .allocator = allocator,
+        .modules = {.kind = GPGPU_MODULE_HANDLE},
+        .kernels = {.kind = GPGPU_KERNEL_HANDLE},
+    };
+    return table;
+}
+
+static uint32_t kernel_slots(const struct gpgpu_module *module) {
+    return module->kernels ? module->ptx->functions.count : 0;
+}
+
+void gpgpu_modules_withdraw(struct gpgpu_modules *table, struct gpgpu_module *module) {
+    gpgpu_handles_remove(&table->modules, module->handle);
+    for (uint32_t i = 0; i < kernel_slots(module); i++)
+        if (module->kernels[i]) gpgpu_handles_remove(&table->kernels, module->kernels[i]->handle);
+}
+
+void gpgpu_module_free(struct gpgpu_module *module) {
+    for (uint32_t i = 0; i < kernel_slots(module); i++) {
+        if (module->kernels[i] && module->kernels[i]->program) emu_program_free(module->kernels[i]->program);
+        free(module->kernels[i]);
+    }
+    gpgpu_variables_free(&module->variables);
+    if (module->ptx) ptx_module_free(module->ptx);
+    free(module->kernels);
+    free(module->images);
+    free(module->name);
+    free(module);
+}
+
+static void forget_settings(struct gpgpu_kernel *kernel) {
+    kernel->max_dynamic_shared = -1;
+    kernel->shared_carveout = -1;
+}
+
+static void restore(struct gpgpu_module *module) {
+    if (!module->ptx || module->failure) return;
+    gpgpu_variables_initialize(&module->variables);
+    for (uint32_t i = 0; i < kernel_slots(module); i++)
+        if (module->kernels[i]) forget_settings(module->kernels[i]);
+}
+
+static void clear(struct gpgpu_modules *table, bool keep_registered) {
+    pthread_mutex_lock(&table->lock);
+    for (uint64_t handle = 0; (handle = gpgpu_handles_next(&table->modules, handle));) {
+        struct gpgpu_module *module = gpgpu_handles_find(&table->modules, handle);
+        if (keep_registered && module->registered) {
+            restore(module);
+        } else {
+            gpgpu_modules_withdraw(table, module);
+            gpgpu_module_free(module);
+        }
+    }
+    for (struct gpgpu_module *module; (module = table->retired); gpgpu_module_free(module))
+        table->retired = module->next_retired;
+    pthread_mutex_unlock(&table->lock);
+}
+
+void gpgpu_modules_reset(struct gpgpu_modules *table) {
+    clear(table, true);
+}
+
+void gpgpu_modules_destroy(struct gpgpu_modules *table) {
+    if (!table) return;
+    clear(table, false);
+    gpgpu_handles_free(&table->modules);
+    gpgpu_handles_free(&table->kernels);
+    free(table);
+}
+
+// 0 for an image that has no PTX or is damaged: that is reported when it is used.
+static unsigned lowest_target(const void *bytes, size_t size) {
+    struct ptx_image image = {0};
+    struct ptx_diagnostics ignored = {0};
+    const struct ptx_entry *entry =
+        ptx_image_read(&image, bytes, size, &ignored) ? ptx_image_choose(&image, 0) : NULL;
+    unsigned target = entry ? entry->target : 0;
+    ptx_image_free(&image);
+    ptx_diagnostics_free(&ignored);
+    return target;
+}
+
+unsigned gpgpu_modules_needed_target(struct gpgpu_modules *table) {
+    unsigned needed = 0;
+    pthread_mutex_lock(&table->lock);
+    for (uint64_t handle = 0; (handle = gpgpu_handles_next(&table->modules, handle));) {
+        const struct gpgpu_module *module = gpgpu_handles_find(&table->modules, handle);
+        for (size_t i = 0; i < module->image_count; i++) {
+            unsigned target = lowest_target(module->images[i], module->image_size);
+            if (target > needed) needed = target;
+        }
+    }
+    pthread_mutex_unlock(&table->lock);
+    return needed;
+}
+
+static enum gpgpu_status status_of(const struct ptx_diagnostics *diagnostics, enum gpgpu_status unsupported,
+                                   enum gpgpu_status invalid) {
+    if (diagnostics->status == PTX_UNSUPPORTED) return unsupported;
+    return diagnostics->status == PTX_INVALID ? invalid : GPGPU_OUT_OF_MEMORY;
+}
+
+static enum gpgpu_status parse_image(struct gpgpu_module *module, unsigned target,
+                                     struct ptx_diagnostics *diagnostics) {
+    struct ptx_image image = {0};
+    struct ptx_source source = {.name = module->name};
+    char *text = NULL;
+    if (ptx_image_read(&image, module->images[0], module->image_size, diagnostics))
+        source.text = text = ptx_image_text(&image, target, &source.size, diagnostics);
+    ptx_image_free(&image);
+    if (!text) return status_of(diagnostics, GPGPU_NO_PTX, GPGPU_INVALID_IMAGE);
+
+    module->ptx = ptx_parse(&source, diagnostics);
+    free(text);
+    return module->ptx ? GPGPU_OK : status_of(diagnostics, GPGPU_NOT_SUPPORTED, GPGPU_INVALID_PTX);
+}
+
+static enum gpgpu_status open_module(struct gpgpu_modules *table, struct gpgpu_module *module,
+                                     unsigned target, struct ptx_diagnostics *diagnostics) {
+    if (module->image_count > 1) {
+        ptx_report(diagnostics, PTX_UNSUPPORTED, NULL, (struct ptx_position){0},
+                   "the device code is in %zu parts that must be linked; build it without -rdc=true or -dc",
+                   module->image_count);
+        return GPGPU_NOT_SUPPORTED;
+    }
+    enum gpgpu_status status = parse_image(module, target, diagnostics);
+    if (status) return status;
+    if (!gpgpu_variables_create(&module->variables, module->ptx, ++table->last_id, table->allocator,
+                                diagnostics))
+        return status_of(diagnostics, GPGPU_NOT_SUPPORTED, GPGPU_INVALID_PTX);
+    module->kernels = calloc((size_t)module->ptx->functions.count + 1, sizeof *module->kernels);
+    return module->kernels ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
+}
+
+enum gpgpu_status gpgpu_modules_open(struct gpgpu_modules *table, struct gpgpu_module *module,
+                                     unsigned target, char **log) {
+    if (!module->image_count) return module->failure;
+    struct ptx_diagnostics diagnostics = {0};
+    module->failure = open_module(table, module, target, &diagnostics);
+    module->image_count = 0;
+    gpgpu_print_diagnostics(&diagnostics, "cannot load", module->name, log);
+    return module->failure;
+}
+
+static struct gpgpu_kernel *create_kernel(struct gpgpu_modules *table, struct gpgpu_module *module,
+                                          const struct ptx_function *function) {
+    struct gpgpu_kernel *kernel = malloc(sizeof *kernel);
+    if (!kernel) return NULL;
+    *kernel = (struct gpgpu_kernel){
+        .module = module, .function = function, .handle = gpgpu_handles_add(&table->kernels, kernel)};
+    forget_settings(kernel);
+    if (kernel->handle) return kernel;
+    free(kernel);
+    return NULL;
+}
+
+enum gpgpu_status gpgpu_modules_find_kernel(struct gpgpu_modules *table, struct gpgpu_module *module,
+                                            const char *name, uint64_t *handle) {
+    const struct ptx_function *function = ptx_find_function(module->ptx, name);
+    if (!function || !function->is_kernel || !function->is_defined) return GPGPU_NOT_FOUND;
+    struct gpgpu_kernel **kernel = &module->kernels[function->index];
+    if (!*kernel) *kernel = create_kernel(table, module, function);
+    if (!*kernel) return GPGPU_OUT_OF_MEMORY;
+    *handle = (*kernel)->handle;
+    return GPGPU_OK;
+}

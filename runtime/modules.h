@@ -1,0 +1,74 @@
+// The records behind module.h and kernel.h, and the table that owns them.
+//
+// One lock guards them all. A launch is submitted under it, and a module is freed only after its handles are
+// gone and all submitted work is done, so a running launch can use its kernel without the lock.
+#pragma once
+
+#include "emu/program.h"
+#include "runtime/handles.h"
+#include "runtime/variables.h"
+
+struct gpgpu_kernel {
+    struct gpgpu_module *module;
+    const struct ptx_function *function;
+    uint64_t handle;
+
+    // Set by lowering.
+    enum gpgpu_status failure;
+    struct emu_program *program;
+    struct emu_linkage linkage;
+    struct gpgpu_host_functions *host_functions;
+    bool uses_heap;
+
+    int max_dynamic_shared, shared_carveout; // -1 until they are set
+};
+
+struct gpgpu_module {
+    uint64_t handle;
+    char *name;
+    bool registered;
+    const void **images; // borrowed, and dropped once the module is open
+    size_t image_count, image_size;
+
+    // Set by opening.
+    enum gpgpu_status failure;
+    struct ptx_module *ptx;
+    struct gpgpu_variables variables;
+    struct gpgpu_kernel **kernels; // by function index; made when they are first asked for
+
+    struct gpgpu_module *next_retired;
+};
+
+struct gpgpu_modules {
+    pthread_mutex_t lock;
+    struct gpgpu_allocator *allocator;
+    struct gpgpu_handles modules, kernels;
+    struct gpgpu_module *retired; // without handles, and waiting for a moment when nothing runs
+    uint32_t last_id;
+};
+
+// These take the lock themselves.
+
+struct gpgpu_modules *gpgpu_modules_create(struct gpgpu_allocator *allocator);
+void gpgpu_modules_destroy(struct gpgpu_modules *table);
+// The lowest target for which every module has PTX.
+unsigned gpgpu_modules_needed_target(struct gpgpu_modules *table);
+// During a pause: frees the loaded modules, and gives the registered ones their first state back.
+void gpgpu_modules_reset(struct gpgpu_modules *table);
+
+// These need the lock held.
+
+// Parses the module's best PTX for the target and places its variables, unless that has been tried.
+enum gpgpu_status gpgpu_modules_open(struct gpgpu_modules *table, struct gpgpu_module *module,
+                                     unsigned target, char **log);
+enum gpgpu_status gpgpu_modules_find_kernel(struct gpgpu_modules *table, struct gpgpu_module *module,
+                                            const char *name, uint64_t *handle);
+// Takes away the handles of the module and its kernels.
+void gpgpu_modules_withdraw(struct gpgpu_modules *table, struct gpgpu_module *module);
+
+// A withdrawn module, while no launch is running.
+void gpgpu_module_free(struct gpgpu_module *module);
+
+// Prints what the diagnostics hold under a headline, and frees them. `log`, unless NULL, takes their text.
+void gpgpu_print_diagnostics(struct ptx_diagnostics *diagnostics, const char *headline, const char *name,
+                             char **log);

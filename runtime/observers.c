@@ -1,0 +1,115 @@
+#include "runtime/observers.h"
+
+#include "runtime/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct emu_observer emu_trace_observer(FILE *out);
+
+// The caller frees the result.
+static char *expand_process_id(const char *pattern) {
+    char *path = NULL;
+    size_t length;
+    FILE *out = open_memstream(&path, &length);
+    if (!out) return NULL;
+    for (const char *mark; (mark = strstr(pattern, "%p")); pattern = mark + 2)
+        fprintf(out, "%.*s%d", (int)(mark - pattern), pattern, getpid());
+    fputs(pattern, out);
+    fclose(out);
+    return path;
+}
+
+static FILE *open_trace(const char *pattern) {
+    if (!*pattern) {
+        // A stream of our own, because stderr has no buffer.
+        int descriptor = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        return descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    }
+    char *path = expand_process_id(pattern);
+    FILE *file = path ? fopen(path, "we") : NULL;
+    free(path);
+    return file;
+}
+
+bool gpgpu_observers_open(struct gpgpu_observers *observers, const struct gpgpu_options *options) {
+    *observers =
+        (struct gpgpu_observers){.lock = PTHREAD_MUTEX_INITIALIZER, .turn = PTHREAD_MUTEX_INITIALIZER};
+    if (!options->trace && !*options->trace_file) return true;
+    observers->trace = open_trace(options->trace_file);
+    if (!observers->trace) {
+        gpgpu_message("error: cannot write the trace to %s: %s",
+                      *options->trace_file ? options->trace_file : "stderr", strerror(errno));
+        return false;
+    }
+    observers->items[observers->count++] = emu_trace_observer(observers->trace);
+    return true;
+}
+
+void gpgpu_observers_close(struct gpgpu_observers *observers) {
+    if (observers->trace) fclose(observers->trace);
+}
+
+unsigned gpgpu_observers_events(struct gpgpu_observers *observers) {
+    observers->in_use = true;
+    unsigned events = 0;
+    for (size_t i = 0; i < observers->count; i++)
+        events |= emu_observer_events(&observers->items[i]);
+    return events;
+}
+
+void gpgpu_observers_lock(struct gpgpu_observers *observers) {
+    if (!observers->count) return;
+    pthread_mutex_lock(&observers->turn);
+    pthread_mutex_lock(&observers->lock);
+    pthread_mutex_unlock(&observers->turn);
+}
+
+// The trace is then complete up to the last slice, however the process ends.
+static void flush_trace(struct gpgpu_observers *observers) {
+    if (!observers->trace || (fflush(observers->trace) == 0 && !ferror(observers->trace))) return;
+    if (!observers->trace_failed) gpgpu_message("error: cannot write the whole trace: %s", strerror(errno));
+    observers->trace_failed = true;
+}
+
+void gpgpu_observers_unlock(struct gpgpu_observers *observers) {
+    if (!observers->count) return;
+    flush_trace(observers);
+    pthread_mutex_unlock(&observers->lock);
+}
+
+#define NOTIFY(observers, callback, event)                                     \
+    do {                                                                       \
+        gpgpu_observers_lock(observers);                                       \
+        for (size_t i = 0; i < (observers)->count; i++) {                      \
+            const struct emu_observer *observer = &(observers)->items[i];      \
+            if (observer->callback) observer->callback(observer->data, event); \
+        }                                                                      \
+        gpgpu_observers_unlock(observers);                                     \
+    } while (0)
+
+void gpgpu_observe_launch(struct gpgpu_observers *observers, const struct emu_launch_event *event,
+                          bool ended) {
+    if (ended)
+        NOTIFY(observers, launch_end, event);
+    else
+        NOTIFY(observers, launch_begin, event);
+}
+
+void gpgpu_observe_allocation(struct gpgpu_observers *observers, uint64_t address, uint64_t size,
+                              bool freed) {
+    struct emu_allocation_event event = {address, size, freed};
+    NOTIFY(observers, allocation, &event);
+}
+
+void gpgpu_observe_copy(struct gpgpu_observers *observers, const struct emu_copy_event *event) {
+    NOTIFY(observers, copy, event);
+}
+
+void gpgpu_observe_order(struct gpgpu_observers *observers, uint64_t earlier, uint64_t later) {
+    struct emu_order_event event = {earlier, later};
+    NOTIFY(observers, order, &event);
+}

@@ -1,0 +1,43 @@
+// The tools that are attached to a context, and the lock that keeps any two of their callbacks apart.
+//
+// The context owns this. With no tool attached, each call here returns at once.
+#pragma once
+
+#include "emu/observer.h"
+#include "runtime/options.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+enum { GPGPU_MOST_OBSERVERS = 8 };
+
+struct gpgpu_observers {
+    struct emu_observer items[GPGPU_MOST_OBSERVERS];
+    size_t count;
+    atomic_bool in_use; // a kernel has been lowered for these, so it is too late to add one
+    uint64_t next_access_id;
+    FILE *trace;
+    bool trace_failed;
+    // A worker holds `lock` for one slice after another. Taking `turn` first lets a waiting thread in
+    // between.
+    pthread_mutex_t lock, turn;
+};
+
+// Attaches the tracer if the options ask for it. False after a message.
+bool gpgpu_observers_open(struct gpgpu_observers *observers, const struct gpgpu_options *options);
+void gpgpu_observers_close(struct gpgpu_observers *observers);
+
+// The emu_event bits that a kernel must be lowered with.
+unsigned gpgpu_observers_events(struct gpgpu_observers *observers);
+
+// Around a slice of a launch. No other lock of the runtime's may be waited for in between, but the heap's and
+// the output's.
+void gpgpu_observers_lock(struct gpgpu_observers *observers);
+void gpgpu_observers_unlock(struct gpgpu_observers *observers);
+
+void gpgpu_observe_launch(struct gpgpu_observers *observers, const struct emu_launch_event *event,
+                          bool ended);
+void gpgpu_observe_allocation(struct gpgpu_observers *observers, uint64_t address, uint64_t size, bool freed);
+void gpgpu_observe_copy(struct gpgpu_observers *observers, const struct emu_copy_event *event);
+void gpgpu_observe_order(struct gpgpu_observers *observers, uint64_t earlier, uint64_t later);

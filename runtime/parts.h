@@ -1,0 +1,64 @@
+// What a context owns. Only the files that implement the runtime's calls include this: the parts themselves
+// are handed what they need, and never see the context.
+//
+// Locks are taken in this order: the device's, the modules' or the events', the scheduler's or the
+// allocator's, the observers', the heap's or the output's.
+#pragma once
+
+#include "runtime/context.h"
+#include "runtime/handles.h"
+#include "runtime/kernel.h"
+#include "runtime/observers.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+struct gpgpu_kernel;
+
+struct gpgpu_events {
+    pthread_mutex_t lock;
+    struct gpgpu_handles handles;
+};
+
+struct gpgpu_guard {
+    void (*_Atomic handler)(int, siginfo_t *, void *); // NULL again once it is installed
+    struct sigaction previous;
+    atomic_bool installed, previous_is_spent;
+};
+
+struct gpgpu_context {
+    struct gpgpu_options options; // with the thread count settled
+    pid_t process;
+
+    pthread_mutex_t device_lock;
+    atomic_bool device_is_fixed;
+    struct gpgpu_device device;
+    _Atomic uint64_t limits[GPGPU_LIMIT_COUNT];
+    _Atomic uint64_t clock, last_launch_id;
+
+    struct gpgpu_observers observers;
+    struct gpgpu_allocator *allocator;
+    struct gpgpu_scheduler *scheduler;
+    struct gpgpu_modules *modules;
+    struct gpgpu_libc *libc;
+    struct gpgpu_host_functions *host_functions;
+    struct gpgpu_events events;
+    struct gpgpu_guard guard;
+};
+
+// Every wait for the device passes its outcome through here, which writes out what kernels have printed.
+enum gpgpu_status gpgpu_context_after_wait(struct gpgpu_context *context, enum gpgpu_status status);
+// gpgpu_scheduler_pause, as such a wait.
+enum gpgpu_status gpgpu_context_pause(struct gpgpu_context *context);
+
+// The child of a fork has none of the threads, and may have inherited a lock that one of them held.
+bool gpgpu_context_is_forked(const struct gpgpu_context *context);
+
+// Finds a kernel, lowers it if that is still to do, and locks the modules. It unlocks them only on failure.
+enum gpgpu_status gpgpu_kernel_acquire(struct gpgpu_context *context, uint64_t handle,
+                                       struct gpgpu_kernel **kernel,
+                                       struct gpgpu_kernel_attributes *attributes);
+
+void gpgpu_events_clear(struct gpgpu_events *events);
+void gpgpu_guard_install(struct gpgpu_guard *guard);
+void gpgpu_guard_remove(struct gpgpu_guard *guard);

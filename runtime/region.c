@@ -1,0 +1,76 @@
+#include "runtime/region.h"
+
+#include "runtime/arithmetic.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+enum {
+    HUGE_PAGE = 2 << 20,
+    SMALLEST_REGION = 16 << 20,
+    // Smaller ranges keep their pages for the next allocation, which saves faulting them in again.
+    SMALLEST_DISCARD = 64 << 20,
+};
+
+// Aligned to a huge page; 0 on failure. The address is only a hint, so nothing is ever mapped over.
+static uint64_t reserve(uint64_t address, uint64_t size) {
+    void *mapping = mmap((void *)address, size + HUGE_PAGE, PROT_NONE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mapping == MAP_FAILED) return 0;
+    uint64_t start = gpgpu_round_up((uint64_t)mapping, HUGE_PAGE), head = start - (uint64_t)mapping;
+    if (head) munmap(mapping, head);
+    munmap((void *)(start + size), HUGE_PAGE - head);
+    return start;
+}
+
+// Under `ulimit -v`, most of the address space is left to the program.
+static uint64_t affordable_size(void) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) == 0 ? limit.rlim_cur / 5 : UINT64_MAX;
+}
+
+bool gpgpu_region_reserve(struct gpgpu_region *region, uint64_t address, uint64_t size, bool hidden) {
+    for (size = gpgpu_min(size, affordable_size()); size >= SMALLEST_REGION; size /= 2) {
+        size = gpgpu_round_down(size, HUGE_PAGE);
+        uint64_t start = reserve(address, size);
+        if (!start) continue;
+        uint64_t backing = hidden ? reserve(0, size) : start;
+        if (backing) {
+            *region = (struct gpgpu_region){.address = start, .size = size, .backing = backing};
+            return true;
+        }
+        munmap((void *)start, size);
+    }
+    return false;
+}
+
+void gpgpu_region_release(struct gpgpu_region *region) {
+    if (region->size) munmap((void *)region->address, region->size);
+    if (region->backing != region->address) munmap((void *)region->backing, region->size);
+    *region = (struct gpgpu_region){0};
+}
+
+bool gpgpu_region_commit(struct gpgpu_region *region, uint64_t address, uint64_t size) {
+    uint64_t start = gpgpu_round_down(address - region->address, HUGE_PAGE);
+    uint64_t end = gpgpu_round_up(address - region->address + size, HUGE_PAGE);
+    if (end > region->committed) {
+        void *fresh = (void *)(region->backing + region->committed);
+        if (mprotect(fresh, end - region->committed, PROT_READ | PROT_WRITE) != 0) return false;
+        region->committed = end;
+    }
+    // Kernels stride through large arrays, and small pages would have them wait on the TLB.
+    if (size >= HUGE_PAGE) madvise((void *)(region->backing + start), end - start, MADV_HUGEPAGE);
+    return true;
+}
+
+void gpgpu_region_zero(const struct gpgpu_region *region, uint64_t address, uint64_t size) {
+    uint8_t *host = gpgpu_region_host(region, address);
+    if (madvise(host, size, MADV_DONTNEED) != 0) memset(host, 0, size);
+}
+
+void gpgpu_region_discard(const struct gpgpu_region *region, uint64_t address, uint64_t size) {
+    if (size < SMALLEST_DISCARD) return;
+    uint64_t start = gpgpu_round_up(address, HUGE_PAGE), end = gpgpu_round_down(address + size, HUGE_PAGE);
+    madvise(gpgpu_region_host(region, start), end - start, MADV_DONTNEED);
+}

@@ -1,0 +1,66 @@
+#include "runtime/stream.h"
+
+#include "runtime/libc/libc.h"
+#include "runtime/parts.h"
+#include "runtime/scheduler.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+enum gpgpu_status gpgpu_stream_create(struct gpgpu_context *context, bool non_blocking, int priority,
+                                      uint64_t *stream) {
+    enum gpgpu_status error = gpgpu_context_error(context);
+    if (error) return error;
+    if (priority) {
+        const struct gpgpu_device *device = gpgpu_context_device(context);
+        if (priority > device->least_priority) priority = device->least_priority;
+        if (priority < device->greatest_priority) priority = device->greatest_priority;
+    }
+    return gpgpu_scheduler_open_stream(context->scheduler, non_blocking, priority, stream);
+}
+
+enum gpgpu_status gpgpu_stream_destroy(struct gpgpu_context *context, uint64_t stream) {
+    enum gpgpu_status error = gpgpu_context_error(context);
+    return error ? error : gpgpu_scheduler_close_stream(context->scheduler, stream);
+}
+
+enum gpgpu_status gpgpu_stream_attributes(struct gpgpu_context *context, uint64_t stream,
+                                          struct gpgpu_stream_attributes *attributes) {
+    return gpgpu_scheduler_describe_stream(context->scheduler, stream, attributes);
+}
+
+enum gpgpu_status gpgpu_stream_synchronize(struct gpgpu_context *context, uint64_t stream) {
+    return gpgpu_context_after_wait(context, gpgpu_scheduler_await_stream(context->scheduler, stream, true));
+}
+
+enum gpgpu_status gpgpu_stream_query(struct gpgpu_context *context, uint64_t stream) {
+    return gpgpu_context_after_wait(context, gpgpu_scheduler_await_stream(context->scheduler, stream, false));
+}
+
+struct callback {
+    struct gpgpu_work work;
+    struct gpgpu_output *output;
+    void (*function)(void *data, enum gpgpu_status status);
+    alignas(max_align_t) uint8_t data[];
+};
+
+static struct gpgpu_job *run_callback(struct gpgpu_job *job) {
+    struct callback *callback = (struct callback *)job;
+    enum gpgpu_status failure = gpgpu_scheduler_failure(callback->work.scheduler);
+    if (failure != GPGPU_SHUT_DOWN) {
+        gpgpu_output_flush(callback->output);
+        callback->function(callback->data, failure);
+    }
+    return gpgpu_work_finish(&callback->work);
+}
+
+enum gpgpu_status gpgpu_stream_call(struct gpgpu_context *context, uint64_t stream,
+                                    void (*function)(void *data, enum gpgpu_status status), const void *data,
+                                    size_t size) {
+    struct callback *callback = gpgpu_work_create(sizeof *callback + size, GPGPU_WORK_CALLBACK, run_callback);
+    if (!callback) return GPGPU_OUT_OF_MEMORY;
+    callback->output = &context->libc->output;
+    callback->function = function;
+    if (size) memcpy(callback->data, data, size);
+    return gpgpu_scheduler_submit(context->scheduler, stream, &callback->work);
+}

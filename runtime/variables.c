@@ -1,0 +1,142 @@
+#include "runtime/variables.h"
+
+#include "emu/program.h"
+#include "runtime/arithmetic.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BANK_SIZE = 64 << 10 };
+
+static bool is_stored(const struct ptx_variable *variable, enum ptx_space space) {
+    return variable->space == space && variable->linkage != PTX_EXTERN;
+}
+
+static bool allocate(const struct gpgpu_variables *variables, struct gpgpu_request request, uint64_t *address,
+                     struct ptx_diagnostics *diagnostics) {
+    request.size = gpgpu_max(request.size, 1);
+    if (gpgpu_allocator_allocate(variables->allocator, request, address) == GPGPU_OK) return true;
+    ptx_report(diagnostics, PTX_OUT_OF_MEMORY, NULL, (struct ptx_position){0},
+               "the device has no room for the %" PRIu64 " bytes of %s", request.size, request.purpose);
+    return false;
+}
+
+static uint64_t constant_offset(uint64_t end, const struct ptx_variable *variable) {
+    return gpgpu_round_up(end, gpgpu_max(variable->alignment, 1));
+}
+
+static bool place_constants(struct gpgpu_variables *variables, struct ptx_diagnostics *diagnostics) {
+    const struct ptx_module *module = variables->module;
+    struct gpgpu_request bank = {.kind = GPGPU_MEMORY_DEVICE, .purpose = "constant memory"};
+    PTX_EACH (item, module->variables) {
+        const struct ptx_variable *variable = *item;
+        if (!is_stored(variable, PTX_CONST)) continue;
+        bank.size = constant_offset(bank.size, variable) + gpgpu_min(variable->size, BANK_SIZE + 1);
+        bank.alignment = gpgpu_max(bank.alignment, gpgpu_max(variable->alignment, 1));
+        if (bank.size > BANK_SIZE) {
+            ptx_report(diagnostics, PTX_INVALID, &module->source, variable->position,
+                       "'%s' does not fit in the %d bytes of constant memory", variable->name, BANK_SIZE);
+            return false;
+        }
+    }
+    if (!bank.alignment) return true;
+    if (!allocate(variables, bank, &variables->constant_bank, diagnostics)) return false;
+
+    PTX_EACH (item, module->variables) {
+        if (!is_stored(*item, PTX_CONST)) continue;
+        uint64_t offset = constant_offset(variables->constant_size, *item);
+        variables->addresses[(*item)->index] = variables->constant_bank + offset;
+        variables->constant_size = offset + (*item)->size;
+    }
+    return true;
+}
+
+static bool place_globals(struct gpgpu_variables *variables, struct ptx_diagnostics *diagnostics) {
+    PTX_EACH (item, variables->module->variables) {
+        const struct ptx_variable *variable = *item;
+        if (!is_stored(variable, PTX_GLOBAL)) continue;
+        struct gpgpu_request request = {
+            .kind = variable->managed ? GPGPU_MEMORY_MANAGED : GPGPU_MEMORY_DEVICE,
+            .size = variable->size,
+            .alignment = variable->alignment,
+            .purpose = variable->name,
+        };
+        if (!allocate(variables, request, &variables->addresses[variable->index], diagnostics)) return false;
+    }
+    return true;
+}
+
+static bool check_relocations(const struct gpgpu_variables *variables, struct ptx_diagnostics *diagnostics) {
+    const struct ptx_module *module = variables->module;
+    PTX_EACH (item, module->variables) {
+        PTX_EACH (relocation, (*item)->relocations) {
+            if (!relocation->variable || variables->addresses[relocation->variable->index]) continue;
+            ptx_report(diagnostics, PTX_UNSUPPORTED, &module->source, (*item)->position,
+                       "the initialiser of '%s' needs the address of '%s', which this module does not define",
+                       (*item)->name, relocation->variable->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool gpgpu_variables_create(struct gpgpu_variables *variables, const struct ptx_module *module,
+                            uint32_t module_id, struct gpgpu_allocator *allocator,
+                            struct ptx_diagnostics *diagnostics) {
+    *variables = (struct gpgpu_variables){
+        .module = module,
+        .allocator = allocator,
+        .module_id = module_id,
+        .addresses = calloc((size_t)module->variables.count + 1, sizeof(uint64_t)),
+    };
+    if (!variables->addresses) {
+        ptx_report(diagnostics, PTX_OUT_OF_MEMORY, NULL, (struct ptx_position){0}, "out of memory");
+        return false;
+    }
+    if (!place_constants(variables, diagnostics) || !place_globals(variables, diagnostics) ||
+        !check_relocations(variables, diagnostics))
+        return false;
+    gpgpu_variables_initialize(variables);
+    return true;
+}
+
+static uint64_t relocation_target(const struct gpgpu_variables *variables,
+                                  const struct ptx_relocation *relocation) {
+    if (relocation->function) return emu_function_address(variables->module_id, relocation->function);
+    uint64_t address = variables->addresses[relocation->variable->index];
+    bool is_offset = relocation->variable->space == PTX_CONST && !relocation->generic;
+    return is_offset ? address - variables->constant_bank : address;
+}
+
+static void write_initializer(const struct gpgpu_variables *variables, const struct ptx_variable *variable,
+                              uint8_t *bytes) {
+    if (variable->initial_size) memcpy(bytes, variable->initial_bytes, variable->initial_size);
+    PTX_EACH (relocation, variable->relocations) {
+        uint64_t value = (relocation_target(variables, relocation) + relocation->addend) >> relocation->shift;
+        memcpy(bytes + relocation->offset, &value, relocation->size);
+    }
+}
+
+void gpgpu_variables_initialize(const struct gpgpu_variables *variables) {
+    uint64_t bank_address = variables->constant_bank;
+    uint8_t *bank = bank_address ? gpgpu_allocator_zero(variables->allocator, bank_address) : NULL;
+    PTX_EACH (item, variables->module->variables) {
+        uint64_t address = variables->addresses[(*item)->index];
+        if (is_stored(*item, PTX_GLOBAL))
+            write_initializer(variables, *item, gpgpu_allocator_zero(variables->allocator, address));
+        else if (bank && is_stored(*item, PTX_CONST))
+            write_initializer(variables, *item, bank + (address - bank_address));
+    }
+}
+
+void gpgpu_variables_free(struct gpgpu_variables *variables) {
+    if (!variables->addresses) return;
+    PTX_EACH (item, variables->module->variables) {
+        uint64_t address = variables->addresses[(*item)->index];
+        if (address && (*item)->space == PTX_GLOBAL) gpgpu_allocator_release(variables->allocator, address);
+    }
+    if (variables->constant_bank) gpgpu_allocator_release(variables->allocator, variables->constant_bank);
+    free(variables->addresses);
+    *variables = (struct gpgpu_variables){0};
+}
