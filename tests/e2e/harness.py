@@ -1,0 +1,171 @@
+"""What the end-to-end tests and the benchmark share: finding nvcc, building with it, and running programs."""
+
+import functools
+import hashlib
+import os
+import re
+import resource
+import shlex
+import shutil
+import signal
+import subprocess
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+# Only a guard against hangs.
+TIMEOUT_SECONDS = 120
+
+# The ways to run a kernel that must all give the same results: options for `heddle run`, and variables.
+MODES = {
+    "default": ([], {}),
+    "one thread": (["--threads", "1"], {}),
+    "not optimised": (["--no-optimize"], {}),
+    "baseline": (["--baseline"], {}),
+    "always yielding": ([], {"HEDDLE_YIELD_ALWAYS": "1"}),
+}
+
+
+class Failure(Exception):
+    pass
+
+
+class Skip(Exception):
+    pass
+
+
+@dataclass
+class Case:
+    name: str
+    check: Callable[[], None]
+
+
+@dataclass
+class Outcome:
+    """A finished process. Each assertion raises Failure or returns the outcome, so that they chain."""
+
+    command: str
+    status: int
+    stdout: str
+    stderr: str
+
+    def require(self, condition, problem: str) -> "Outcome":
+        if not condition:
+            lines = (self.stdout + self.stderr).splitlines()
+            shown = lines if len(lines) <= 30 else [*lines[:15], "...", *lines[-15:]]
+            raise Failure("\n".join([problem, f"$ {self.command}", *(line[:240] for line in shown)]))
+        return self
+
+    def exits(self, status: int) -> "Outcome":
+        return self.require(self.status == status, f"exit status {self.status}, expected {status}")
+
+    def prints(self, *patterns: str) -> "Outcome":
+        """Each pattern matches standard output."""
+        for pattern in patterns:
+            self.require(re.search(pattern, self.stdout, re.MULTILINE), f"stdout has no match for {pattern}")
+        return self
+
+    def reports(self, *patterns: str) -> "Outcome":
+        """Each pattern matches standard error."""
+        for pattern in patterns:
+            self.require(re.search(pattern, self.stderr, re.MULTILINE), f"stderr has no match for {pattern}")
+        return self
+
+    def is_quiet(self) -> "Outcome":
+        return self.require(not self.stderr, "stderr should be empty")
+
+    def is_ok(self) -> "Outcome":
+        return self.exits(0).prints("^ok$").is_quiet()
+
+
+def execute(*command, env=None, cwd=None, stdin="", timeout=TIMEOUT_SECONDS) -> Outcome:
+    """Runs a command with `env` added to an environment that has no settings of Heddle's."""
+    env = {name: str(value) for name, value in (env or {}).items()}
+    words = [str(word) for word in command]
+    shown = shlex.join([*(f"{name}={value}" for name, value in env.items()), *words])
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("HEDDLE_")}
+    with subprocess.Popen(
+        words,
+        env=inherited | env,
+        cwd=cwd,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+    ) as process:
+        try:
+            stdout, stderr = process.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            stdout, stderr = process.communicate()
+            Outcome(shown, process.returncode, stdout, stderr).require(False, f"no result in {timeout} s")
+    return Outcome(shown, process.returncode, stdout, stderr)
+
+
+@functools.cache
+def find_nvcc(cuda12: bool) -> tuple[str, str]:
+    """A compiler's path and its version banner."""
+    path = os.environ.get("CUDA12_NVCC") if cuda12 else shutil.which("nvcc")
+    if not path:
+        raise Skip("CUDA12_NVCC does not name CUDA 12's nvcc" if cuda12 else "there is no nvcc on the PATH")
+    return path, execute(path, "--version").exits(0).stdout
+
+
+def with_includes(source: Path) -> bytes:
+    """The text of a file and of the project's headers that it reaches."""
+    text = source.read_bytes()
+    names = re.findall(rb'^#include "(.*)"', text, re.MULTILINE)
+    return text + b"".join(with_includes(ROOT / name.decode()) for name in names)
+
+
+def digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()
+
+
+class Build:
+    """A meson build folder, and the CUDA programs cached in it."""
+
+    def __init__(self, folder: Path):
+        self.folder = folder.resolve()
+        self.heddle = self.folder / "heddle"
+        self.cache = self.folder / "nvcc-cache"
+        self.cache.mkdir(exist_ok=True)
+        self.locks = defaultdict(threading.Lock)
+        # Several tests crash on purpose.
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    def compile(self, source: Path, flags: str = "", cuda12: bool = False) -> Path:
+        """nvcc's output, made again only when the source, its headers, the flags or the compiler change."""
+        nvcc, version = find_nvcc(cuda12)
+        arguments = shlex.split(flags)
+        if "release 12." in version and any(word.startswith("--compress-mode") for word in arguments):
+            minor = int(re.search(r"release 12\.(\d+)", version)[1])
+            if minor < 8:
+                raise Skip("this nvcc has no --compress-mode")
+        recipe = digest(bytes(source), flags.encode(), version.encode())[:8]
+        output = self.cache / f"{source.stem}-{recipe}"
+        stamp = output.with_suffix(".digest")
+        content = digest(with_includes(source))
+        with self.locks[output]:
+            if not (output.exists() and stamp.exists() and stamp.read_text() == content):
+                stamp.unlink(missing_ok=True)
+                command = [nvcc, "-w", f"-I{ROOT}", source.name, "-o", output, *arguments]
+                execute(*command, cwd=source.parent, timeout=10 * TIMEOUT_SECONDS).exits(0)
+                stamp.write_text(content)
+        return output
+
+    def run(self, *arguments, **settings) -> Outcome:
+        return execute(self.heddle, "run", *arguments, **settings)
+
+    def inspect(self, *arguments) -> Outcome:
+        return execute(self.heddle, "inspect", *arguments)
+
+    def run_in_every_mode(self, *arguments, judge: Callable[[Outcome], object]) -> None:
+        for options, env in MODES.values():
+            judge(self.run(*options, *arguments, env=env))

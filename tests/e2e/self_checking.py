@@ -1,0 +1,75 @@
+"""Turns self-checking CUDA programs into test cases. Comment lines at the top of each say how:
+
+// nvcc: FLAGS       one build for each such line (default: one with no flags)
+// nvcc 12: FLAGS    a build by CUDA 12's compiler
+// options: OPTIONS  for `heddle run`
+// stdout: REGEX     must match standard output (default: a line that reads "ok")
+// stderr: REGEX     must match standard error (default: it stays empty)
+// reject: REGEX     must match neither
+// case: NAME        a run of its own, with NAME as its argument; the lines that follow add to those above
+
+Every run must exit with status 0, in each of harness.MODES.
+"""
+
+import functools
+import re
+import shlex
+from collections import defaultdict
+from pathlib import Path
+
+from tests.e2e.harness import HERE, Build, Case, Outcome
+
+DIRECTIVE = re.compile(r"^// (nvcc|nvcc 12|options|stdout|stderr|reject|case): ?(.*)$", re.MULTILINE)
+Settings = dict[str, list[str]]
+
+
+def read_settings(source: Path) -> tuple[Settings, dict[str, Settings]]:
+    """The settings of the whole file, and those of each case."""
+    common: Settings = defaultdict(list)
+    cases: dict[str, Settings] = {}
+    current = common
+    for key, value in DIRECTIVE.findall(source.read_text()):
+        if key == "case":
+            current = cases[value] = defaultdict(list, {key: list(values) for key, values in common.items()})
+        else:
+            current[key].append(value)
+    return common, cases or {"": common}
+
+
+def judge(settings: Settings, outcome: Outcome) -> None:
+    outcome.exits(0).prints(*settings["stdout"] or ["^ok$"]).reports(*settings["stderr"])
+    if not settings["stderr"]:
+        outcome.is_quiet()
+    for pattern in settings["reject"]:
+        found = re.search(pattern, outcome.stdout + outcome.stderr, re.MULTILINE)
+        outcome.require(not found, f"unwanted match for {pattern}")
+
+
+def check(build: Build, source: Path, flags: str, cuda12: bool, name: str, settings: Settings) -> None:
+    command = [
+        *shlex.split(" ".join(settings["options"])),
+        build.compile(source, flags, cuda12),
+        *name.split(),
+    ]
+    build.run_in_every_mode(*command, judge=functools.partial(judge, settings))
+
+
+def groups(build: Build) -> list[list[Case]]:
+    """The cases of each build of each program."""
+    found = []
+    for source in sorted([*HERE.glob("programs/*.cu"), *HERE.glob("isa/*.cu")]):
+        common, cases = read_settings(source)
+        recipes = [(flags, False) for flags in common["nvcc"] or [""]]
+        recipes += [(flags, True) for flags in common["nvcc 12"]]
+        for flags, cuda12 in recipes:
+            title = [str(source.relative_to(HERE)), "(CUDA 12)" * cuda12, flags]
+            found.append(
+                [
+                    Case(
+                        " ".join(filter(None, [*title, name])),
+                        functools.partial(check, build, source, flags, cuda12, name, settings),
+                    )
+                    for name, settings in cases.items()
+                ]
+            )
+    return found
