@@ -1,0 +1,243 @@
+"""Runs the benchmark and prints its tables. Every figure is a ratio of two times taken in the same run.
+
+The status is 1 if a result is wrong. A missed target is shown, and does not change it.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.e2e.harness import Build, Failure, Skip, execute
+
+HERE = Path(__file__).resolve().parent
+RACE = re.compile(r"^(\w+) +kernel +([\d.]+) ms +scalar C +([\d.]+) ms", re.MULTILINE)
+COMPUTE_BOUND = ["sgemm", "mandelbrot", "nbody", "options", "hash"]
+OCLGRIND_SHRINK = 256
+NO_SUCH_PLATFORM = 77
+
+
+@dataclass
+class Race:
+    """Milliseconds."""
+
+    kernel: float
+    scalar: float
+
+    @property
+    def ratio(self) -> float:
+        return self.kernel / self.scalar
+
+
+def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
+    widths = [max(len(row[column]) for row in [header, *rows]) for column in range(len(header))]
+    print(f"\n{title}\n")
+    for first, *rest in [header, ["-" * width for width in widths], *rows]:
+        cells = [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]
+        print("  " + "   ".join(cells).rstrip(), flush=True)
+
+
+def at_most(value: float, limit: float) -> list[str]:
+    return [f"{value:.2f}", f"at most {limit:g}", "yes" if value <= limit else "NO"]
+
+
+def at_least(value: float, limit: float) -> list[str]:
+    return [f"{value:.2f}", f"at least {limit:g}", "yes" if value >= limit else "NO"]
+
+
+def read_races(outcome) -> dict[str, Race]:
+    found = RACE.findall(outcome.exits(0).prints(", 0 wrong$").stdout)
+    return {name: Race(float(kernel), float(scalar)) for name, kernel, scalar in found}
+
+
+def seconds_to_run(*command) -> float:
+    """The median of many runs of a short command."""
+    times = []
+    for _ in range(51):
+        start = time.perf_counter()
+        subprocess.run(command, check=True)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+class Benchmark:
+    """Each part is a method, whose docstring is its title."""
+
+    PARTS = ("kernels", "varied", "opencl", "threads", "scaling", "overheads", "parsing")
+
+    def __init__(self, build: Build):
+        self.build = build
+
+    def program(self, name: str) -> Path:
+        source = HERE / f"{name}.cu"
+        return self.build.compile(source, source.read_text().splitlines()[0].removeprefix("// nvcc:").strip())
+
+    def races(self, name: str, threads: int = 1) -> dict[str, Race]:
+        return read_races(self.build.run("--threads", threads, self.program(name), timeout=1800))
+
+    def figures(self, name: str, *options) -> list[float]:
+        outcome = self.build.run(*options, self.program("overheads"), name).is_ok()
+        return [float(word) for word in outcome.stdout.splitlines()[0].split()]
+
+    def against_scalar(self, name: str):
+        races = self.races(name)
+        rows = [
+            [kernel, f"{race.kernel:.2f}", f"{race.scalar:.2f}", f"{race.ratio:.2f}"]
+            for kernel, race in races.items()
+        ]
+        mean = statistics.geometric_mean(race.ratio for race in races.values())
+        return ["kernel", "Heddle, ms", "scalar C, ms", "ratio"], [
+            *rows,
+            ["geometric mean", "", "", f"{mean:.2f}"],
+        ]
+
+    def kernels(self):
+        """Everyday kernels on one thread, against scalar C"""
+        return self.against_scalar("bench")
+
+    def varied(self):
+        """Kernels of other kinds on one thread, against scalar C"""
+        return self.against_scalar("varied")
+
+    def opencl(self):
+        """Times scalar C on one thread, beside OpenCL twins (Oclgrind's are shrunk)"""
+        if not Path("/usr/include/CL/cl.h").exists():
+            raise Skip("it needs ocl-icd-opencl-dev, and pocl-opencl-icd or oclgrind")
+        twins, others = self.program("opencl"), {}
+        # PoCL renamed this variable in version 4.
+        one_thread = {"POCL_MAX_PTHREAD_COUNT": 1, "POCL_CPU_MAX_CU_COUNT": 1}
+        pocl = execute(twins, 1, "Portable Computing Language", env=one_thread)
+        if pocl.status != NO_SUCH_PLATFORM:
+            others["PoCL"] = read_races(pocl)
+        if shutil.which("oclgrind"):
+            command = ["oclgrind", "--num-threads", 1, twins, OCLGRIND_SHRINK, "Oclgrind"]
+            others["Oclgrind"] = read_races(execute(*command, timeout=1800))
+        if not others:
+            raise Skip("neither pocl-opencl-icd nor oclgrind is installed")
+        names = list(next(iter(others.values())))
+        columns = {"Heddle": self.races("bench"), **others}
+        ratios = [[races[name].ratio for name in names] for races in columns.values()]
+        cells = [
+            [f"{ratio:.2f}" for ratio in [*column, statistics.geometric_mean(column)]] for column in ratios
+        ]
+        return ["kernel", *columns], [
+            list(row) for row in zip([*names, "geometric mean"], *cells, strict=True)
+        ]
+
+    def threads(self):
+        """Two threads against one, on the compute-bound kernels"""
+        if len(os.sched_getaffinity(0)) < 2:
+            raise Skip("it needs two processors")
+        one, two = self.races("bench", 1), self.races("bench", 2)
+        rows = [
+            [
+                name,
+                f"{one[name].kernel:.2f}",
+                f"{two[name].kernel:.2f}",
+                *at_least(one[name].kernel / two[name].kernel, 1.8),
+            ]
+            for name in COMPUTE_BOUND
+        ]
+        return ["kernel", "one, ms", "two, ms", "speed-up", "target", "met"], rows
+
+    def scaling(self):
+        """More work against less"""
+        rows = []
+        for name, title in (
+            ("grid", "time for 10 times the blocks"),
+            ("queue", "time for 10 times the launches"),
+        ):
+            more, less = self.figures(name, "--threads", 1)
+            rows.append([title, f"{more * 1e3:.1f} ms", f"{less * 1e3:.1f} ms", *at_most(more / less, 11)])
+        more, less = self.figures("memory")
+        rows.append(
+            [
+                "peak memory for 100 times the blocks",
+                f"{more:.0f} kB",
+                f"{less:.0f} kB",
+                *at_most(more / less, 1.05),
+            ]
+        )
+        return ["measure", "more", "less", "ratio", "target", "met"], rows
+
+    def overheads(self):
+        """Fixed costs, each against the least that it could be"""
+        launch, round_trip = self.figures("launch")
+        empty = self.build.cache / "empty"
+        execute(
+            "c++", "-O2", "-x", "c++", "-", "-o", empty, stdin="#include <iostream>\nint main() {}\n"
+        ).exits(0)
+        minimal = seconds_to_run(self.build.heddle, "run", self.program("minimal"))
+        nothing = seconds_to_run(empty)
+        pairs = [
+            ("empty launch and synchronise / condition-variable round trip", launch, round_trip, 3),
+            ("minimal CUDA program / empty C++ program", minimal, nothing, 10),
+        ]
+        rows = [
+            [title, f"{ours * 1e6:.1f}", f"{floor * 1e6:.1f}", *at_most(ours / floor, limit)]
+            for title, ours, floor, limit in pairs
+        ]
+        return ["measure", "Heddle, us", "floor, us", "ratio", "target", "met"], rows
+
+    def parse_time(self, text: str) -> float:
+        path = self.build.cache / "parsed.ptx"
+        path.write_text(text)
+        seconds = float(execute(self.build.folder / "tests/bench/parse", path).exits(0).stdout)
+        path.unlink()
+        return seconds
+
+    def parsing(self):
+        """Parsing and verifying nvcc's PTX for bench.cu, repeated to make large modules"""
+        text = self.build.compile(HERE / "bench.cu", "-ptx").read_text()
+        header, kernels = re.split(r"(?<=\.address_size 64\n)", text)
+        # The options kernel is long, and has no variables to rename.
+        options = re.search(
+            r"(\.visible \.entry _Z7options.*?\n\{\n(?:\t\.reg.*?\n)+)(.*?\n)\}", kernels, re.DOTALL
+        )
+
+        def many_kernels(count: int) -> str:
+            return header + "".join(kernels.replace("_Z", f"_{copy}Z") for copy in range(count))
+
+        def one_kernel(count: int) -> str:
+            body = "".join(options[2].replace("$L__", f"$L{copy}_") for copy in range(count * 5))
+            return f"{header}{options[1]}{body}}}\n"
+
+        rows = []
+        for title, make in (("many kernels", many_kernels), ("one long kernel", one_kernel)):
+            small, large = make(50), make(500)
+            small_rate, large_rate = (len(text) / self.parse_time(text) / 1e6 for text in (small, large))
+            rows.append([f"{title}: MB/s on {len(large) / 1e6:.0f} MB", *at_least(large_rate, 50)])
+            rows.append([f"{title}: time for 10 times the text", *at_most(10 * small_rate / large_rate, 11)])
+        return ["measure", "figure", "target", "met"], rows
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("build", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("parts", nargs="*", metavar="NAME", help=f"any of {', '.join(Benchmark.PARTS)}")
+    arguments = parser.parse_args()
+    for name in set(arguments.parts) - set(Benchmark.PARTS):
+        parser.error(f"no part is named {name}; there are {', '.join(Benchmark.PARTS)}")
+
+    benchmark = Benchmark(Build(arguments.build))
+    status = 0
+    for name in arguments.parts or Benchmark.PARTS:
+        part = getattr(benchmark, name)
+        try:
+            print_table(part.__doc__, *part())
+        except Skip as reason:
+            print(f"\nSkipped {name}: {reason}.")
+        except Failure as failure:
+            print(f"\n{name} FAILED: {failure}")
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+executable('parse', 'parse.c', dependencies: [frontend_dep, math_dep])
