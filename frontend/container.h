@@ -25,6 +25,9 @@ struct ptx_entry {
 struct ptx_image {
     struct ptx_entry *entries;
     size_t count;
+    // Set by the visitors in what nvcc -rdc=true builds: a relocatable module may use the others' functions
+    // and variables.
+    bool relocatable;
 };
 
 // Reads one module: PTX text, a fatbin or a cubin.
@@ -34,6 +37,16 @@ void ptx_image_free(struct ptx_image *image);
 
 // The PTX entry with the highest target not above `target`, else the lowest above it; NULL without PTX.
 const struct ptx_entry *ptx_image_choose(const struct ptx_image *image, unsigned target);
+
+// Called for each module in turn. The image lasts for the call. Returning false ends the visit.
+typedef bool ptx_image_visitor(void *data, const struct ptx_image *image);
+
+// Visits every module in PTX text, a cubin, a run of fatbins, or a host object, program, shared library or
+// archive. Returns false after a report; the modules before the damage have been visited by then.
+bool ptx_visit_bytes(const void *bytes, size_t size, ptx_image_visitor *visit, void *data,
+                     struct ptx_diagnostics *diagnostics);
+// Likewise for a file, of which only the module being visited takes memory.
+bool ptx_visit_file(const char *path, ptx_image_visitor *visit, void *data, struct ptx_diagnostics *diagnostics);
 
 // The text of the best entry, ended by a NUL, which the caller frees. NULL, with a reason, when the entry is
 // damaged or the image holds only machine code (PTX_UNSUPPORTED, naming the nvcc flag that adds PTX).

@@ -6,7 +6,7 @@
 
 #include "frontend/ir.h"
 
-// The newest PTX version that the table describes.
+// The newest PTX version for which the table is known to be whole. It has the forms that 9.1 adds too.
 enum { PTX_KNOWN_VERSION = 90 };
 
 struct ptx_form {
@@ -38,10 +38,11 @@ enum ptx_rule_flag {
     PTX_RULE_SYMBOL = 1 << 8,    // may name a variable or function
     PTX_RULE_SPECIAL = 1 << 9,   // may be a special register
     PTX_RULE_WIDER = 1 << 10,    // the register may be wider than the type
-    PTX_RULE_SELECTOR = 1 << 11, // may have a video selector
+    PTX_RULE_SELECTOR = 1 << 11, // must have a video selector
     PTX_RULE_MAY_PAIR = 1 << 12, // may be written d|p
     PTX_RULE_PAIR = 1 << 13,     // must be
     PTX_RULE_POINTER = 1 << 14,  // 32 or 64 bits wide, whatever the type
+    PTX_RULE_ONLY_SINK = 1 << 15, // must be _
 };
 
 // What one operand of one spelling must be.
@@ -49,6 +50,7 @@ struct ptx_rule {
     enum ptx_rule_kind kind;
     enum ptx_type type;
     unsigned flags;
+    uint8_t selector_lanes; // 1, 2 or 4 where a video selector may stand
     uint16_t length, longest;           // of a vector; 0 for a scalar
     const struct ptx_rule *coordinates; // of an image, which is [handle, {sampler,} coordinates]; or NULL
     const char *values;                 // those that a constant may have, as "4|8|16" or "0..15"; or NULL

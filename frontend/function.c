@@ -104,8 +104,7 @@ static struct ptx_function *merge_header(struct ptx_parser *parser, struct ptx_v
 }
 
 void ptx_declare_function(struct ptx_parser *parser, struct ptx_value name) {
-    ptx_add_statement(
-        parser, (struct ptx_statement){PTX_STATEMENT_PROTOTYPE, .function = merge_header(parser, name)});
+    merge_header(parser, name);
 }
 
 static void bind_parameter(struct ptx_parser *parser, struct ptx_variable *parameter) {

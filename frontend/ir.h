@@ -171,7 +171,6 @@ enum ptx_statement_kind {
     PTX_STATEMENT_TARGETS,    // targets
     PTX_STATEMENT_LOCATION,   // location
     PTX_STATEMENT_PRAGMA,     // text, quotes included
-    PTX_STATEMENT_PROTOTYPE,  // function
     PTX_STATEMENT_DEFINITION, // function
     PTX_STATEMENT_ALIAS,      // function
 };

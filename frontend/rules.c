@@ -111,9 +111,14 @@ static void take_length(struct reader *reader, struct ptx_rule *rule) {
 static struct ptx_rule take_value(struct reader *reader) {
     struct ptx_rule rule = {.kind = PTX_RULE_VALUE, .flags = take_prefixes(reader)};
     struct ptx_slice name = take_name(reader);
+    if (rule.flags & PTX_RULE_SINK && !name.length) rule.flags |= PTX_RULE_ONLY_SINK;
     if (ptx_slice_is(name, "label")) rule.kind = PTX_RULE_LABEL;
     if (ptx_slice_is(name, "targets")) rule.kind = PTX_RULE_TARGETS;
-    if (take(reader, "{.sel}")) rule.flags |= PTX_RULE_SELECTOR;
+    if (take(reader, ".sel")) rule.flags |= PTX_RULE_SELECTOR;
+    if (rule.flags & PTX_RULE_SELECTOR || take(reader, "{.sel")) {
+        rule.selector_lanes = (uint8_t)take_number(reader, 1);
+        take(reader, "}");
+    }
     take_type(reader, &rule);
     if (take(reader, "+")) rule.flags |= PTX_RULE_WIDER;
     take_length(reader, &rule);

@@ -37,6 +37,21 @@ static bool can_hold(enum ptx_type held, enum ptx_type wanted, bool may_be_wider
            (is_integer(held) && is_integer(wanted));
 }
 
+// A source picks a part for each lane. A destination of several lanes lists those written, highest first.
+static bool selector_fits(struct ptx_selector selector, const struct ptx_rule *rule) {
+    if (!selector.unit) return !(rule->flags & PTX_RULE_SELECTOR);
+    unsigned parts = selector.unit == 'b' ? 4 : 2, lanes = rule->selector_lanes;
+    if (lanes == 1) return selector.count == 1 && selector.digits < parts;
+    if (lanes != parts) return false;
+    if (!(rule->flags & PTX_RULE_WRITTEN)) return selector.count == lanes;
+    for (unsigned above = parts, i = selector.count; i--;) {
+        unsigned lane = selector.digits >> 4 * i & 0xf;
+        if (lane >= above) return false;
+        above = lane;
+    }
+    return true;
+}
+
 static bool check_register(struct ptx_operand_check *check, struct ptx_operand *operand,
                            const struct ptx_rule *rule) {
     const struct ptx_register *held = &check->function->registers.items[operand->index];
@@ -44,8 +59,8 @@ static bool check_register(struct ptx_operand_check *check, struct ptx_operand *
     if (!can_hold(held->type, operand->type, rule->flags & PTX_RULE_WIDER))
         return ptx_refuse_operand(check, operand, "must be .%s, but %s is .%s", ptx_type_name(operand->type),
                                   held->name, ptx_type_name(held->type));
-    if (operand->selector.unit && !(rule->flags & PTX_RULE_SELECTOR))
-        return ptx_refuse_operand(check, operand, "cannot select a part of a register");
+    if (!selector_fits(operand->selector, rule))
+        return ptx_refuse_operand(check, operand, operand->selector.unit ? "cannot have this selector" : "needs a selector, such as .b0");
     if (operand->offset && (rule->flags & PTX_RULE_WRITTEN || !is_integer_or_bits(operand->type)))
         return ptx_refuse_operand(check, operand, "cannot have an offset");
     return true;
@@ -119,6 +134,7 @@ static bool check_scalar(struct ptx_operand_check *check, struct ptx_operand *op
     if (rule->flags & PTX_RULE_CONSTANT && operand->kind != PTX_OPERAND_INTEGER &&
         operand->kind != PTX_OPERAND_FLOAT)
         return ptx_refuse_operand(check, operand, "must be a constant");
+    if (rule->flags & PTX_RULE_ONLY_SINK && operand->kind != PTX_OPERAND_SINK) return ptx_refuse_operand(check, operand, "must be '_'");
     if (operand->kind == PTX_OPERAND_REGISTER) return check_register(check, operand, rule);
     if (operand->kind == PTX_OPERAND_SINK)
         return (rule->flags & PTX_RULE_SINK && !operand->offset) ||

@@ -1,0 +1,141 @@
+// Finds every module in a file: through archives, to ELF sections, to runs of fatbins.
+#include "frontend/container.h"
+#include "frontend/bounds.h"
+#include "frontend/elf_file.h"
+#include "frontend/fatbin.h"
+
+#include <ar.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FIRST_READ = 1 << 16 };
+
+struct visit {
+    ptx_image_visitor *visitor;
+    void *data;
+    struct ptx_diagnostics *diagnostics;
+    bool mapped;  // the bytes are a file's pages, which can be given back
+    bool stopped; // by the visitor
+};
+
+static void release_pages(const uint8_t *bytes, size_t size) {
+    uintptr_t start = (uintptr_t)bytes & -(uintptr_t)sysconf(_SC_PAGESIZE);
+    madvise((void *)start, (uintptr_t)bytes + size - start, MADV_DONTNEED);
+}
+
+// nvcc -rdc=true puts the PTX in relocatable fatbins, and the machine code linked from it in one more.
+enum origin { WHOLE, RELOCATABLE, BESIDE_RELOCATABLE };
+
+static bool visit_module(struct visit *visit, const uint8_t *bytes, size_t size, enum origin origin) {
+    struct ptx_image image;
+    if (!ptx_image_read(&image, bytes, size, visit->diagnostics)) return false;
+    image.relocatable = origin == RELOCATABLE;
+    if (origin != BESIDE_RELOCATABLE || ptx_image_choose(&image, 0)) visit->stopped = !visit->visitor(visit->data, &image);
+    ptx_image_free(&image);
+    if (visit->mapped) release_pages(bytes, size);
+    return true;
+}
+
+// Zeros pad the fatbins to their alignment.
+static bool visit_fatbins(struct visit *visit, const uint8_t *bytes, size_t size, enum origin origin) {
+    for (size_t at = 0, taken = 1; at < size && !visit->stopped; at += taken, taken = 1) {
+        if (!bytes[at]) continue;
+        if (!ptx_has_magic(bytes + at, size - at, PTX_FATBIN_MAGIC))
+            return ptx_container_fail(visit->diagnostics, PTX_INVALID, "the fatbins are damaged at their byte %zu", at);
+        taken = ptx_fatbin_size(bytes + at, size - at, visit->diagnostics);
+        if (!taken || !visit_module(visit, bytes + at, taken, origin)) return false;
+    }
+    return true;
+}
+
+static bool is_relocatable(struct ptx_elf_section section) {
+    return !strcmp(section.name, "__nv_relfatbin");
+}
+
+static bool visit_elf(struct visit *visit, const uint8_t *bytes, size_t size) {
+    struct ptx_elf elf;
+    if (!ptx_elf_open(&elf, bytes, size, visit->diagnostics)) return false;
+    if (elf.is_cubin) return visit_module(visit, bytes, size, WHOLE);
+    enum origin plain = WHOLE;
+    for (size_t i = 0; i < elf.section_count; i++)
+        if (is_relocatable(ptx_elf_section(&elf, i))) plain = BESIDE_RELOCATABLE;
+    for (size_t i = 0; i < elf.section_count; i++) {
+        struct ptx_elf_section section = ptx_elf_section(&elf, i);
+        if (!is_relocatable(section) && strcmp(section.name, ".nv_fatbin") != 0) continue;
+        if (!visit_fatbins(visit, section.bytes, section.size, is_relocatable(section) ? RELOCATABLE : plain)) return false;
+    }
+    return true;
+}
+
+static bool visit_archive(struct visit *visit, const uint8_t *bytes, size_t size) {
+    for (size_t at = SARMAG; at < size && !visit->stopped;) {
+        struct ar_hdr header = {0};
+        char digits[sizeof header.ar_size + 1] = "";
+        if (size - at >= sizeof header) memcpy(&header, bytes + at, sizeof header);
+        size_t length = strtoull(memcpy(digits, header.ar_size, sizeof header.ar_size), NULL, 10);
+        at += sizeof header;
+        if (memcmp(header.ar_fmag, ARFMAG, sizeof header.ar_fmag) != 0 || length > size - at)
+            return ptx_container_fail(visit->diagnostics, PTX_INVALID, "the archive is truncated or damaged");
+        if (ptx_has_magic(bytes + at, length, PTX_ELF_MAGIC) && !visit_elf(visit, bytes + at, length)) return false;
+        at += length + length % 2;
+    }
+    return true;
+}
+
+static bool visit_any(struct visit *visit, const uint8_t *bytes, size_t size) {
+    if (ptx_has_magic(bytes, size, PTX_FATBIN_MAGIC)) return visit_fatbins(visit, bytes, size, WHOLE);
+    if (ptx_has_magic(bytes, size, PTX_ELF_MAGIC)) return visit_elf(visit, bytes, size);
+    if (ptx_has_magic(bytes, size, ARMAG)) return visit_archive(visit, bytes, size);
+    return visit_module(visit, bytes, size, WHOLE);
+}
+
+bool ptx_visit_bytes(const void *bytes, size_t size, ptx_image_visitor *visit, void *data,
+                     struct ptx_diagnostics *diagnostics) {
+    return visit_any(&(struct visit){.visitor = visit, .data = data, .diagnostics = diagnostics}, bytes, size);
+}
+
+// For what cannot be mapped, such as a pipe. Returns NULL with errno set.
+static uint8_t *read_all(int file, size_t *size) {
+    uint8_t *bytes = NULL;
+    *size = 0;
+    for (size_t capacity = 0;;) {
+        if (*size == capacity) {
+            capacity = capacity ? capacity * 2 : FIRST_READ;
+            errno = EFBIG;
+            uint8_t *larger = capacity <= PTX_MOST_TEXT_BYTES ? realloc(bytes, capacity) : NULL;
+            if (!larger) break;
+            bytes = larger;
+        }
+        ssize_t count = read(file, bytes + *size, capacity - *size);
+        if (!count) return bytes;
+        if (count > 0) *size += count;
+        else if (errno != EINTR) break;
+    }
+    free(bytes);
+    return NULL;
+}
+
+bool ptx_visit_file(const char *path, ptx_image_visitor *visit, void *data, struct ptx_diagnostics *diagnostics) {
+    struct stat status;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool opened = file >= 0 && fstat(file, &status) == 0;
+    size_t size = opened && S_ISREG(status.st_mode) ? status.st_size : 0;
+    uint8_t *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
+    bool mapped = bytes != MAP_FAILED;
+    if (!mapped) bytes = opened ? read_all(file, &size) : NULL;
+    int error = errno;
+    if (file >= 0) close(file);
+    if (!bytes) return ptx_container_fail(diagnostics, PTX_INVALID, "cannot read %s: %s", path, strerror(error));
+
+    bool sound = visit_any(&(struct visit){visit, data, diagnostics, mapped, false}, bytes, size);
+    if (mapped)
+        munmap(bytes, size);
+    else
+        free(bytes);
+    return sound;
+}
