@@ -150,6 +150,7 @@ bool ptx_image_read(struct ptx_image *image, const void *bytes, size_t size,
         read = read_cubin(image, bytes, size, diagnostics);
     } else {
         if (size == PTX_UNKNOWN_SIZE) size = strlen(bytes);
+        image->is_text = true;
         read = add_entry(
             image,
             (struct ptx_entry){PTX_ENTRY_PTX, PTX_PLAIN, target_in_text(bytes, size), bytes, size, size},

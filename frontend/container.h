@@ -28,6 +28,7 @@ struct ptx_image {
     // Set by the visitors in what nvcc -rdc=true builds: a relocatable module may use the others' functions
     // and variables.
     bool relocatable;
+    bool is_text; // bare PTX, in no container
 };
 
 // Reads one module: PTX text, a fatbin or a cubin.
@@ -46,7 +47,8 @@ typedef bool ptx_image_visitor(void *data, const struct ptx_image *image);
 bool ptx_visit_bytes(const void *bytes, size_t size, ptx_image_visitor *visit, void *data,
                      struct ptx_diagnostics *diagnostics);
 // Likewise for a file, of which only the module being visited takes memory.
-bool ptx_visit_file(const char *path, ptx_image_visitor *visit, void *data, struct ptx_diagnostics *diagnostics);
+bool ptx_visit_file(const char *path, ptx_image_visitor *visit, void *data,
+                    struct ptx_diagnostics *diagnostics);
 
 // The text of the best entry, ended by a NUL, which the caller frees. NULL, with a reason, when the entry is
 // damaged or the image holds only machine code (PTX_UNSUPPORTED, naming the nvcc flag that adds PTX).

@@ -30,19 +30,20 @@ enum ptx_rule_flag {
     PTX_RULE_READ = 1 << 0,
     PTX_RULE_WRITTEN = 1 << 1,
     PTX_RULE_OPTIONAL = 1 << 2,
-    PTX_RULE_NOT = 1 << 3,       // may be written !a
-    PTX_RULE_MINUS = 1 << 4,     // may be written -a
-    PTX_RULE_CONSTANT = 1 << 5,  // must be one
-    PTX_RULE_REGISTER = 1 << 6,  // must be one
-    PTX_RULE_SINK = 1 << 7,      // may be _
-    PTX_RULE_SYMBOL = 1 << 8,    // may name a variable or function
-    PTX_RULE_SPECIAL = 1 << 9,   // may be a special register
-    PTX_RULE_WIDER = 1 << 10,    // the register may be wider than the type
-    PTX_RULE_SELECTOR = 1 << 11, // must have a video selector
-    PTX_RULE_MAY_PAIR = 1 << 12, // may be written d|p
-    PTX_RULE_PAIR = 1 << 13,     // must be
-    PTX_RULE_POINTER = 1 << 14,  // 32 or 64 bits wide, whatever the type
+    PTX_RULE_NOT = 1 << 3,        // may be written !a
+    PTX_RULE_MINUS = 1 << 4,      // may be written -a
+    PTX_RULE_CONSTANT = 1 << 5,   // must be one
+    PTX_RULE_REGISTER = 1 << 6,   // must be one
+    PTX_RULE_SINK = 1 << 7,       // may be _
+    PTX_RULE_SYMBOL = 1 << 8,     // may name a variable or function
+    PTX_RULE_SPECIAL = 1 << 9,    // may be a special register
+    PTX_RULE_WIDER = 1 << 10,     // the register may be wider than the type
+    PTX_RULE_SELECTOR = 1 << 11,  // must have a video selector
+    PTX_RULE_MAY_PAIR = 1 << 12,  // may be written d|p
+    PTX_RULE_PAIR = 1 << 13,      // must be
+    PTX_RULE_POINTER = 1 << 14,   // 32 or 64 bits wide, whatever the type
     PTX_RULE_ONLY_SINK = 1 << 15, // must be _
+    PTX_RULE_LAYERED = 1 << 16,   // its first item is a layer's index, a .u32
 };
 
 // What one operand of one spelling must be.
@@ -50,7 +51,7 @@ struct ptx_rule {
     enum ptx_rule_kind kind;
     enum ptx_type type;
     unsigned flags;
-    uint8_t selector_lanes; // 1, 2 or 4 where a video selector may stand
+    uint8_t selector_lanes;             // 1, 2 or 4 where a video selector may stand
     uint16_t length, longest;           // of a vector; 0 for a scalar
     const struct ptx_rule *coordinates; // of an image, which is [handle, {sampler,} coordinates]; or NULL
     const char *values;                 // those that a constant may have, as "4|8|16" or "0..15"; or NULL

@@ -138,12 +138,10 @@ void ptx_begin_function(struct ptx_parser *parser, struct ptx_value name) {
     ptx_open_scope(parser, name.position);
     for (uint32_t i = 0; i < parameter_count(&parser->header.signature); i++)
         bind_parameter(parser, parameter_at(&parser->header.signature, i));
-    ptx_open_scope(parser, name.position);
 }
 
 void ptx_end_function(struct ptx_parser *parser) {
     struct ptx_function *function = parser->function, *body = &parser->body;
-    ptx_close_scope(parser);
     ptx_close_scope(parser);
     PTX_KEEP(parser, function->registers, body->registers);
     PTX_KEEP(parser, function->variables, body->variables);

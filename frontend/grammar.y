@@ -32,10 +32,14 @@ static void yyerror(void *scanner, struct ptx_parser *parser, const char *messag
 
 %token NAME "a name" INTEGER "an integer" FLOAT "a number" STRING "a string"
 %token SUFFIX "a directive" TYPE "a type" SPACE "a state space" VECTOR "a vector length"
-%token LINKAGE "a linkage" FUNCTION "a function" CALL "a call"
+%token LINKAGE "a linkage" FUNCTION "a function" CALL "a call" PLAIN_LINE "an instruction"
 %token ADDRESS_SIZE ".address_size" ALIAS ".alias" ALIGN ".align" ATTRIBUTE ".attribute"
 %token BRANCHTARGETS ".branchtargets" CALLPROTOTYPE ".callprototype" CALLTARGETS ".calltargets"
 %token FILE ".file" LOC ".loc" PRAGMA ".pragma" PTR ".ptr" SECTION ".section" TARGET ".target" VERSION ".version"
+
+/* A pragma after a function's header belongs to it, though a prototype needs no semicolon. */
+%precedence NO_PRAGMA
+%precedence PRAGMA
 
 %right '?' ':'
 %left EITHER
@@ -75,7 +79,9 @@ pragmas
 declaration: space qualifiers declarators ';';
 space
     : SPACE                                 { ptx_begin_declaration(parser, PTX_INTERNAL, $1); }
-    | LINKAGE SPACE                         { ptx_begin_declaration(parser, $1.bits, $2); };
+    | LINKAGE SPACE                         { ptx_begin_declaration(parser, $1.bits, $2); }
+    | ALIGN INTEGER SPACE                   { ptx_begin_declaration(parser, PTX_INTERNAL, $3); ptx_set_alignment(parser, $2); }
+    | LINKAGE ALIGN INTEGER SPACE           { ptx_begin_declaration(parser, $1.bits, $4); ptx_set_alignment(parser, $3); };
 qualifiers: qualifier | qualifiers qualifier;
 qualifier
     : TYPE                                  { ptx_set_type(parser, $1); }
@@ -96,8 +102,9 @@ declarator
     | NAME '<' INTEGER '>'                  { ptx_declare_numbered(parser, $1, $3); }
     | array '='                             { ptx_begin_initializer(parser, $1); }
       initializer                           { ptx_end_initializer(parser, $2.position, $4.position); };
+any_name: NAME | CALL;
 array
-    : NAME                                  { parser->declaration.dimension_count = 0; }
+    : any_name                              { parser->declaration.dimension_count = 0; }
     | array '[' ']'                         { ptx_add_dimension(parser, $2.position, NULL); }
     | array '[' expression ']'              { ptx_add_dimension(parser, $2.position, &$3); };
 
@@ -112,7 +119,7 @@ element: initializer | NAME '=' expression  { ptx_add_initial_field(parser, $1);
 /* Functions */
 
 function
-    : header ';'                            { ptx_declare_function(parser, $1); }
+    : header                                { ptx_declare_function(parser, $1); }
     | header '{'                            { ptx_begin_function(parser, $1); }
       statements '}'                        { ptx_end_function(parser); };
 header: function_kind signature             { $$ = $2; };
@@ -120,8 +127,8 @@ function_kind
     : FUNCTION                              { ptx_begin_header(parser, PTX_INTERNAL, $1.bits); }
     | LINKAGE FUNCTION                      { ptx_begin_header(parser, $1.bits, $2.bits); }
     | function_kind attribute;
-signature: parameter_list function_name parameter_list directives { $$ = $2; };
-function_name: NAME                         { parser->in_results = false; };
+signature: parameter_list function_name parameter_list directives %prec NO_PRAGMA { $$ = $2; };
+function_name: any_name                     { parser->in_results = false; };
 parameter_list: %empty | '(' ')' | '(' parameters ')';
 parameters: parameter | parameters ',' parameter;
 parameter: space qualifiers array           { ptx_declare_parameter(parser, $3); };
@@ -159,7 +166,8 @@ call_targets
 /* Instructions. A list's value counts its operands, which wait on the parser's stack. */
 
 instruction
-    : mnemonic ';'                          { ptx_end_instruction(parser, $2.position); }
+    : PLAIN_LINE                            { ptx_add_plain_line(parser, $1.position); }
+    | mnemonic ';'                          { ptx_end_instruction(parser, $2.position); }
     | mnemonic operands ';'                 { ptx_end_instruction(parser, $3.position); }
     | call call_operands ';'                { ptx_end_instruction(parser, $3.position); };
 mnemonic
@@ -187,7 +195,7 @@ address
 
 call_operands: call_operand | call_operands ',' call_operand;
 call_operand
-    : NAME                                  { ptx_push_operand(parser, &$1); }
+    : any_name                              { ptx_push_operand(parser, &$1); }
     | '(' ')'                               { ptx_group_operands(parser, PTX_OPERAND_LIST, $1.position, 0); }
     | '(' arguments ')'                     { ptx_group_operands(parser, PTX_OPERAND_LIST, $1.position, $2.bits); };
 arguments
@@ -198,7 +206,7 @@ argument: vector | expression               { ptx_push_operand(parser, &$1); };
 /* Expressions. Names take part too, which gives a+4, !p and d|p. */
 
 expression
-    : NAME | INTEGER | FLOAT
+    : NAME | CALL | INTEGER | FLOAT
     | '(' expression ')'                    { $$ = $2; }
     | NAME '[' expression ']'               { $$ = ptx_element(parser, $1, $3); }
     | NAME '(' expression ')'               { $$ = ptx_apply(parser, $1, $3); }
@@ -279,13 +287,22 @@ static int yyreport_syntax_error(const yypcontext_t *context, void *scanner, str
                          yysymbol_name(expected[i]));
 
     struct ptx_position position = token_position(scanner, parser);
+    const char *text = ptx_yyget_text(scanner);
     int length = ptx_yyget_leng(scanner);
+    /* A plain line begins with the end of the line before. Only its first word is at fault. */
+    if (yypcontext_token(context) == YYSYMBOL_PLAIN_LINE) {
+        size_t blanks = strspn(text, "\n\t ");
+        text += blanks;
+        position.offset += (uint32_t)blanks;
+        length = (int)strcspn(text, "\t ");
+        if (parser->mnemonic.word) snprintf(hint, sizeof hint, "; the line before needs a ';'");
+    }
     if (count == 1 && expected[0] == YYSYMBOL_VERSION)
         ptx_error(parser, position, "this is not PTX, which begins with a .version directive");
     else if (yypcontext_token(context) == YYSYMBOL_YYEOF)
         ptx_error(parser, position, "the text ends too early%s", hint);
     else
         ptx_error(parser, position, "unexpected '%.*s'%s", length < LONGEST_SHOWN ? length : LONGEST_SHOWN,
-                  ptx_yyget_text(scanner), hint);
+                  text, hint);
     return 0;
 }

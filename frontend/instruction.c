@@ -186,7 +186,7 @@ static void push_name(struct ptx_parser *parser, struct ptx_operand *operand, co
         ptx_group_operands(parser, PTX_OPERAND_ADDRESS, value->position, 1);
 }
 
-void ptx_push_operand(struct ptx_parser *parser, const struct ptx_value *value) {
+static void push_any(struct ptx_parser *parser, const struct ptx_value *value) {
     bool is_label = value->kind == PTX_VALUE_NAME && expects_label(parser) && !value->bits && !value->sign;
     PTX_APPEND(&parser->scratch, parser->operands,
                (struct ptx_operand){.distance = distance_to(parser, value->position)});
@@ -204,6 +204,22 @@ void ptx_push_operand(struct ptx_parser *parser, const struct ptx_value *value) 
         operand->single = value->kind == PTX_VALUE_SINGLE;
         operand->bits = value->bits;
     }
+}
+
+// Most operands are registers that the function has used before.
+void ptx_push_operand(struct ptx_parser *parser, const struct ptx_value *value) {
+    const struct ptx_symbol *symbol = value->kind == PTX_VALUE_NAME ? value->word->symbol : NULL;
+    if (!symbol || symbol->kind != PTX_SYMBOL_REGISTER || symbol->depth != parser->depth ||
+        symbol->index == PTX_UNUSED || symbol->registers->vector_length > 1 || value->sign ||
+        value->generic || value->byte) {
+        push_any(parser, value);
+        return;
+    }
+    PTX_APPEND(&parser->scratch, parser->operands,
+               (struct ptx_operand){.kind = PTX_OPERAND_REGISTER,
+                                    .distance = distance_to(parser, value->position),
+                                    .offset = (int64_t)value->bits,
+                                    .index = symbol->index});
 }
 
 void ptx_group_operands(struct ptx_parser *parser, enum ptx_operand_kind kind, struct ptx_position position,

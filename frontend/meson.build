@@ -32,6 +32,7 @@ frontend_lib = static_library(
   'ir.c',
   'mnemonic.c',
   'parse.c',
+  'plain_line.c',
   'print.c',
   'print_module.c',
   'rules.c',

@@ -245,6 +245,9 @@ void ptx_group_operands(struct ptx_parser *parser, enum ptx_operand_kind kind, s
                         uint64_t count);
 void ptx_end_instruction(struct ptx_parser *parser, struct ptx_position semicolon);
 
+// plain_line.c
+void ptx_add_plain_line(struct ptx_parser *parser, struct ptx_position start);
+
 // debug_info.c
 void ptx_add_file(struct ptx_parser *parser, struct ptx_value number, struct ptx_value path);
 // A `.loc`'s three numbers.

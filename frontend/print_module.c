@@ -28,7 +28,8 @@ static void print_declaration(FILE *out, const struct ptx_variable *variable) {
     uint64_t item_size = (uint64_t)element_size(variable) * variable->vector_length;
     fprintf(out, "%s.%s", linkage_prefix(variable->linkage), ptx_space_name(variable->space));
     if (variable->managed) fputs(" .attribute(.managed)", out);
-    if (variable->is_array || variable->alignment != item_size) fprintf(out, " .align %u", variable->alignment);
+    if (variable->is_array || variable->alignment != item_size)
+        fprintf(out, " .align %u", variable->alignment);
     print_type(out, variable->vector_length, variable->type);
     if (variable->pointee) fprintf(out, " %s", variable->pointee);
     fprintf(out, " %s", variable->name);
@@ -48,7 +49,8 @@ static void print_relocation(FILE *out, const struct ptx_relocation *relocation)
 static void print_number(FILE *out, const struct ptx_variable *variable, uint64_t offset) {
     uint64_t bits = 0;
     unsigned size = element_size(variable);
-    if (offset < variable->initial_size) memcpy(&bits, variable->initial_bytes + offset, size < sizeof bits ? size : sizeof bits);
+    if (offset < variable->initial_size)
+        memcpy(&bits, variable->initial_bytes + offset, size < sizeof bits ? size : sizeof bits);
     if (variable->type == PTX_F32)
         fprintf(out, "0f%08" PRIX64, bits);
     else if (variable->type == PTX_F64)
@@ -80,7 +82,8 @@ static void print_variable(FILE *out, const struct ptx_variable *variable) {
     fputs(";\n", out);
 }
 
-static void print_parameters(FILE *out, const struct ptx_variable *const *parameters, uint32_t count, bool on_lines) {
+static void print_parameters(FILE *out, const struct ptx_variable *const *parameters, uint32_t count,
+                             bool on_lines) {
     fputc('(', out);
     for (uint32_t i = 0; i < count; i++) {
         if (i) fputs(on_lines ? "," : ", ", out);
@@ -90,7 +93,8 @@ static void print_parameters(FILE *out, const struct ptx_variable *const *parame
     fputs(on_lines && count ? "\n)" : ")", out);
 }
 
-static void print_signature(FILE *out, const char *name, const struct ptx_signature *signature, bool on_lines) {
+static void print_signature(FILE *out, const char *name, const struct ptx_signature *signature,
+                            bool on_lines) {
     if (signature->results.count) {
         print_parameters(out, signature->results.items, signature->results.count, false);
         fputc(' ', out);
@@ -132,7 +136,8 @@ static void print_targets(FILE *out, const struct ptx_function *function, const 
         print_signature(out, "_ ", targets->prototype, false);
     }
     for (uint32_t i = 0; i < targets->labels.count; i++)
-        fprintf(out, "%s %s", i ? "," : ".branchtargets", function->labels.items[targets->labels.items[i]].name);
+        fprintf(out, "%s %s", i ? "," : ".branchtargets",
+                function->labels.items[targets->labels.items[i]].name);
     for (uint32_t i = 0; i < targets->functions.count; i++)
         fprintf(out, "%s %s", i ? "," : ".calltargets", targets->functions.items[i]->name);
     fputs(";\n", out);
@@ -149,7 +154,8 @@ static void print_location(FILE *out, const struct ptx_location *location) {
     fputc('\n', out);
 }
 
-static void print_statement(FILE *out, const struct ptx_function *function, const struct ptx_statement *statement) {
+static void print_statement(FILE *out, const struct ptx_function *function,
+                            const struct ptx_statement *statement) {
     if (function && statement->kind != PTX_STATEMENT_LABEL) fputc('\t', out);
     switch (statement->kind) {
     case PTX_STATEMENT_OPEN: fputs("{\n", out); break;
@@ -217,16 +223,19 @@ static void print_section(FILE *out, const struct ptx_section *section) {
 }
 
 // The IR has one object for all the declarations of a name, and aliases resolved, so a use may come before
-// the statement that remains. Declaring every function first settles that, as a signature needs no other name.
+// the statement that remains. Declaring every function first settles that, as a signature needs no other
+// name.
 static void print_prototypes(FILE *out, const struct ptx_module *module) {
     PTX_EACH (function, module->functions)
-        if (!(*function)->is_kernel || (*function)->address_taken || !(*function)->is_defined) print_prototype(out, *function);
+        if (!(*function)->is_kernel || (*function)->address_taken || !(*function)->is_defined)
+            print_prototype(out, *function);
 }
 
 void ptx_print_module(FILE *out, const struct ptx_module *module) {
-    fprintf(out, ".version %u.%u\n.target sm_%u%.1s%s%s\n.address_size %u\n", module->version / 10, module->version % 10,
-            module->target, &module->target_suffix, module->independent_textures ? ", texmode_independent" : "",
-            module->debug ? ", debug" : "", module->address_size);
+    fprintf(out, ".version %u.%u\n.target sm_%u%.1s%s%s\n.address_size %u\n", module->version / 10,
+            module->version % 10, module->target, &module->target_suffix,
+            module->independent_textures ? ", texmode_independent" : "", module->debug ? ", debug" : "",
+            module->address_size);
     print_prototypes(out, module);
     PTX_EACH (statement, module->statements) {
         if (statement->kind == PTX_STATEMENT_DEFINITION)

@@ -49,6 +49,7 @@ static unsigned take_prefixes(struct reader *reader) {
         {"%", PTX_RULE_REGISTER},
         {"&", PTX_RULE_SYMBOL},
         {"$", PTX_RULE_SPECIAL},
+        {"^", PTX_RULE_LAYERED},
     };
     unsigned flags = 0;
     for (size_t i = 0; i < PTX_COUNT(prefixes); i++)

@@ -31,10 +31,23 @@ suffix   \.{follow}+(::{follow}+)*
 hex      [0-9A-Fa-f]
 exponent [eE][-+]?[0-9]+
 
+    /* For plain_line.c. A decimal here is too short to overflow, and a call is never plain. */
+decimal  -?(0|[1-9][0-9]{0,17})
+register %{follow}+(\.[xyz])?
+plain    {register}|{decimal}|0f{hex}{8}|0d{hex}{16}|\[{register}(\+{decimal})?\]
+mnemonic ([abd-z][a-z0-9]*|c[b-z][a-z0-9]*){suffix}+
+
 %%
 
 [ \t\r\f\v]+          ;
 \n[ \t]*              yyextra->line++;
+\n[ \t]*{mnemonic}[ \t]+{plain}(", "{plain})*";" {
+                          yyextra->line++;
+                          VALUE(.bits = 0);
+                          while (yytext[yylval->bits] <= ' ') yylval->bits++;
+                          yylval->position.offset += (uint32_t)yylval->bits;
+                          return TOKEN_PLAIN_LINE;
+                      }
 "//".*                ;
 "/*"                  yyextra->comment = HERE; BEGIN(COMMENT);
 <COMMENT>"*/"         BEGIN(INITIAL);

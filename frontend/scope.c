@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-// A function's parameters have a scope of their own, which is the outermost that can hold a label.
+// The scope of a function's parameters and body, which is the outermost that can hold a label.
 enum { FUNCTION_DEPTH = 1 };
 
 static struct ptx_symbol *new_symbol(struct ptx_parser *parser, struct ptx_word *word,
@@ -60,11 +60,13 @@ void ptx_declare_builtins(struct ptx_parser *parser) {
 // A member of name<count> gets a symbol when it is first looked up, in the scope of that declaration.
 struct ptx_symbol *ptx_lookup(struct ptx_parser *parser, struct ptx_word *word) {
     struct ptx_symbol *symbol = word->symbol;
-    if (!word->stem) return symbol;
+    if (!word->stem || (symbol && symbol->depth == parser->depth)) return symbol;
     for (const struct ptx_symbol *range = word->stem->range; range; range = range->shadowed) {
         if (symbol && symbol->depth >= range->depth) break;
         if (word->number >= range->registers->count) continue;
-        if (word->text[word->stem->length] == '0' && word->length > word->stem->length + 1) break;
+        if (word->text[word->stem->length] == '0' && word->length > word->stem->length + 1) // %r01 is %r1
+            return ptx_lookup(
+                parser, ptx_numbered_name(parser, (struct ptx_value){.word = word->stem}, word->number).word);
         symbol = bind(parser, new_symbol(parser, word, PTX_SYMBOL_REGISTER), range->depth);
         symbol->registers = range->registers;
         break;
@@ -106,7 +108,7 @@ uint32_t ptx_use_register(struct ptx_parser *parser, struct ptx_symbol *symbol,
 
 bool ptx_open_scope(struct ptx_parser *parser, struct ptx_position position) {
     if (parser->depth == PTX_MOST_NESTING) {
-        ptx_error(parser, position, "blocks are nested more than %d deep", PTX_MOST_NESTING - 2);
+        ptx_error(parser, position, "blocks are nested more than %d deep", PTX_MOST_NESTING);
         return false;
     }
     parser->scopes[++parser->depth] = (struct ptx_scope){.first_label_use = parser->label_uses.count};

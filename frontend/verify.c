@@ -193,17 +193,27 @@ static void report_mismatch(struct verifier *verifier) {
     }
 }
 
+// Variables are numbered in the order of their declarations.
+static bool is_input(const struct ptx_function *function, const struct ptx_variable *variable) {
+    const struct ptx_signature *signature = &function->signature;
+    return signature->parameters.count &&
+           variable->index - signature->parameters.items[0]->index < signature->parameters.count;
+}
+
 // A variable in brackets, or in cvta, must be in the space that the instruction names.
 static void check_space(struct verifier *verifier) {
     const struct ptx_instruction *instruction = verifier->instruction;
     enum ptx_space space = verifier->check.mnemonic->space;
-    if (space == PTX_GENERIC || instruction->opcode == PTX_OP_CP) return;
+    if (instruction->opcode == PTX_OP_CP) return;
     for (const struct ptx_operand *operand = instruction->operands;
          operand < instruction->operands + instruction->operand_count; operand++) {
         const struct ptx_operand *base = operand->kind == PTX_OPERAND_ADDRESS ? operand->items : operand;
         if (base->kind != PTX_OPERAND_VARIABLE) continue;
         const struct ptx_variable *variable = base->variable;
-        if (variable->space != space)
+        if (instruction->opcode == PTX_OP_ST && is_input(verifier->check.function, variable))
+            report(verifier, base->distance, "'%s' is one of the function's inputs, which cannot be written",
+                   variable->name);
+        else if (space != PTX_GENERIC && variable->space != space)
             report(verifier, base->distance, "'%s' is in .%s, but the instruction is for .%s", variable->name,
                    ptx_space_name(variable->space), ptx_space_name(space));
     }

@@ -60,7 +60,9 @@ static bool check_register(struct ptx_operand_check *check, struct ptx_operand *
         return ptx_refuse_operand(check, operand, "must be .%s, but %s is .%s", ptx_type_name(operand->type),
                                   held->name, ptx_type_name(held->type));
     if (!selector_fits(operand->selector, rule))
-        return ptx_refuse_operand(check, operand, operand->selector.unit ? "cannot have this selector" : "needs a selector, such as .b0");
+        return ptx_refuse_operand(check, operand,
+                                  operand->selector.unit ? "cannot have this selector"
+                                                         : "needs a selector, such as .b0");
     if (operand->offset && (rule->flags & PTX_RULE_WRITTEN || !is_integer_or_bits(operand->type)))
         return ptx_refuse_operand(check, operand, "cannot have an offset");
     return true;
@@ -97,8 +99,8 @@ static bool check_constant(struct ptx_operand_check *check, const struct ptx_ope
                            const struct ptx_rule *rule) {
     enum ptx_type type = rule->type;
     if (operand->kind == PTX_OPERAND_FLOAT) {
-        if (type == PTX_F32 || type == PTX_F64 || type == PTX_B32 || type == PTX_B64) return true;
-        return ptx_refuse_operand(check, operand, "must be .%s, which a floating-point constant is not",
+        if (type == PTX_F32 || type == PTX_F64 || type == (operand->single ? PTX_B32 : PTX_B64)) return true;
+        return ptx_refuse_operand(check, operand, "must be .%s, which this floating-point constant is not",
                                   ptx_type_name(type));
     }
     if (ptx_type_class(type) == PTX_CLASS_FLOAT)
@@ -134,7 +136,8 @@ static bool check_scalar(struct ptx_operand_check *check, struct ptx_operand *op
     if (rule->flags & PTX_RULE_CONSTANT && operand->kind != PTX_OPERAND_INTEGER &&
         operand->kind != PTX_OPERAND_FLOAT)
         return ptx_refuse_operand(check, operand, "must be a constant");
-    if (rule->flags & PTX_RULE_ONLY_SINK && operand->kind != PTX_OPERAND_SINK) return ptx_refuse_operand(check, operand, "must be '_'");
+    if (rule->flags & PTX_RULE_ONLY_SINK && operand->kind != PTX_OPERAND_SINK)
+        return ptx_refuse_operand(check, operand, "must be '_'");
     if (operand->kind == PTX_OPERAND_REGISTER) return check_register(check, operand, rule);
     if (operand->kind == PTX_OPERAND_SINK)
         return (rule->flags & PTX_RULE_SINK && !operand->offset) ||
@@ -168,8 +171,10 @@ static bool check_vector(struct ptx_operand_check *check, struct ptx_operand *op
     operand->type = rule->type;
     struct ptx_rule element = *rule;
     if (rule->flags & PTX_RULE_WRITTEN) element.flags |= PTX_RULE_SINK;
-    for (unsigned i = 0; i < operand->count; i++)
+    for (unsigned i = 0; i < operand->count; i++) {
+        element.type = !i && rule->flags & PTX_RULE_LAYERED ? PTX_U32 : rule->type;
         if (!check_scalar(check, &items_of(operand)[i], &element)) return false;
+    }
     return true;
 }
 
@@ -225,8 +230,21 @@ static bool check_image(struct ptx_operand_check *check, struct ptx_operand *ope
     return !rule->coordinates || check_value(check, &items_of(operand)[handles], rule->coordinates);
 }
 
+// The usual case, settled quickly: a register and no more, where one may stand.
+static bool is_plain_match(const struct ptx_operand_check *check, const struct ptx_operand *operand,
+                           const struct ptx_rule *rule) {
+    enum { DEMANDS = PTX_RULE_CONSTANT | PTX_RULE_SELECTOR | PTX_RULE_PAIR | PTX_RULE_ONLY_SINK };
+    return operand->kind == PTX_OPERAND_REGISTER && rule->kind == PTX_RULE_VALUE && !rule->length &&
+           !(rule->flags & DEMANDS) && !operand->negated && !operand->offset && !operand->selector.unit &&
+           can_hold(check->function->registers.items[operand->index].type, rule->type, false);
+}
+
 bool ptx_check_operand(struct ptx_operand_check *check, struct ptx_operand *operand,
                        const struct ptx_rule *rule) {
+    if (is_plain_match(check, operand, rule)) {
+        operand->type = rule->type;
+        return true;
+    }
     if (operand->kind == PTX_OPERAND_NONE) return true;
     switch (rule->kind) {
     case PTX_RULE_ADDRESS: return check_address(check, operand, rule);

@@ -1,6 +1,6 @@
 // Finds every module in a file: through archives, to ELF sections, to runs of fatbins.
-#include "frontend/container.h"
 #include "frontend/bounds.h"
+#include "frontend/container.h"
 #include "frontend/elf_file.h"
 #include "frontend/fatbin.h"
 
@@ -35,7 +35,8 @@ static bool visit_module(struct visit *visit, const uint8_t *bytes, size_t size,
     struct ptx_image image;
     if (!ptx_image_read(&image, bytes, size, visit->diagnostics)) return false;
     image.relocatable = origin == RELOCATABLE;
-    if (origin != BESIDE_RELOCATABLE || ptx_image_choose(&image, 0)) visit->stopped = !visit->visitor(visit->data, &image);
+    if (origin != BESIDE_RELOCATABLE || ptx_image_choose(&image, 0))
+        visit->stopped = !visit->visitor(visit->data, &image);
     ptx_image_free(&image);
     if (visit->mapped) release_pages(bytes, size);
     return true;
@@ -46,7 +47,8 @@ static bool visit_fatbins(struct visit *visit, const uint8_t *bytes, size_t size
     for (size_t at = 0, taken = 1; at < size && !visit->stopped; at += taken, taken = 1) {
         if (!bytes[at]) continue;
         if (!ptx_has_magic(bytes + at, size - at, PTX_FATBIN_MAGIC))
-            return ptx_container_fail(visit->diagnostics, PTX_INVALID, "the fatbins are damaged at their byte %zu", at);
+            return ptx_container_fail(visit->diagnostics, PTX_INVALID,
+                                      "the fatbins are damaged at their byte %zu", at);
         taken = ptx_fatbin_size(bytes + at, size - at, visit->diagnostics);
         if (!taken || !visit_module(visit, bytes + at, taken, origin)) return false;
     }
@@ -67,7 +69,8 @@ static bool visit_elf(struct visit *visit, const uint8_t *bytes, size_t size) {
     for (size_t i = 0; i < elf.section_count; i++) {
         struct ptx_elf_section section = ptx_elf_section(&elf, i);
         if (!is_relocatable(section) && strcmp(section.name, ".nv_fatbin") != 0) continue;
-        if (!visit_fatbins(visit, section.bytes, section.size, is_relocatable(section) ? RELOCATABLE : plain)) return false;
+        if (!visit_fatbins(visit, section.bytes, section.size, is_relocatable(section) ? RELOCATABLE : plain))
+            return false;
     }
     return true;
 }
@@ -81,7 +84,8 @@ static bool visit_archive(struct visit *visit, const uint8_t *bytes, size_t size
         at += sizeof header;
         if (memcmp(header.ar_fmag, ARFMAG, sizeof header.ar_fmag) != 0 || length > size - at)
             return ptx_container_fail(visit->diagnostics, PTX_INVALID, "the archive is truncated or damaged");
-        if (ptx_has_magic(bytes + at, length, PTX_ELF_MAGIC) && !visit_elf(visit, bytes + at, length)) return false;
+        if (ptx_has_magic(bytes + at, length, PTX_ELF_MAGIC) && !visit_elf(visit, bytes + at, length))
+            return false;
         at += length + length % 2;
     }
     return true;
@@ -96,7 +100,8 @@ static bool visit_any(struct visit *visit, const uint8_t *bytes, size_t size) {
 
 bool ptx_visit_bytes(const void *bytes, size_t size, ptx_image_visitor *visit, void *data,
                      struct ptx_diagnostics *diagnostics) {
-    return visit_any(&(struct visit){.visitor = visit, .data = data, .diagnostics = diagnostics}, bytes, size);
+    return visit_any(&(struct visit){.visitor = visit, .data = data, .diagnostics = diagnostics}, bytes,
+                     size);
 }
 
 // For what cannot be mapped, such as a pipe. Returns NULL with errno set.
@@ -113,14 +118,17 @@ static uint8_t *read_all(int file, size_t *size) {
         }
         ssize_t count = read(file, bytes + *size, capacity - *size);
         if (!count) return bytes;
-        if (count > 0) *size += count;
-        else if (errno != EINTR) break;
+        if (count > 0)
+            *size += count;
+        else if (errno != EINTR)
+            break;
     }
     free(bytes);
     return NULL;
 }
 
-bool ptx_visit_file(const char *path, ptx_image_visitor *visit, void *data, struct ptx_diagnostics *diagnostics) {
+bool ptx_visit_file(const char *path, ptx_image_visitor *visit, void *data,
+                    struct ptx_diagnostics *diagnostics) {
     struct stat status;
     int file = open(path, O_RDONLY | O_CLOEXEC);
     bool opened = file >= 0 && fstat(file, &status) == 0;
@@ -130,7 +138,8 @@ bool ptx_visit_file(const char *path, ptx_image_visitor *visit, void *data, stru
     if (!mapped) bytes = opened ? read_all(file, &size) : NULL;
     int error = errno;
     if (file >= 0) close(file);
-    if (!bytes) return ptx_container_fail(diagnostics, PTX_INVALID, "cannot read %s: %s", path, strerror(error));
+    if (!bytes)
+        return ptx_container_fail(diagnostics, PTX_INVALID, "cannot read the file: %s", strerror(error));
 
     bool sound = visit_any(&(struct visit){visit, data, diagnostics, mapped, false}, bytes, size);
     if (mapped)

@@ -18,9 +18,14 @@ static uint64_t mix(uint64_t hash) {
 static uint64_t hash_text(const char *text, size_t length) {
     uint64_t hash = length, chunk = 0;
     if (length < sizeof chunk) {
-        for (size_t i = 0; i < length; i++)
-            chunk = chunk << 8 | (unsigned char)text[i];
-        return mix(chunk << 8 | length);
+        uint32_t ends[2] = {0};
+        if (length >= sizeof *ends) {
+            memcpy(&ends[0], text, sizeof *ends);
+            memcpy(&ends[1], text + length - sizeof *ends, sizeof *ends);
+        }
+        for (size_t i = 0; length < sizeof *ends && i < length; i++)
+            ends[0] = ends[0] << 8 | (unsigned char)text[i];
+        return mix((uint64_t)ends[1] << 32 | ends[0]);
     }
     for (size_t at = 0; at + sizeof chunk < length; at += sizeof chunk) {
         memcpy(&chunk, text + at, sizeof chunk);

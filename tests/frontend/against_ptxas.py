@@ -16,6 +16,7 @@ from collections import defaultdict
 from pathlib import Path
 
 SKIPPED = 77
+LINES_PER_FILE = 250  # ptxas stops at a syntax error, and must then read the rest again
 TARGETS = ["sm_100a", "sm_120a", "sm_103a", "sm_90a", "sm_60"]
 OLD_TARGETS = [50, 53, 60, 61, 70, 72, 75, 80, 86, 89, 90]
 
@@ -42,6 +43,10 @@ class Judges:
         start = self.run_tool("start", target)
         machine = target if int(re.sub(r"\D", "", target)) >= 75 else "sm_75"
         refused = {}
+        if len(lines) > LINES_PER_FILE:
+            for at in range(0, len(lines), LINES_PER_FILE):
+                refused |= self.refusals(lines[at : at + LINES_PER_FILE], target)
+            return refused
         while lines:
             # The last line is always refused, so ptxas stops before it spends time on machine code.
             self.file.write_text(start + "\n".join(lines) + "\nadd.s32 %s32_0;\n}\n")
@@ -56,7 +61,7 @@ class Judges:
                 return refused | self.refusals(lines[:half], target) | self.refusals(lines[half:], target)
             for number, why in found:
                 if number < len(lines):
-                    refused.setdefault(lines[number], why)
+                    refused[lines[number]] = refused.get(lines[number], "") + why + "; "
             lines = lines[max(found)[0] + 1 :]
         return refused
 
@@ -64,9 +69,9 @@ class Judges:
         """The lines that ptxas refuses for every target."""
         reasons = {}
         for target in TARGETS:
-            refused = self.refusals(lines, target)
-            reasons = {line: why if "target" in reasons.get(line, "target") else reasons[line] for line, why in refused.items()}
-            lines = list(refused)
+            refused = self.refusals(list(lines), target)
+            reasons = {line: why for line, why in reasons.items() if line not in lines} | refused
+            lines = dict.fromkeys(line for line, why in refused.items() if "target" in why)
         return reasons
 
 
