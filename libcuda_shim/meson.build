@@ -1,0 +1,81 @@
+# A private folder, so that the fronts never hide a real driver.
+shim_install_dir = get_option('libdir') / 'heddle'
+dl_dep = cc.find_library('dl', required: false)
+
+shim_core = shared_library(
+  'heddle_core',
+  'entries.c',
+  'common/call.c',
+  'common/context.c',
+  'common/copy.c',
+  'common/device.c',
+  'common/error.c',
+  'common/function.c',
+  'common/lookup.c',
+  'common/memory.c',
+  'common/process.c',
+  'common/registry.c',
+  'common/resource.c',
+  'common/stream.c',
+  'cudart/copy.c',
+  'cudart/device.c',
+  'cudart/function.c',
+  'cudart/general.c',
+  'cudart/hooks.c',
+  'cudart/memory.c',
+  'cudart/properties.c',
+  'cudart/stream.c',
+  'driver/context.c',
+  'driver/copy.c',
+  'driver/device.c',
+  'driver/function.c',
+  'driver/general.c',
+  'driver/memory.c',
+  'driver/module.c',
+  'driver/pointer.c',
+  'driver/stream.c',
+  include_directories: root_include,
+  dependencies: [runtime_dep, threads_dep, dl_dep],
+  link_args: '-Wl,--exclude-libs,ALL',
+  override_options: 'b_lundef=false',
+  install: true,
+  install_dir: shim_install_dir,
+)
+
+shim_can_redirect = host_machine.cpu_family() == 'x86_64'
+shim_redirect_planner = files('redirect/plan.c', 'redirect/symbols.c')
+redirector = shim_can_redirect ? [shim_redirect_planner, 'redirect/hook.c', 'redirect/patch.c'] : []
+
+# Each front's file name is its SONAME. Meson builds it from three parts, and wants the middle ones to differ.
+# The redirector serves both versions of the runtime, and one front is enough to carry it.
+shim_fronts = {}
+foreach front : [
+  {'parts': ['lib', 'cuda', 'so'], 'api': 'SHIM_DRIVER'},
+  {'parts': ['lib', 'cuda.so', '1'], 'api': 'SHIM_DRIVER'},
+  {'parts': ['lib', 'cudart.so', '12'], 'api': 'SHIM_CUDART12'},
+  {'parts': ['', 'libcudart.so', '13'], 'api': 'SHIM_CUDART13', 'sources': redirector},
+]
+  parts = front['parts']
+  soname = parts[0] + parts[1] + '.' + parts[2]
+  exports = configure_file(
+    input: 'front/exports.map.in',
+    output: soname + '.map',
+    configuration: {'version': front['api'] == 'SHIM_DRIVER' ? '' : soname},
+  )
+  library = shared_library(
+    parts[1],
+    'front/exports.S',
+    'front/front.c',
+    front.get('sources', []),
+    name_prefix: parts[0],
+    name_suffix: parts[2],
+    c_args: ['-DFRONT_API=' + front['api'], '-DFRONT_CORE_FILE="libheddle_core.so"'],
+    include_directories: root_include,
+    dependencies: dl_dep,
+    link_args: '-Wl,--version-script,' + meson.current_build_dir() / soname + '.map',
+    link_depends: [exports, shim_core],
+    install: true,
+    install_dir: shim_install_dir,
+  )
+  shim_fronts += {soname: library}
+endforeach

@@ -1,0 +1,187 @@
+#include "libcuda_shim/common/context.h"
+
+#include "libcuda_shim/common/device.h"
+#include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/process.h"
+#include "libcuda_shim/common/resource.h"
+
+#include <stdlib.h>
+
+// The top frame is thread-local and the rest are allocated, so a thread that never nests leaves nothing
+// behind.
+struct frame {
+    struct shim_context *context;
+    struct frame *below;
+};
+static _Thread_local struct frame top;
+
+struct shim_context *shim_primary(void) {
+    struct shim_context *primary = &shim_process_lock()->contexts.primary;
+    shim_process_unlock();
+    return primary;
+}
+
+static struct shim_context *look_up(uint64_t handle) {
+    struct shim_context *context = &shim_process_lock()->contexts.primary;
+    while (context && shim_context_handle(context) != handle)
+        context = context->next;
+    shim_process_unlock();
+    return context;
+}
+
+enum abi_error shim_context_find(uint64_t handle, struct shim_context **context) {
+    *context = handle ? look_up(handle) : top.context;
+    if (!*context) return ABI_ERROR_INVALID_CONTEXT;
+    return (*context)->live ? ABI_SUCCESS : ABI_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+struct shim_context *shim_context_current(void) {
+    return top.context;
+}
+
+static enum abi_error push(struct shim_context *context) {
+    if (top.context) {
+        struct frame *below = malloc(sizeof *below);
+        if (!below) return ABI_ERROR_OUT_OF_MEMORY;
+        *below = top;
+        top.below = below;
+    }
+    top.context = context;
+    return ABI_SUCCESS;
+}
+
+// The primary context may be made current while it is reset, since it can come back.
+static struct shim_context *look_up_bindable(uint64_t handle) {
+    struct shim_context *context = look_up(handle);
+    return context && (context->live || context == shim_primary()) ? context : NULL;
+}
+
+enum abi_error shim_context_push(uint64_t handle) {
+    if (handle == 0) return ABI_ERROR_INVALID_VALUE;
+    struct shim_context *context = look_up_bindable(handle);
+    return context ? push(context) : ABI_ERROR_INVALID_CONTEXT;
+}
+
+enum abi_error shim_context_pop(uint64_t *handle) {
+    if (handle) *handle = shim_context_handle(top.context);
+    if (!top.context) return ABI_ERROR_INVALID_CONTEXT;
+    struct frame *below = top.below;
+    top = below ? *below : (struct frame){0};
+    free(below);
+    return ABI_SUCCESS;
+}
+
+enum abi_error shim_context_set_current(uint64_t handle) {
+    if (handle == 0) return top.context ? shim_context_pop(NULL) : ABI_SUCCESS;
+    struct shim_context *context = look_up_bindable(handle);
+    if (!context) return ABI_ERROR_INVALID_CONTEXT;
+    top.context = context;
+    return ABI_SUCCESS;
+}
+
+static bool are_valid_flags(unsigned flags) {
+    unsigned schedule = flags & ABI_CONTEXT_SCHEDULE_MASK;
+    return !(flags & ~ABI_CONTEXT_FLAGS_MASK) && !(schedule & (schedule - 1));
+}
+
+enum abi_error shim_context_set_flags(struct shim_context *context, unsigned flags) {
+    if (!are_valid_flags(flags)) return ABI_ERROR_INVALID_VALUE;
+    context->flags = flags;
+    return ABI_SUCCESS;
+}
+
+// Under the lock.
+static void bring_to_life(struct shim_contexts *contexts, struct shim_context *context) {
+    if (context->live) return;
+    context->id = ++contexts->last_id;
+    context->hints = (struct shim_hints){.sync_depth = 2, .pending_launches = 2048, .l2_fetch_size = 64};
+    context->live = true;
+}
+
+// The last context to end resets the device, which also clears a sticky error.
+static enum abi_error end_life(const struct shim_call *call, struct shim_context *context) {
+    if (gpgpu_context_synchronize(call->gpu) == GPGPU_NOT_PERMITTED) return ABI_ERROR_NOT_PERMITTED;
+    bool others_live = false;
+    struct shim_contexts *contexts = &shim_process_lock()->contexts;
+    context->live = false;
+    for (const struct shim_context *other = &contexts->primary; other; other = other->next)
+        others_live |= other->live;
+    shim_process_unlock();
+
+    shim_resources_destroy(call->gpu, context);
+    return others_live ? ABI_SUCCESS : shim_error(gpgpu_context_reset(call->gpu));
+}
+
+enum abi_error shim_context_create(uint64_t *handle, unsigned flags, int device) {
+    if (!handle || !are_valid_flags(flags)) return ABI_ERROR_INVALID_VALUE;
+    if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
+    struct shim_context *context = calloc(1, sizeof *context);
+    if (!context || push(context) != ABI_SUCCESS) {
+        free(context);
+        return ABI_ERROR_OUT_OF_MEMORY;
+    }
+    context->flags = flags;
+    struct shim_contexts *contexts = &shim_process_lock()->contexts;
+    bring_to_life(contexts, context);
+    context->next = contexts->primary.next;
+    contexts->primary.next = context;
+    shim_process_unlock();
+    *handle = shim_context_handle(context);
+    return ABI_SUCCESS;
+}
+
+enum abi_error shim_context_destroy(const struct shim_call *call, uint64_t handle) {
+    if (handle == 0) return ABI_ERROR_INVALID_VALUE;
+    struct shim_context *context = look_up(handle);
+    if (!context || !context->live || context == shim_primary()) return ABI_ERROR_INVALID_CONTEXT;
+    enum abi_error error = end_life(call, context);
+    if (!context->live && top.context == context) shim_context_pop(NULL);
+    return error;
+}
+
+enum abi_error shim_primary_retain(uint64_t *handle, int device) {
+    if (!handle) return ABI_ERROR_INVALID_VALUE;
+    if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
+    struct shim_contexts *contexts = &shim_process_lock()->contexts;
+    contexts->primary_users++;
+    bring_to_life(contexts, &contexts->primary);
+    shim_process_unlock();
+    *handle = shim_context_handle(&contexts->primary);
+    return ABI_SUCCESS;
+}
+
+enum abi_error shim_primary_release(const struct shim_call *call, int device) {
+    if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
+    struct shim_contexts *contexts = &shim_process_lock()->contexts;
+    unsigned users = contexts->primary_users;
+    if (users > 0) contexts->primary_users--;
+    if (users == 1) contexts->cudart_uses_primary = false;
+    shim_process_unlock();
+    if (users == 0) return ABI_ERROR_INVALID_CONTEXT;
+    return users == 1 ? shim_primary_reset(call, device) : ABI_SUCCESS;
+}
+
+enum abi_error shim_primary_reset(const struct shim_call *call, int device) {
+    if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
+    struct shim_context *primary = shim_primary();
+    primary->flags = 0;
+    return primary->live ? end_life(call, primary) : ABI_SUCCESS;
+}
+
+enum abi_error shim_primary_set_flags(int device, unsigned flags) {
+    return shim_is_device(device) ? shim_context_set_flags(shim_primary(), flags) : ABI_ERROR_INVALID_DEVICE;
+}
+
+uint64_t shim_primary_use_for_cudart(void) {
+    struct shim_contexts *contexts = &shim_process_lock()->contexts;
+    if (!contexts->cudart_uses_primary) contexts->primary_users++;
+    contexts->cudart_uses_primary = true;
+    bring_to_life(contexts, &contexts->primary);
+    shim_process_unlock();
+    return shim_context_handle(&contexts->primary);
+}
+
+void shim_context_bind_for_cudart(void) {
+    if (!top.context) top.context = shim_primary();
+    if (top.context == shim_primary()) shim_primary_use_for_cudart();
+}

@@ -1,0 +1,60 @@
+// CUDA's contexts, and each thread's stack of them.
+//
+// They are all views of the one gpgpu_context, so they share memory, limits and the sticky error; each owns
+// the resources made under it. A context's handle is its address. It is never freed, so a stale handle is
+// known.
+#pragma once
+
+#include "libcuda_shim/common/call.h"
+
+// Kept and read back, but without effect on an emulator.
+struct shim_hints {
+    unsigned cache_config;
+    size_t sync_depth, pending_launches, l2_fetch_size;
+};
+
+struct shim_context {
+    _Atomic bool live;
+    _Atomic unsigned flags;
+    uint64_t id; // new each time that it comes to life
+    struct shim_hints hints;
+    struct shim_context *next;
+};
+
+struct shim_contexts {
+    struct shim_context primary; // first in the list of all
+    unsigned primary_users;
+    bool cudart_uses_primary; // counts as one of the users
+    uint64_t last_id;
+};
+
+static inline uint64_t shim_context_handle(const struct shim_context *context) {
+    return (uintptr_t)context;
+}
+
+// The live context with this handle; 0 stands for the current one.
+enum abi_error shim_context_find(uint64_t handle, struct shim_context **context);
+
+// Makes a context and pushes it.
+enum abi_error shim_context_create(uint64_t *handle, unsigned flags, int device);
+enum abi_error shim_context_destroy(const struct shim_call *call, uint64_t handle);
+enum abi_error shim_context_set_flags(struct shim_context *context, unsigned flags);
+
+// The top of the thread's stack, live or not; NULL when the stack is empty.
+struct shim_context *shim_context_current(void);
+enum abi_error shim_context_push(uint64_t handle);
+// `handle` may be NULL.
+enum abi_error shim_context_pop(uint64_t *handle);
+// Replaces the top of the stack; 0 pops it.
+enum abi_error shim_context_set_current(uint64_t handle);
+
+struct shim_context *shim_primary(void);
+enum abi_error shim_primary_retain(uint64_t *handle, int device);
+enum abi_error shim_primary_release(const struct shim_call *call, int device);
+enum abi_error shim_primary_reset(const struct shim_call *call, int device);
+enum abi_error shim_primary_set_flags(int device, unsigned flags);
+// Brings the primary context to life on the runtime API's behalf, and returns its handle.
+uint64_t shim_primary_use_for_cudart(void);
+
+// The runtime API uses whatever context is current, and the primary one, revived if need be, by default.
+void shim_context_bind_for_cudart(void);

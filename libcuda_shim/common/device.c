@@ -1,0 +1,177 @@
+#include "libcuda_shim/common/device.h"
+
+#include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/process.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { LARGEST_L2_FETCH = 128 };
+
+static int64_t attribute_value(const struct gpgpu_device *device, enum abi_device_attribute attribute) {
+    switch (attribute) {
+    case ABI_DEVICE_COMPUTE_CAPABILITY_MAJOR: return device->target / 10;
+    case ABI_DEVICE_COMPUTE_CAPABILITY_MINOR: return device->target % 10;
+    case ABI_DEVICE_MULTIPROCESSOR_COUNT: return device->sm_count;
+    case ABI_DEVICE_WARP_SIZE: return device->warp_size;
+    case ABI_DEVICE_CLOCK_RATE: return device->clock_khz;
+    case ABI_DEVICE_MEMORY_CLOCK_RATE: return device->memory_clock_khz;
+    case ABI_DEVICE_GLOBAL_MEMORY_BUS_WIDTH: return device->memory_bus_bits;
+    case ABI_DEVICE_L2_CACHE_SIZE: return device->l2_cache_size;
+    case ABI_DEVICE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO: return device->single_to_double_ratio;
+    case ABI_DEVICE_ASYNC_ENGINE_COUNT: return device->copy_engines;
+    case ABI_DEVICE_GPU_OVERLAP: return device->copy_engines > 0;
+    case ABI_DEVICE_TOTAL_CONSTANT_MEMORY: return (int64_t)device->constant_size;
+    case ABI_DEVICE_MAX_PITCH: return (int64_t)device->max_pitch;
+    case ABI_DEVICE_TEXTURE_ALIGNMENT:
+    case ABI_DEVICE_SURFACE_ALIGNMENT: return device->texture_alignment;
+    case ABI_DEVICE_TEXTURE_PITCH_ALIGNMENT: return device->pitch_alignment;
+
+    case ABI_DEVICE_MAX_GRID_DIM_X: return device->max_grid.x;
+    case ABI_DEVICE_MAX_GRID_DIM_Y: return device->max_grid.y;
+    case ABI_DEVICE_MAX_GRID_DIM_Z: return device->max_grid.z;
+    case ABI_DEVICE_MAX_BLOCK_DIM_X: return device->max_block.x;
+    case ABI_DEVICE_MAX_BLOCK_DIM_Y: return device->max_block.y;
+    case ABI_DEVICE_MAX_BLOCK_DIM_Z: return device->max_block.z;
+    case ABI_DEVICE_MAX_THREADS_PER_BLOCK: return device->max_threads_per_block;
+    case ABI_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR: return device->max_threads_per_sm;
+    case ABI_DEVICE_MAX_BLOCKS_PER_MULTIPROCESSOR: return device->max_blocks_per_sm;
+    case ABI_DEVICE_MAX_REGISTERS_PER_BLOCK: return device->registers_per_block;
+    case ABI_DEVICE_MAX_REGISTERS_PER_MULTIPROCESSOR: return device->registers_per_sm;
+    case ABI_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK: return device->shared_per_block;
+    case ABI_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return device->shared_per_block_opt_in;
+    case ABI_DEVICE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: return device->shared_per_sm;
+    case ABI_DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK: return device->reserved_shared_per_block;
+
+    case ABI_DEVICE_STREAM_PRIORITIES_SUPPORTED: return device->least_priority != device->greatest_priority;
+    case ABI_DEVICE_UNIFIED_ADDRESSING: return device->unified_addressing;
+    case ABI_DEVICE_CONCURRENT_KERNELS: return device->concurrent_kernels;
+    case ABI_DEVICE_CAN_MAP_HOST_MEMORY: return device->can_map_host_memory;
+    case ABI_DEVICE_HOST_REGISTER_SUPPORTED:
+    case ABI_DEVICE_READ_ONLY_HOST_REGISTER_SUPPORTED:
+    case ABI_DEVICE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM: return device->host_register;
+    case ABI_DEVICE_MANAGED_MEMORY: return device->managed_memory;
+    case ABI_DEVICE_CONCURRENT_MANAGED_ACCESS: return device->concurrent_managed_access;
+    case ABI_DEVICE_PAGEABLE_MEMORY_ACCESS: return device->pageable_memory_access;
+    case ABI_DEVICE_COMPUTE_PREEMPTION_SUPPORTED: return device->compute_preemption;
+    case ABI_DEVICE_GLOBAL_L1_CACHE_SUPPORTED:
+    case ABI_DEVICE_LOCAL_L1_CACHE_SUPPORTED: return device->l1_cache;
+    case ABI_DEVICE_MEM_SYNC_DOMAIN_COUNT: return 1;
+    case ABI_DEVICE_NUMA_ID:
+    case ABI_DEVICE_HOST_NUMA_ID: return -1;
+    default: return 0;
+    }
+}
+
+int shim_attribute_value(const struct gpgpu_device *device, enum abi_device_attribute attribute) {
+    int64_t value = attribute_value(device, attribute);
+    return value > INT_MAX ? INT_MAX : (int)value;
+}
+
+enum abi_error shim_device_attribute(const struct shim_call *call, int *value, int attribute, int device) {
+    if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
+    if (attribute <= 0 || attribute >= ABI_DEVICE_ATTRIBUTE_END) return ABI_ERROR_INVALID_VALUE;
+    return SHIM_STORE(value, shim_attribute_value(gpgpu_context_device(call->gpu), attribute));
+}
+
+enum abi_error shim_device_bus_id(char *text, int size, int device) {
+    if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
+    if (!text || size <= 0) return ABI_ERROR_INVALID_VALUE;
+    snprintf(text, size, "0000:00:00.0");
+    return ABI_SUCCESS;
+}
+
+// The forms are domain:bus:device.function, domain:bus:device and bus:device.function.
+enum abi_error shim_device_by_bus_id(int *device, const char *text) {
+    if (!device || !text) return ABI_ERROR_INVALID_VALUE;
+    unsigned numbers = 0;
+    bool all_zero = true;
+    for (char *end;; text = end + 1) {
+        all_zero &= strtoul(text, &end, 16) == 0;
+        if (end == text || (*end != '\0' && *end != ':' && *end != '.')) return ABI_ERROR_INVALID_VALUE;
+        numbers++;
+        if (*end == '\0') break;
+    }
+    if (numbers != 3 && numbers != 4) return ABI_ERROR_INVALID_VALUE;
+    return all_zero ? SHIM_STORE(device, 0) : ABI_ERROR_INVALID_DEVICE;
+}
+
+enum abi_error shim_device_priority_range(const struct shim_call *call, int *least, int *greatest) {
+    const struct gpgpu_device *device = gpgpu_context_device(call->gpu);
+    if (least) *least = device->least_priority;
+    if (greatest) *greatest = device->greatest_priority;
+    return ABI_SUCCESS;
+}
+
+enum abi_error shim_device_can_access_peer(int *can_access, int device, int peer) {
+    return shim_is_device(device) && shim_is_device(peer) ? SHIM_STORE(can_access, 0)
+                                                          : ABI_ERROR_INVALID_DEVICE;
+}
+
+enum abi_error shim_device_peer_attribute(const int *value) {
+    return value ? ABI_ERROR_INVALID_DEVICE : ABI_ERROR_INVALID_VALUE;
+}
+
+// GPGPU_LIMIT_COUNT for a limit that the runtime does not enforce.
+static enum gpgpu_limit enforced_limit(unsigned limit) {
+    switch (limit) {
+    case ABI_LIMIT_STACK_SIZE: return GPGPU_LIMIT_STACK_SIZE;
+    case ABI_LIMIT_PRINTF_SIZE: return GPGPU_LIMIT_PRINTF_SIZE;
+    case ABI_LIMIT_HEAP_SIZE: return GPGPU_LIMIT_HEAP_SIZE;
+    default: return GPGPU_LIMIT_COUNT;
+    }
+}
+
+static size_t *hinted_limit(struct shim_hints *hints, unsigned limit) {
+    switch (limit) {
+    case ABI_LIMIT_SYNC_DEPTH: return &hints->sync_depth;
+    case ABI_LIMIT_PENDING_LAUNCHES: return &hints->pending_launches;
+    case ABI_LIMIT_L2_FETCH_SIZE: return &hints->l2_fetch_size;
+    default: return NULL;
+    }
+}
+
+enum abi_error shim_limit(const struct shim_call *call, size_t *value, unsigned limit) {
+    if (enforced_limit(limit) != GPGPU_LIMIT_COUNT)
+        return SHIM_STORE(value, gpgpu_context_limit(call->gpu, enforced_limit(limit)));
+    if (limit == ABI_LIMIT_PERSISTING_L2_SIZE) return SHIM_STORE(value, 0);
+    const size_t *hint = hinted_limit(&call->context->hints, limit);
+    if (!hint) return ABI_ERROR_UNSUPPORTED_LIMIT;
+    shim_process_lock();
+    enum abi_error error = SHIM_STORE(value, *hint);
+    shim_process_unlock();
+    return error;
+}
+
+enum abi_error shim_set_limit(const struct shim_call *call, unsigned limit, size_t value) {
+    if (enforced_limit(limit) != GPGPU_LIMIT_COUNT)
+        return shim_error(gpgpu_context_set_limit(call->gpu, enforced_limit(limit), value));
+    // A request is cut down to the largest size, and the device reports that as 0.
+    if (limit == ABI_LIMIT_PERSISTING_L2_SIZE) return ABI_SUCCESS;
+    size_t *hint = hinted_limit(&call->context->hints, limit);
+    if (!hint) return ABI_ERROR_UNSUPPORTED_LIMIT;
+    if (limit == ABI_LIMIT_L2_FETCH_SIZE && value > LARGEST_L2_FETCH) return ABI_ERROR_INVALID_VALUE;
+    shim_process_lock();
+    *hint = value;
+    shim_process_unlock();
+    return ABI_SUCCESS;
+}
+
+enum abi_error shim_cache_config(const struct shim_call *call, unsigned *config) {
+    shim_process_lock();
+    enum abi_error error = SHIM_STORE(config, call->context->hints.cache_config);
+    shim_process_unlock();
+    return error;
+}
+
+enum abi_error shim_set_cache_config(const struct shim_call *call, unsigned config) {
+    if (config > ABI_CACHE_CONFIG_LAST) return ABI_ERROR_INVALID_VALUE;
+    shim_process_lock();
+    call->context->hints.cache_config = config;
+    shim_process_unlock();
+    return ABI_SUCCESS;
+}
+
+enum abi_error shim_set_bank_size(unsigned config) {
+    return config <= ABI_BANK_SIZE_LAST ? ABI_SUCCESS : ABI_ERROR_INVALID_VALUE;
+}

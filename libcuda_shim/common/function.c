@@ -1,0 +1,125 @@
+#include "libcuda_shim/common/function.h"
+
+#include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/registry.h"
+#include "libcuda_shim/common/stream.h"
+#include "runtime/launch.h"
+
+static enum abi_error check_attribute(const struct abi_launch_attribute *attribute) {
+    struct abi_dim3 shape = attribute->value.shape;
+    bool clustered = shape.x > 1 || shape.y > 1 || shape.z > 1;
+    const char *refused = NULL;
+    switch (attribute->id) {
+    case ABI_LAUNCH_IGNORE:
+    case ABI_LAUNCH_ACCESS_POLICY:
+    case ABI_LAUNCH_SYNCHRONIZATION_POLICY:
+    case ABI_LAUNCH_CLUSTER_POLICY:
+    case ABI_LAUNCH_MAY_OVERLAP: // it allows an overlap with the launch before, and promises none
+    case ABI_LAUNCH_PRIORITY:
+    case ABI_LAUNCH_SYNC_DOMAIN_MAP:
+    case ABI_LAUNCH_SYNC_DOMAIN:
+    case ABI_LAUNCH_CARVEOUT:
+    case ABI_LAUNCH_NVLINK_SCHEDULING: break;
+    case ABI_LAUNCH_COOPERATIVE: refused = attribute->value.enabled ? "Cooperative" : NULL; break;
+    case ABI_LAUNCH_CLUSTER_SHAPE: refused = clustered ? "ClusterDimension" : NULL; break;
+    case ABI_LAUNCH_PREFERRED_CLUSTER_SHAPE: refused = clustered ? "PreferredClusterDimension" : NULL; break;
+    case ABI_LAUNCH_PROGRAMMATIC_EVENT: refused = "ProgrammaticEvent"; break;
+    case ABI_LAUNCH_COMPLETION_EVENT: refused = "LaunchCompletionEvent"; break;
+    case ABI_LAUNCH_DEVICE_UPDATABLE:
+        refused = attribute->value.enabled ? "DeviceUpdatableKernelNode" : NULL;
+        break;
+    default: return shim_refuse("launch attribute %u", attribute->id);
+    }
+    return refused ? shim_refuse("cudaLaunchAttribute%s", refused) : ABI_SUCCESS;
+}
+
+// `extra` holds pairs of a key and a value, then ABI_EXTRA_END.
+static enum abi_error read_extra(void *const *extra, struct gpgpu_launch *launch) {
+    const size_t *size = NULL;
+    for (; (uintptr_t)extra[0] != ABI_EXTRA_END; extra += 2) {
+        switch ((uintptr_t)extra[0]) {
+        case ABI_EXTRA_BUFFER: launch->packed = extra[1]; break;
+        case ABI_EXTRA_BUFFER_SIZE: size = extra[1]; break;
+        default: return ABI_ERROR_INVALID_VALUE;
+        }
+    }
+    if (launch->packed && (!size || launch->arguments)) return ABI_ERROR_INVALID_VALUE;
+    launch->packed_size = launch->packed ? *size : 0;
+    return ABI_SUCCESS;
+}
+
+enum abi_error shim_launch(const struct shim_call *call, const struct shim_launch *launch) {
+    struct gpgpu_launch request = {.stream = shim_stream(call, launch->stream),
+                                   .grid = {launch->grid.x, launch->grid.y, launch->grid.z},
+                                   .block = {launch->block.x, launch->block.y, launch->block.z},
+                                   .dynamic_shared = launch->dynamic_shared,
+                                   .arguments = launch->arguments};
+    if (launch->attribute_count > 0 && !launch->attributes) return ABI_ERROR_INVALID_VALUE;
+    enum abi_error error = shim_registry_kernel(call, launch->function, &request.kernel);
+    for (unsigned i = 0; i < launch->attribute_count && !error; i++)
+        error = check_attribute(&launch->attributes[i]);
+    if (!error && launch->extra) error = read_extra(launch->extra, &request);
+    return error ? error : shim_error(gpgpu_launch(call->gpu, &request));
+}
+
+enum abi_error shim_function_describe(const struct shim_call *call, uint64_t function,
+                                      struct gpgpu_kernel_attributes *attributes) {
+    uint64_t kernel;
+    enum abi_error error = shim_registry_kernel(call, function, &kernel);
+    return error ? error : shim_error(gpgpu_kernel_attributes(call->gpu, kernel, attributes));
+}
+
+enum abi_error shim_function_name(const struct shim_call *call, const char **name, uint64_t function) {
+    struct gpgpu_kernel_attributes attributes = {0};
+    enum abi_error error = shim_function_describe(call, function, &attributes);
+    return error ? error : SHIM_STORE(name, attributes.name);
+}
+
+enum abi_error shim_function_parameter(const struct shim_call *call, uint64_t function, size_t index,
+                                       size_t *offset, size_t *size) {
+    if (!offset) return ABI_ERROR_INVALID_VALUE;
+    uint64_t kernel;
+    size_t unwanted;
+    enum abi_error error = shim_registry_kernel(call, function, &kernel);
+    if (error) return error;
+    return shim_error(gpgpu_kernel_parameter(call->gpu, kernel, index, offset, size ? size : &unwanted));
+}
+
+enum abi_error shim_function_set_attribute(const struct shim_call *call, uint64_t function, int attribute,
+                                           int value) {
+    uint64_t kernel;
+    enum abi_error error = shim_registry_kernel(call, function, &kernel);
+    if (error) return error;
+    if (attribute == ABI_FUNCTION_MAX_DYNAMIC_SHARED)
+        return shim_error(gpgpu_kernel_set_max_dynamic_shared(call->gpu, kernel, value));
+    if (attribute == ABI_FUNCTION_CARVEOUT)
+        return shim_error(gpgpu_kernel_set_shared_carveout(call->gpu, kernel, value));
+    // The attributes before these can only be read. The rest are about clusters, and 0 asks for none.
+    if (attribute <= ABI_FUNCTION_CLUSTER_REQUIRED || attribute > ABI_FUNCTION_CLUSTER_POLICY)
+        return ABI_ERROR_INVALID_VALUE;
+    return value == 0 ? ABI_SUCCESS : shim_refuse("%s of a cluster attribute", call->name);
+}
+
+enum abi_error shim_function_prefer(const struct shim_call *call, uint64_t function, unsigned config,
+                                    unsigned last) {
+    uint64_t kernel;
+    return config > last ? ABI_ERROR_INVALID_VALUE : shim_registry_kernel(call, function, &kernel);
+}
+
+enum abi_error shim_occupancy(const struct shim_call *call, int *blocks, uint64_t function, int block_size,
+                              size_t dynamic_shared, unsigned flags) {
+    if (!blocks || flags & ~ABI_OCCUPANCY_FLAGS_MASK) return ABI_ERROR_INVALID_VALUE;
+    uint64_t kernel;
+    enum abi_error error = shim_registry_kernel(call, function, &kernel);
+    if (error) return error;
+    return shim_error(gpgpu_kernel_occupancy(call->gpu, kernel, block_size, dynamic_shared, blocks));
+}
+
+enum abi_error shim_available_shared(const struct shim_call *call, size_t *dynamic_shared, uint64_t function,
+                                     int blocks, int block_size) {
+    if (!dynamic_shared) return ABI_ERROR_INVALID_VALUE;
+    uint64_t kernel;
+    enum abi_error error = shim_registry_kernel(call, function, &kernel);
+    if (error) return error;
+    return shim_error(gpgpu_kernel_available_shared(call->gpu, kernel, blocks, block_size, dynamic_shared));
+}

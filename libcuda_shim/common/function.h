@@ -1,0 +1,34 @@
+// Launches, attributes and occupancy, for both APIs. A `function` is whatever shim_registry_kernel accepts.
+#pragma once
+
+#include "libcuda_shim/common/call.h"
+#include "runtime/kernel.h"
+
+struct shim_launch {
+    uint64_t function, stream;
+    struct abi_dim3 grid, block;
+    size_t dynamic_shared;
+    void *const *arguments;
+    void *const *extra; // the driver API's other way to pass arguments
+    const struct abi_launch_attribute *attributes;
+    unsigned attribute_count;
+};
+
+enum abi_error shim_launch(const struct shim_call *call, const struct shim_launch *launch);
+
+enum abi_error shim_function_describe(const struct shim_call *call, uint64_t function,
+                                      struct gpgpu_kernel_attributes *attributes);
+enum abi_error shim_function_name(const struct shim_call *call, const char **name, uint64_t function);
+// `size` may be NULL.
+enum abi_error shim_function_parameter(const struct shim_call *call, uint64_t function, size_t index,
+                                       size_t *offset, size_t *size);
+enum abi_error shim_function_set_attribute(const struct shim_call *call, uint64_t function, int attribute,
+                                           int value);
+// A cache or bank preference, from 0 to `last`: checked, and without effect.
+enum abi_error shim_function_prefer(const struct shim_call *call, uint64_t function, unsigned config,
+                                    unsigned last);
+
+enum abi_error shim_occupancy(const struct shim_call *call, int *blocks, uint64_t function, int block_size,
+                              size_t dynamic_shared, unsigned flags);
+enum abi_error shim_available_shared(const struct shim_call *call, size_t *dynamic_shared, uint64_t function,
+                                     int blocks, int block_size);

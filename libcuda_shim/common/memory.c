@@ -1,0 +1,166 @@
+#include "libcuda_shim/common/memory.h"
+
+#include "libcuda_shim/common/device.h"
+#include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/resource.h"
+#include "libcuda_shim/common/stream.h"
+#include "runtime/memory.h"
+
+enum { HOST_KINDS = GPGPU_MEMORY_PINNED | GPGPU_MEMORY_REGISTERED };
+
+static bool find(const struct shim_call *call, uint64_t address, unsigned kinds,
+                 struct gpgpu_allocation *allocation) {
+    return gpgpu_memory_find(call->gpu, address, allocation) && allocation->kind & kinds;
+}
+
+// Finishes an allocation. The program's pointer is NULL after a failure, so that freeing it is harmless.
+static enum abi_error deliver(const struct shim_call *call, enum gpgpu_status status, uint64_t *address) {
+    enum abi_error error = shim_error(status);
+    if (!error && *address != 0) error = shim_resource_adopt(call, SHIM_RESOURCE_MEMORY, *address);
+    if (error) *address = 0;
+    return error;
+}
+
+static enum abi_error allocate(const struct shim_call *call, enum gpgpu_memory_kind kind, uint64_t *address,
+                               size_t size, unsigned flags) {
+    if (!address) return ABI_ERROR_INVALID_VALUE;
+    return deliver(call, gpgpu_memory_allocate(call->gpu, kind, size, flags, address), address);
+}
+
+enum abi_error shim_allocate_device(const struct shim_call *call, uint64_t *address, size_t size) {
+    return allocate(call, GPGPU_MEMORY_DEVICE, address, size, 0);
+}
+
+enum abi_error shim_allocate_host(const struct shim_call *call, uint64_t *address, size_t size,
+                                  unsigned flags) {
+    if (flags & ~(ABI_HOST_ALLOCATE_PORTABLE | ABI_HOST_ALLOCATE_MAPPED | ABI_HOST_ALLOCATE_WRITE_COMBINED))
+        return ABI_ERROR_INVALID_VALUE;
+    // With unified addressing, all pinned memory is mapped.
+    return allocate(call, GPGPU_MEMORY_PINNED, address, size, flags | ABI_HOST_ALLOCATE_MAPPED);
+}
+
+enum abi_error shim_allocate_managed(const struct shim_call *call, uint64_t *address, size_t size,
+                                     unsigned flags) {
+    if (size == 0 || (flags != ABI_ATTACH_GLOBAL && flags != ABI_ATTACH_HOST)) return ABI_ERROR_INVALID_VALUE;
+    return allocate(call, GPGPU_MEMORY_MANAGED, address, size, flags);
+}
+
+enum abi_error shim_allocate_pitched(const struct shim_call *call, uint64_t *address, size_t *pitch,
+                                     size_t width, size_t rows) {
+    if (!address || !pitch) return ABI_ERROR_INVALID_VALUE;
+    return deliver(call, gpgpu_memory_allocate_pitched(call->gpu, width, rows, address, pitch), address);
+}
+
+static enum abi_error release(const struct shim_call *call, uint64_t address, unsigned kinds) {
+    if (address == 0) return ABI_SUCCESS;
+    struct gpgpu_allocation allocation;
+    if (!find(call, address, kinds, &allocation)) return ABI_ERROR_INVALID_VALUE;
+    return shim_resource_destroy(call, SHIM_RESOURCE_MEMORY, address);
+}
+
+enum abi_error shim_free_device(const struct shim_call *call, uint64_t address) {
+    return release(call, address, GPGPU_MEMORY_DEVICE | GPGPU_MEMORY_MANAGED);
+}
+
+enum abi_error shim_free_host(const struct shim_call *call, uint64_t address) {
+    return release(call, address, GPGPU_MEMORY_PINNED);
+}
+
+enum abi_error shim_allocate_in_stream(const struct shim_call *call, uint64_t *address, size_t size,
+                                       uint64_t stream) {
+    enum abi_error error = shim_stream_check(call, stream);
+    return error ? error : shim_allocate_device(call, address, size);
+}
+
+enum abi_error shim_free_in_stream(const struct shim_call *call, uint64_t address, uint64_t stream) {
+    enum abi_error error = shim_stream_check(call, stream);
+    return error ? error : release(call, address, GPGPU_MEMORY_DEVICE);
+}
+
+enum abi_error shim_host_register(const struct shim_call *call, uint64_t address, size_t size,
+                                  unsigned flags) {
+    unsigned kept = ABI_HOST_REGISTER_PORTABLE | ABI_HOST_REGISTER_MAPPED;
+    if (address == 0 || size == 0 || flags & ~(kept | ABI_HOST_REGISTER_IO | ABI_HOST_REGISTER_READ_ONLY))
+        return ABI_ERROR_INVALID_VALUE;
+    if (flags & ABI_HOST_REGISTER_IO) return shim_refuse("%s of I/O memory", call->name);
+    enum gpgpu_status status =
+        gpgpu_memory_register(call->gpu, (void *)address, size, flags & ABI_HOST_REGISTER_READ_ONLY,
+                              (flags & kept) | ABI_HOST_REGISTER_MAPPED);
+    return status ? shim_error(status) : shim_resource_adopt(call, SHIM_RESOURCE_REGISTRATION, address);
+}
+
+enum abi_error shim_host_unregister(const struct shim_call *call, uint64_t address) {
+    return address ? shim_resource_destroy(call, SHIM_RESOURCE_REGISTRATION, address)
+                   : ABI_ERROR_INVALID_VALUE;
+}
+
+enum abi_error shim_host_device_pointer(const struct shim_call *call, uint64_t *device, uint64_t host,
+                                        unsigned flags) {
+    struct gpgpu_allocation allocation;
+    if (flags != 0 || !find(call, host, HOST_KINDS | GPGPU_MEMORY_MANAGED, &allocation))
+        return ABI_ERROR_INVALID_VALUE;
+    return SHIM_STORE(device, host);
+}
+
+enum abi_error shim_host_flags(const struct shim_call *call, unsigned *flags, uint64_t host) {
+    struct gpgpu_allocation allocation;
+    if (!find(call, host, HOST_KINDS, &allocation)) return ABI_ERROR_INVALID_VALUE;
+    return SHIM_STORE(flags, allocation.flags);
+}
+
+enum abi_error shim_memory_usage(const struct shim_call *call, size_t *available, size_t *total) {
+    uint64_t unwanted;
+    return shim_error(
+        gpgpu_memory_usage(call->gpu, available ? available : &unwanted, total ? total : &unwanted));
+}
+
+struct abi_location shim_location_of(int device) {
+    if (device == ABI_CPU_DEVICE) return (struct abi_location){ABI_LOCATION_HOST, 0};
+    return (struct abi_location){ABI_LOCATION_DEVICE, device};
+}
+
+static enum abi_error check_location(struct abi_location location) {
+    switch (location.type) {
+    case ABI_LOCATION_DEVICE: return shim_check_device(location.id);
+    case ABI_LOCATION_NUMA_NODE: return location.id >= 0 ? ABI_SUCCESS : ABI_ERROR_INVALID_VALUE;
+    case ABI_LOCATION_HOST:
+    case ABI_LOCATION_CURRENT_NUMA_NODE: return ABI_SUCCESS;
+    default: return ABI_ERROR_INVALID_VALUE;
+    }
+}
+
+static bool is_managed_range(const struct shim_call *call, uint64_t address, size_t size) {
+    struct gpgpu_allocation allocation;
+    return size > 0 && find(call, address, GPGPU_MEMORY_MANAGED, &allocation) &&
+           size <= allocation.size - (address - allocation.address);
+}
+
+enum abi_error shim_managed_prefetch(const struct shim_call *call, uint64_t address, size_t size,
+                                     struct abi_location location, unsigned flags, uint64_t stream) {
+    if (flags != 0 || !is_managed_range(call, address, size)) return ABI_ERROR_INVALID_VALUE;
+    enum abi_error error = check_location(location);
+    return error ? error : shim_stream_check(call, stream);
+}
+
+enum abi_error shim_managed_advise(const struct shim_call *call, uint64_t address, size_t size, int advice,
+                                   struct abi_location location) {
+    if (advice < ABI_ADVISE_SET_READ_MOSTLY || advice > ABI_ADVISE_UNSET_ACCESSED_BY ||
+        !is_managed_range(call, address, size))
+        return ABI_ERROR_INVALID_VALUE;
+    if (advice == ABI_ADVISE_SET_LOCATION) return check_location(location);
+    if (advice < ABI_ADVISE_SET_ACCESSED_BY) return ABI_SUCCESS; // these take no location
+    bool is_processor = location.type == ABI_LOCATION_DEVICE || location.type == ABI_LOCATION_HOST;
+    return is_processor ? check_location(location) : ABI_ERROR_INVALID_VALUE;
+}
+
+enum abi_error shim_managed_attach(const struct shim_call *call, uint64_t stream, uint64_t address,
+                                   size_t size, unsigned flags) {
+    struct gpgpu_allocation allocation;
+    if (!find(call, address, GPGPU_MEMORY_MANAGED, &allocation) || address != allocation.address ||
+        (size != 0 && size != allocation.size))
+        return ABI_ERROR_INVALID_VALUE;
+    bool to_one_stream = flags == ABI_ATTACH_SINGLE && shim_stream(call, stream) != GPGPU_LEGACY_STREAM;
+    if (flags != ABI_ATTACH_GLOBAL && flags != ABI_ATTACH_HOST && !to_one_stream)
+        return ABI_ERROR_INVALID_VALUE;
+    return shim_stream_check(call, stream);
+}

@@ -1,0 +1,44 @@
+// Allocation, registration and the hints for managed memory, for both APIs. The current context owns what is
+// made.
+#pragma once
+
+#include "libcuda_shim/common/call.h"
+
+// A size of 0 gives the address 0, except where a comment says that it is refused.
+enum abi_error shim_allocate_device(const struct shim_call *call, uint64_t *address, size_t size);
+enum abi_error shim_allocate_host(const struct shim_call *call, uint64_t *address, size_t size,
+                                  unsigned flags);
+// Refuses a size of 0.
+enum abi_error shim_allocate_managed(const struct shim_call *call, uint64_t *address, size_t size,
+                                     unsigned flags);
+enum abi_error shim_allocate_pitched(const struct shim_call *call, uint64_t *address, size_t *pitch,
+                                     size_t width, size_t rows);
+// Device or managed memory.
+enum abi_error shim_free_device(const struct shim_call *call, uint64_t address);
+enum abi_error shim_free_host(const struct shim_call *call, uint64_t address);
+
+// Stream order is kept without pools: the allocation is made at once, and the free waits for the device.
+enum abi_error shim_allocate_in_stream(const struct shim_call *call, uint64_t *address, size_t size,
+                                       uint64_t stream);
+enum abi_error shim_free_in_stream(const struct shim_call *call, uint64_t address, uint64_t stream);
+
+enum abi_error shim_host_register(const struct shim_call *call, uint64_t address, size_t size,
+                                  unsigned flags);
+enum abi_error shim_host_unregister(const struct shim_call *call, uint64_t address);
+enum abi_error shim_host_device_pointer(const struct shim_call *call, uint64_t *device, uint64_t host,
+                                        unsigned flags);
+enum abi_error shim_host_flags(const struct shim_call *call, unsigned *flags, uint64_t host);
+
+// Either pointer may be NULL.
+enum abi_error shim_memory_usage(const struct shim_call *call, size_t *available, size_t *total);
+
+// The older calls give a location as a device number, or as ABI_CPU_DEVICE.
+struct abi_location shim_location_of(int device);
+
+// Managed memory is always where both sides need it, so these only check their arguments.
+enum abi_error shim_managed_prefetch(const struct shim_call *call, uint64_t address, size_t size,
+                                     struct abi_location location, unsigned flags, uint64_t stream);
+enum abi_error shim_managed_advise(const struct shim_call *call, uint64_t address, size_t size, int advice,
+                                   struct abi_location location);
+enum abi_error shim_managed_attach(const struct shim_call *call, uint64_t stream, uint64_t address,
+                                   size_t size, unsigned flags);

@@ -1,0 +1,90 @@
+#include "libcuda_shim/common/process.h"
+
+#include "libcuda_shim/common/error.h"
+#include "runtime/guard.h"
+#include "runtime/message.h"
+
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct {
+    pthread_once_t once;
+    struct gpgpu_context *gpu;
+    enum abi_error failure; // why there is no context
+    _Atomic bool started;
+    bool orphaned; // forked from a process that had started
+    pthread_mutex_t lock;
+    struct shim_tables tables;
+} process; // all zeros, which are also glibc's PTHREAD_ONCE_INIT and PTHREAD_MUTEX_INITIALIZER
+
+struct shim_tables *shim_process_lock(void) {
+    pthread_mutex_lock(&process.lock);
+    return &process.tables;
+}
+
+void shim_process_unlock(void) {
+    pthread_mutex_unlock(&process.lock);
+}
+
+static void before_fork(void) {
+    shim_process_lock();
+}
+
+static void after_fork_in_child(void) {
+    process.orphaned = process.started;
+    shim_process_unlock();
+}
+
+static void explain_crash(int signal, siginfo_t *info, void *machine) {
+    gpgpu_guard_handle(process.gpu, signal, info, machine);
+}
+
+static void create(void) {
+    struct gpgpu_options options = {0};
+    enum gpgpu_status status = GPGPU_INVALID_OPTION;
+    if (gpgpu_options_from_environment(&options)) status = gpgpu_context_create(&options, &process.gpu);
+    process.failure = shim_error(status);
+    if (status != GPGPU_OK) return;
+    gpgpu_guard_enable(process.gpu, explain_crash);
+    pthread_atfork(before_fork, shim_process_unlock, after_fork_in_child);
+}
+
+struct gpgpu_context *shim_process_prepare(void) {
+    pthread_once(&process.once, create);
+    return process.orphaned ? NULL : process.gpu;
+}
+
+enum abi_error shim_process_start(void) {
+    if (process.orphaned) {
+        if (shim_process_first_mention("fork"))
+            gpgpu_message("CUDA cannot be used in a process that was forked after its parent used CUDA");
+        return ABI_ERROR_NOT_INITIALIZED;
+    }
+    if (!shim_process_prepare()) return process.failure;
+    process.started = true;
+    return ABI_SUCCESS;
+}
+
+struct gpgpu_context *shim_process_gpu(void) {
+    return process.started && !process.orphaned ? process.gpu : NULL;
+}
+
+static int compare_text(const void *left, const void *right) {
+    return strcmp(left, right);
+}
+
+bool shim_process_first_mention(const char *text) {
+    struct shim_tables *tables = shim_process_lock();
+    bool first = !tfind(text, &tables->mentions, compare_text);
+    char *copy = first ? strdup(text) : NULL;
+    if (copy && !tsearch(copy, &tables->mentions, compare_text)) free(copy);
+    shim_process_unlock(); // NOLINT(clang-analyzer-unix.Malloc): the tree keeps the copy
+    return first;
+}
+
+// A library's destructor runs after the program's atexit handlers and static destructors, which may use CUDA.
+__attribute__((destructor)) static void shut_down(void) {
+    if (process.gpu && !process.orphaned) gpgpu_context_shut_down(process.gpu);
+}

@@ -1,0 +1,189 @@
+#include "libcuda_shim/common/registry.h"
+
+#include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/process.h"
+#include "runtime/kernel.h"
+#include "runtime/message.h"
+#include "runtime/module.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct shim_binary {
+    uint64_t module;
+    enum abi_error failure; // why there is no module
+    struct shim_symbol *symbols;
+};
+
+struct shim_symbol {
+    enum shim_symbol_kind kind;
+    uint64_t host;
+    const char *name;
+    size_t size;
+    struct shim_binary *binary;
+    _Atomic uint64_t kernel; // once it has been looked up
+    bool bound;              // host code has been pointed at this managed variable
+    void *stand_in;          // what it was pointed at if the module could not be loaded
+    struct shim_symbol *next_in_bucket, *next_in_binary;
+};
+
+static struct shim_symbol **bucket(struct shim_registry *registry, uint64_t host) {
+    return &registry->buckets[host * 0x9E3779B97F4A7C15 >> (64 - SHIM_REGISTRY_BUCKET_BITS)];
+}
+
+static struct shim_symbol *find(enum shim_symbol_kind kind, uint64_t host) {
+    struct shim_symbol *symbol = *bucket(&shim_process_lock()->registry, host);
+    while (symbol && (symbol->host != host || symbol->kind != kind))
+        symbol = symbol->next_in_bucket;
+    shim_process_unlock();
+    return symbol;
+}
+
+// The file that holds the wrapper, for messages.
+static const char *owner_name(const struct abi_fatbin_wrapper *wrapper) {
+    Dl_info info;
+    if (!dladdr(wrapper, &info) || !info.dli_fname) return NULL;
+    const char *slash = strrchr(info.dli_fname, '/');
+    return slash ? slash + 1 : info.dli_fname;
+}
+
+static enum abi_error register_module(const struct abi_fatbin_wrapper *wrapper, uint64_t *module) {
+    struct gpgpu_context *gpu = shim_process_prepare();
+    if (!gpu) return ABI_ERROR_NOT_INITIALIZED;
+    const void *const *images = NULL;
+    size_t count = 0;
+    if (wrapper && wrapper->magic == ABI_WRAPPER_MAGIC && wrapper->version == ABI_WRAPPER_WHOLE) {
+        images = &wrapper->fatbin;
+        count = wrapper->fatbin != NULL;
+    } else if (wrapper && wrapper->magic == ABI_WRAPPER_MAGIC && wrapper->version == ABI_WRAPPER_LINKED) {
+        // The linked fatbin holds only machine code. The PTX is in the parts.
+        images = wrapper->parts;
+        while (images && images[count])
+            count++;
+    }
+    if (count > 0) return shim_error(gpgpu_module_register(gpu, owner_name(wrapper), images, count, module));
+    gpgpu_message("the program registered device code in a form that Heddle does not know");
+    return ABI_ERROR_INVALID_IMAGE;
+}
+
+struct shim_binary *shim_registry_add_binary(const struct abi_fatbin_wrapper *wrapper) {
+    struct shim_binary *binary = calloc(1, sizeof *binary);
+    if (binary) binary->failure = register_module(wrapper, &binary->module);
+    return binary;
+}
+
+// Under the lock. A template's kernel is registered by each module that uses it, and the first one stands.
+static void add_symbol(struct shim_registry *registry, struct shim_binary *binary, enum shim_symbol_kind kind,
+                       uint64_t host, const char *name, size_t size) {
+    struct shim_symbol *symbol = malloc(sizeof *symbol);
+    if (!symbol) return;
+    *symbol = (struct shim_symbol){.kind = kind,
+                                   .host = host,
+                                   .name = name,
+                                   .size = size,
+                                   .binary = binary,
+                                   .next_in_binary = binary->symbols};
+    binary->symbols = symbol;
+    struct shim_symbol **link = bucket(registry, host);
+    while (*link)
+        link = &(*link)->next_in_bucket;
+    *link = symbol;
+}
+
+void shim_registry_add_symbol(struct shim_binary *binary, enum shim_symbol_kind kind, const void *host,
+                              const char *name, size_t size) {
+    if (!binary || !host || !name) return;
+    add_symbol(&shim_process_lock()->registry, binary, kind, (uintptr_t)host, name, size);
+    shim_process_unlock();
+}
+
+void shim_registry_remove_binary(struct shim_binary *binary) {
+    if (!binary) return;
+    struct shim_registry *registry = &shim_process_lock()->registry;
+    for (struct shim_symbol *symbol = binary->symbols, *next; symbol; symbol = next) {
+        next = symbol->next_in_binary;
+        struct shim_symbol **link = bucket(registry, symbol->host);
+        while (*link != symbol)
+            link = &(*link)->next_in_bucket;
+        *link = symbol->next_in_bucket;
+        free(symbol->stand_in);
+        free(symbol);
+    }
+    shim_process_unlock();
+    struct gpgpu_context *gpu = shim_process_prepare();
+    if (gpu && !binary->failure) gpgpu_module_unregister(gpu, binary->module);
+    free(binary);
+}
+
+static enum abi_error locate(const struct shim_call *call, const struct shim_symbol *symbol,
+                             uint64_t *address, uint64_t *size) {
+    if (!call->gpu) return ABI_ERROR_NOT_INITIALIZED;
+    if (symbol->binary->failure) return symbol->binary->failure;
+    enum gpgpu_status status =
+        gpgpu_module_variable(call->gpu, symbol->binary->module, symbol->name, address, size);
+    return status == GPGPU_NOT_FOUND ? ABI_ERROR_INVALID_SYMBOL : shim_error(status);
+}
+
+// Host code goes through the pointer whatever we answer. If the module failed, which has been reported and
+// fails every launch, the pointer gets ordinary memory so that the program lives to see the error.
+static enum abi_error bind_managed(const struct shim_call *call, struct shim_symbol *symbol) {
+    uint64_t address = 0, size = 0;
+    enum abi_error error = locate(call, symbol, &address, &size);
+    struct shim_registry *registry = &shim_process_lock()->registry;
+    if (!symbol->bound && !error) {
+        symbol->bound = true;
+        *(void **)symbol->host = (void *)address;
+        // From now on, host code names the variable by this address.
+        add_symbol(registry, symbol->binary, SHIM_SYMBOL_VARIABLE, address, symbol->name, symbol->size);
+    } else if (!symbol->bound && !symbol->stand_in) {
+        *(void **)symbol->host = symbol->stand_in = calloc(1, symbol->size);
+    }
+    shim_process_unlock();
+    return error;
+}
+
+enum abi_error shim_registry_bind_managed(const struct shim_call *call, struct shim_binary *binary) {
+    if (!binary) return ABI_ERROR_INVALID_VALUE;
+    shim_process_lock();
+    struct shim_symbol *symbol = binary->symbols;
+    shim_process_unlock();
+
+    enum abi_error failure = ABI_SUCCESS;
+    for (; symbol; symbol = symbol->next_in_binary) {
+        enum abi_error error = symbol->kind == SHIM_SYMBOL_MANAGED ? bind_managed(call, symbol) : ABI_SUCCESS;
+        if (error) failure = error;
+    }
+    return failure;
+}
+
+bool shim_registry_has_kernel(uint64_t host) {
+    return find(SHIM_SYMBOL_KERNEL, host) != NULL;
+}
+
+static enum abi_error look_up_kernel(const struct shim_call *call, struct shim_symbol *symbol) {
+    if (symbol->binary->failure) return symbol->binary->failure;
+    uint64_t kernel;
+    enum gpgpu_status status = gpgpu_module_kernel(call->gpu, symbol->binary->module, symbol->name, &kernel);
+    if (status == GPGPU_OK) symbol->kernel = kernel;
+    return status == GPGPU_NOT_FOUND ? ABI_ERROR_INVALID_DEVICE_FUNCTION : shim_error(status);
+}
+
+enum abi_error shim_registry_kernel(const struct shim_call *call, uint64_t function, uint64_t *kernel) {
+    struct shim_symbol *symbol = find(SHIM_SYMBOL_KERNEL, function);
+    if (symbol) {
+        enum abi_error error = symbol->kernel ? ABI_SUCCESS : look_up_kernel(call, symbol);
+        *kernel = symbol->kernel;
+        return error;
+    }
+    struct gpgpu_kernel_attributes attributes;
+    enum gpgpu_status status = gpgpu_kernel_attributes(call->gpu, function, &attributes);
+    *kernel = function;
+    return status == GPGPU_INVALID_HANDLE ? ABI_ERROR_INVALID_DEVICE_FUNCTION : shim_error(status);
+}
+
+enum abi_error shim_registry_variable(const struct shim_call *call, uint64_t host, uint64_t *address,
+                                      uint64_t *size) {
+    const struct shim_symbol *symbol = find(SHIM_SYMBOL_VARIABLE, host);
+    return symbol ? locate(call, symbol, address, size) : ABI_ERROR_INVALID_SYMBOL;
+}

@@ -1,0 +1,136 @@
+#include "libcuda_shim/common/stream.h"
+
+#include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/resource.h"
+#include "runtime/event.h"
+
+static _Thread_local unsigned capture_mode;
+
+static enum abi_error describe(const struct shim_call *call, uint64_t stream,
+                               struct gpgpu_stream_attributes *attributes) {
+    return shim_error(gpgpu_stream_attributes(call->gpu, shim_stream(call, stream), attributes));
+}
+
+enum abi_error shim_stream_check(const struct shim_call *call, uint64_t stream) {
+    struct gpgpu_stream_attributes attributes;
+    return describe(call, stream, &attributes);
+}
+
+enum abi_error shim_stream_create(const struct shim_call *call, uint64_t *stream, unsigned flags,
+                                  int priority) {
+    if (!stream || flags & ~ABI_STREAM_NON_BLOCKING) return ABI_ERROR_INVALID_VALUE;
+    enum gpgpu_status status =
+        gpgpu_stream_create(call->gpu, flags & ABI_STREAM_NON_BLOCKING, priority, stream);
+    return status ? shim_error(status) : shim_resource_adopt(call, SHIM_RESOURCE_STREAM, *stream);
+}
+
+enum abi_error shim_stream_synchronize(const struct shim_call *call, uint64_t stream) {
+    return shim_error(gpgpu_stream_synchronize(call->gpu, shim_stream(call, stream)));
+}
+
+enum abi_error shim_stream_query(const struct shim_call *call, uint64_t stream) {
+    return shim_error(gpgpu_stream_query(call->gpu, shim_stream(call, stream)));
+}
+
+enum abi_error shim_stream_flags(const struct shim_call *call, uint64_t stream, unsigned *flags) {
+    struct gpgpu_stream_attributes attributes;
+    enum abi_error error = describe(call, stream, &attributes);
+    return error ? error : SHIM_STORE(flags, attributes.non_blocking ? ABI_STREAM_NON_BLOCKING : 0);
+}
+
+enum abi_error shim_stream_priority(const struct shim_call *call, uint64_t stream, int *priority) {
+    struct gpgpu_stream_attributes attributes;
+    enum abi_error error = describe(call, stream, &attributes);
+    return error ? error : SHIM_STORE(priority, attributes.priority);
+}
+
+enum abi_error shim_stream_id(const struct shim_call *call, uint64_t stream, uint64_t *id) {
+    struct gpgpu_stream_attributes attributes;
+    enum abi_error error = describe(call, stream, &attributes);
+    return error ? error : SHIM_STORE(id, attributes.id);
+}
+
+enum abi_error shim_stream_device(const struct shim_call *call, uint64_t stream, int *device) {
+    enum abi_error error = shim_stream_check(call, stream);
+    return error ? error : SHIM_STORE(device, 0);
+}
+
+enum abi_error shim_stream_capture_status(const struct shim_call *call, uint64_t stream, int *status) {
+    enum abi_error error = shim_stream_check(call, stream);
+    return error ? error : SHIM_STORE(status, ABI_CAPTURE_STATUS_NONE);
+}
+
+enum abi_error shim_exchange_capture_mode(unsigned *mode) {
+    if (!mode || *mode > ABI_CAPTURE_MODE_LAST) return ABI_ERROR_INVALID_VALUE;
+    unsigned previous = capture_mode;
+    capture_mode = *mode;
+    *mode = previous;
+    return ABI_SUCCESS;
+}
+
+// Has one of the two functions.
+struct host_work {
+    shim_callback *callback;
+    shim_host_function *function;
+    uint64_t stream; // as the program named it
+    void *data;
+};
+
+// After a kernel's fault, a callback is told of it and a host function is skipped.
+static void run_host_work(void *data, enum gpgpu_status status) {
+    const struct host_work *work = data;
+    if (work->callback)
+        work->callback(work->stream, shim_error(status), work->data);
+    else if (status == GPGPU_OK)
+        work->function(work->data);
+}
+
+static enum abi_error add_host_work(const struct shim_call *call, struct host_work work) {
+    if (!work.callback && !work.function) return ABI_ERROR_INVALID_VALUE;
+    return shim_error(
+        gpgpu_stream_call(call->gpu, shim_stream(call, work.stream), run_host_work, &work, sizeof work));
+}
+
+enum abi_error shim_stream_add_callback(const struct shim_call *call, uint64_t stream,
+                                        shim_callback *callback, void *data, unsigned flags) {
+    if (flags != 0) return ABI_ERROR_INVALID_VALUE;
+    return add_host_work(call, (struct host_work){.callback = callback, .stream = stream, .data = data});
+}
+
+enum abi_error shim_stream_add_function(const struct shim_call *call, uint64_t stream,
+                                        shim_host_function *function, void *data) {
+    return add_host_work(call, (struct host_work){.function = function, .stream = stream, .data = data});
+}
+
+enum abi_error shim_event_create(const struct shim_call *call, uint64_t *event, unsigned flags) {
+    bool timed = !(flags & ABI_EVENT_DISABLE_TIMING);
+    if (!event || flags & ~(ABI_EVENT_BLOCKING_SYNC | ABI_EVENT_DISABLE_TIMING | ABI_EVENT_INTERPROCESS) ||
+        (timed && flags & ABI_EVENT_INTERPROCESS))
+        return ABI_ERROR_INVALID_VALUE;
+    enum gpgpu_status status = gpgpu_event_create(call->gpu, timed, event);
+    return status ? shim_error(status) : shim_resource_adopt(call, SHIM_RESOURCE_EVENT, *event);
+}
+
+// The one flag there is has a meaning only during capture.
+static enum abi_error check_event_flags(unsigned flags) {
+    if (flags == 0) return ABI_SUCCESS;
+    return flags == ABI_EVENT_EXTERNAL ? ABI_ERROR_ILLEGAL_STATE : ABI_ERROR_INVALID_VALUE;
+}
+
+enum abi_error shim_event_record(const struct shim_call *call, uint64_t event, uint64_t stream,
+                                 unsigned flags) {
+    enum abi_error error = check_event_flags(flags);
+    return error ? error : shim_error(gpgpu_event_record(call->gpu, event, shim_stream(call, stream)));
+}
+
+enum abi_error shim_event_wait(const struct shim_call *call, uint64_t stream, uint64_t event,
+                               unsigned flags) {
+    enum abi_error error = check_event_flags(flags);
+    return error ? error : shim_error(gpgpu_stream_wait_event(call->gpu, shim_stream(call, stream), event));
+}
+
+enum abi_error shim_event_elapsed(const struct shim_call *call, float *milliseconds, uint64_t start,
+                                  uint64_t end) {
+    if (!milliseconds) return ABI_ERROR_INVALID_VALUE;
+    return shim_error(gpgpu_event_elapsed(call->gpu, start, end, milliseconds));
+}

@@ -1,0 +1,45 @@
+// Streams and events, for both APIs. Their handles are the runtime's, and the current context owns what is
+// made.
+#pragma once
+
+#include "libcuda_shim/common/call.h"
+#include "runtime/stream.h"
+
+_Static_assert((int)ABI_STREAM_LEGACY == GPGPU_LEGACY_STREAM &&
+                   (int)ABI_STREAM_PER_THREAD == GPGPU_THREAD_STREAM,
+               "CUDA's two named streams pass to the runtime unchanged");
+
+// The runtime's handle for what the program passed.
+static inline uint64_t shim_stream(const struct shim_call *call, uint64_t stream) {
+    if (stream != 0) return stream;
+    return call->per_thread ? GPGPU_THREAD_STREAM : GPGPU_LEGACY_STREAM;
+}
+
+enum abi_error shim_stream_check(const struct shim_call *call, uint64_t stream);
+enum abi_error shim_stream_create(const struct shim_call *call, uint64_t *stream, unsigned flags,
+                                  int priority);
+enum abi_error shim_stream_synchronize(const struct shim_call *call, uint64_t stream);
+enum abi_error shim_stream_query(const struct shim_call *call, uint64_t stream);
+enum abi_error shim_stream_flags(const struct shim_call *call, uint64_t stream, unsigned *flags);
+enum abi_error shim_stream_priority(const struct shim_call *call, uint64_t stream, int *priority);
+enum abi_error shim_stream_id(const struct shim_call *call, uint64_t stream, uint64_t *id);
+enum abi_error shim_stream_device(const struct shim_call *call, uint64_t stream, int *device);
+
+// No stream ever captures. So the capture queries write only the status, and ignore their later parameters.
+enum abi_error shim_stream_capture_status(const struct shim_call *call, uint64_t stream, int *status);
+enum abi_error shim_exchange_capture_mode(unsigned *mode);
+
+typedef void shim_callback(uint64_t stream, enum abi_error status, void *data);
+typedef void shim_host_function(void *data);
+
+enum abi_error shim_stream_add_callback(const struct shim_call *call, uint64_t stream,
+                                        shim_callback *callback, void *data, unsigned flags);
+enum abi_error shim_stream_add_function(const struct shim_call *call, uint64_t stream,
+                                        shim_host_function *function, void *data);
+
+enum abi_error shim_event_create(const struct shim_call *call, uint64_t *event, unsigned flags);
+enum abi_error shim_event_record(const struct shim_call *call, uint64_t event, uint64_t stream,
+                                 unsigned flags);
+enum abi_error shim_event_wait(const struct shim_call *call, uint64_t stream, uint64_t event, unsigned flags);
+enum abi_error shim_event_elapsed(const struct shim_call *call, float *milliseconds, uint64_t start,
+                                  uint64_t end);

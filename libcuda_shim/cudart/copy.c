@@ -1,0 +1,115 @@
+// The runtime API's copies and fills.
+#include "libcuda_shim/common/copy.h"
+#include "libcuda_shim/common/device.h"
+#include "libcuda_shim/common/registry.h"
+
+static enum abi_error copy_2d(const struct shim_call *call, uint64_t destination, size_t destination_pitch,
+                              uint64_t source, size_t source_pitch, size_t width, size_t height,
+                              unsigned kind, struct shim_order order) {
+    struct shim_side to = {.address = destination, .pitch = destination_pitch};
+    struct shim_side from = {.address = source, .pitch = source_pitch};
+    enum abi_error error = shim_copy_direct(kind, &to, &from);
+    return error ? error : shim_copy_box(call, to, from, (struct abi_extent){width, height, 1}, order);
+}
+
+static struct shim_side read_side(const struct abi_cudart_side *side) {
+    return (struct shim_side){side->pointer.address, side->pointer.pitch, side->pointer.height,
+                              side->position, false};
+}
+
+static enum abi_error copy_3d(const struct shim_call *call, const struct abi_cudart_copy_3d *copy,
+                              struct shim_order order) {
+    if (!copy) return ABI_ERROR_INVALID_VALUE;
+    if (copy->source.array || copy->destination.array) return shim_refuse("%s with an array", call->name);
+    struct shim_side to = read_side(&copy->destination), from = read_side(&copy->source);
+    enum abi_error error = shim_copy_direct(copy->kind, &to, &from);
+    return error ? error : shim_copy_box(call, to, from, copy->extent, order);
+}
+
+static enum abi_error copy_peer(const struct shim_call *call, uint64_t destination, int destination_device,
+                                uint64_t source, int source_device, size_t size, uint64_t stream) {
+    if (!shim_is_device(destination_device) || !shim_is_device(source_device))
+        return ABI_ERROR_INVALID_DEVICE;
+    return shim_copy(call, destination, source, size, ABI_COPY_DEVICE_TO_DEVICE, SHIM_ASYNC(stream));
+}
+
+static enum abi_error find_in_symbol(const struct shim_call *call, uint64_t symbol, size_t offset,
+                                     size_t size, uint64_t *address) {
+    uint64_t symbol_size;
+    enum abi_error error = shim_registry_variable(call, symbol, address, &symbol_size);
+    if (error) return error;
+    *address += offset;
+    return offset <= symbol_size && size <= symbol_size - offset ? ABI_SUCCESS : ABI_ERROR_INVALID_VALUE;
+}
+
+static enum abi_error to_symbol(const struct shim_call *call, uint64_t symbol, uint64_t source, size_t size,
+                                size_t offset, unsigned kind, struct shim_order order) {
+    if (kind == ABI_COPY_HOST_TO_HOST || kind == ABI_COPY_DEVICE_TO_HOST)
+        return ABI_ERROR_INVALID_MEMCPY_DIRECTION;
+    uint64_t destination;
+    enum abi_error error = find_in_symbol(call, symbol, offset, size, &destination);
+    return error ? error : shim_copy(call, destination, source, size, kind, order);
+}
+
+static enum abi_error from_symbol(const struct shim_call *call, uint64_t destination, uint64_t symbol,
+                                  size_t size, size_t offset, unsigned kind, struct shim_order order) {
+    if (kind == ABI_COPY_HOST_TO_HOST || kind == ABI_COPY_HOST_TO_DEVICE)
+        return ABI_ERROR_INVALID_MEMCPY_DIRECTION;
+    uint64_t source;
+    enum abi_error error = find_in_symbol(call, symbol, offset, size, &source);
+    return error ? error : shim_copy(call, destination, source, size, kind, order);
+}
+
+SHIM_STREAM_CALL(CUDART, cudaMemcpy, PTDS, (uint64_t to, uint64_t from, size_t size, unsigned kind),
+                 shim_copy(call, to, from, size, kind, SHIM_BLOCKING));
+SHIM_STREAM_CALL(CUDART, cudaMemcpyAsync, PTSZ,
+                 (uint64_t to, uint64_t from, size_t size, unsigned kind, uint64_t stream),
+                 shim_copy(call, to, from, size, kind, SHIM_ASYNC(stream)));
+SHIM_STREAM_CALL(CUDART, cudaMemcpy2D, PTDS,
+                 (uint64_t to, size_t to_pitch, uint64_t from, size_t from_pitch, size_t width, size_t height,
+                  unsigned kind),
+                 copy_2d(call, to, to_pitch, from, from_pitch, width, height, kind, SHIM_BLOCKING));
+SHIM_STREAM_CALL(CUDART, cudaMemcpy2DAsync, PTSZ,
+                 (uint64_t to, size_t to_pitch, uint64_t from, size_t from_pitch, size_t width, size_t height,
+                  unsigned kind, uint64_t stream),
+                 copy_2d(call, to, to_pitch, from, from_pitch, width, height, kind, SHIM_ASYNC(stream)));
+SHIM_STREAM_CALL(CUDART, cudaMemcpy3D, PTDS, (const struct abi_cudart_copy_3d *copy),
+                 copy_3d(call, copy, SHIM_BLOCKING));
+SHIM_STREAM_CALL(CUDART, cudaMemcpy3DAsync, PTSZ, (const struct abi_cudart_copy_3d *copy, uint64_t stream),
+                 copy_3d(call, copy, SHIM_ASYNC(stream)));
+SHIM_CALL(CUDART, cudaMemcpyPeer, CONTEXT,
+          (uint64_t to, int to_device, uint64_t from, int from_device, size_t size),
+          copy_peer(call, to, to_device, from, from_device, size, 0));
+SHIM_CALL(CUDART, cudaMemcpyPeerAsync, CONTEXT,
+          (uint64_t to, int to_device, uint64_t from, int from_device, size_t size, uint64_t stream),
+          copy_peer(call, to, to_device, from, from_device, size, stream));
+
+SHIM_STREAM_CALL(CUDART, cudaMemcpyToSymbol, PTDS,
+                 (uint64_t symbol, uint64_t from, size_t size, size_t offset, unsigned kind),
+                 to_symbol(call, symbol, from, size, offset, kind, SHIM_BLOCKING));
+SHIM_STREAM_CALL(CUDART, cudaMemcpyToSymbolAsync, PTSZ,
+                 (uint64_t symbol, uint64_t from, size_t size, size_t offset, unsigned kind, uint64_t stream),
+                 to_symbol(call, symbol, from, size, offset, kind, SHIM_ASYNC(stream)));
+SHIM_STREAM_CALL(CUDART, cudaMemcpyFromSymbol, PTDS,
+                 (uint64_t to, uint64_t symbol, size_t size, size_t offset, unsigned kind),
+                 from_symbol(call, to, symbol, size, offset, kind, SHIM_BLOCKING));
+SHIM_STREAM_CALL(CUDART, cudaMemcpyFromSymbolAsync, PTSZ,
+                 (uint64_t to, uint64_t symbol, size_t size, size_t offset, unsigned kind, uint64_t stream),
+                 from_symbol(call, to, symbol, size, offset, kind, SHIM_ASYNC(stream)));
+
+SHIM_STREAM_CALL(CUDART, cudaMemset, PTDS, (uint64_t address, int value, size_t size),
+                 shim_fill(call, address, (uint8_t)value, 1, size, SHIM_BLOCKING));
+SHIM_STREAM_CALL(CUDART, cudaMemsetAsync, PTSZ, (uint64_t address, int value, size_t size, uint64_t stream),
+                 shim_fill(call, address, (uint8_t)value, 1, size, SHIM_ASYNC(stream)));
+SHIM_STREAM_CALL(CUDART, cudaMemset2D, PTDS,
+                 (uint64_t address, size_t pitch, int value, size_t width, size_t height),
+                 shim_fill_rows(call, address, pitch, (uint8_t)value, 1, width, height, SHIM_BLOCKING));
+SHIM_STREAM_CALL(CUDART, cudaMemset2DAsync, PTSZ,
+                 (uint64_t address, size_t pitch, int value, size_t width, size_t height, uint64_t stream),
+                 shim_fill_rows(call, address, pitch, (uint8_t)value, 1, width, height, SHIM_ASYNC(stream)));
+SHIM_STREAM_CALL(CUDART, cudaMemset3D, PTDS,
+                 (struct abi_pitched_pointer pointer, int value, struct abi_extent extent),
+                 shim_fill_box(call, pointer, (uint8_t)value, extent, SHIM_BLOCKING));
+SHIM_STREAM_CALL(CUDART, cudaMemset3DAsync, PTSZ,
+                 (struct abi_pitched_pointer pointer, int value, struct abi_extent extent, uint64_t stream),
+                 shim_fill_box(call, pointer, (uint8_t)value, extent, SHIM_ASYNC(stream)));

@@ -1,0 +1,92 @@
+// The runtime API's device management and peer access.
+#include "libcuda_shim/common/device.h"
+#include "libcuda_shim/common/context.h"
+#include "libcuda_shim/common/error.h"
+
+static enum abi_error set_device(int device) {
+    if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
+    return shim_context_set_current(shim_primary_use_for_cudart());
+}
+
+static enum abi_error init_device(int device, unsigned device_flags, unsigned flags) {
+    if (flags & ~ABI_INIT_FLAGS_ARE_VALID) return ABI_ERROR_INVALID_VALUE;
+    enum abi_error error = flags ? shim_primary_set_flags(device, device_flags) : shim_check_device(device);
+    if (!error) shim_primary_use_for_cudart();
+    return error;
+}
+
+static enum abi_error set_valid_devices(const int *devices, int count) {
+    if (count < 0 || count > SHIM_DEVICE_COUNT || (count > 0 && !devices)) return ABI_ERROR_INVALID_VALUE;
+    for (int i = 0; i < count; i++)
+        if (!shim_is_device(devices[i])) return ABI_ERROR_INVALID_DEVICE;
+    return ABI_SUCCESS;
+}
+
+static enum abi_error device_flags(unsigned *flags) {
+    const struct shim_context *context = shim_context_current();
+    if (!context) context = shim_primary();
+    return SHIM_STORE(flags, context->flags | ABI_CONTEXT_MAP_HOST);
+}
+
+static enum abi_error reset(const struct shim_call *call) {
+    enum abi_error error = shim_primary_reset(call, 0);
+    if (!error) shim_last_error(true);
+    return error;
+}
+
+static enum abi_error enable_peer_access(unsigned flags) {
+    return flags ? ABI_ERROR_INVALID_VALUE : ABI_ERROR_INVALID_DEVICE; // a device is not its own peer
+}
+
+SHIM_CALL(CUDART, cudaGetDeviceCount, INIT, (int *count), SHIM_STORE(count, SHIM_DEVICE_COUNT));
+SHIM_CALL(CUDART, cudaGetDevice, INIT, (int *device), SHIM_STORE(device, 0));
+SHIM_CALL(CUDART, cudaSetDevice, INIT, (int device), set_device(device));
+SHIM_CALL(CUDART, cudaInitDevice, INIT, (int device, unsigned device_flags, unsigned flags),
+          init_device(device, device_flags, flags));
+SHIM_CALL(CUDART, cudaChooseDevice, INIT, (int *device, const void *wishes),
+          wishes ? SHIM_STORE(device, 0) : ABI_ERROR_INVALID_VALUE);
+SHIM_CALL(CUDART, cudaSetValidDevices, INIT, (const int *devices, int count),
+          set_valid_devices(devices, count));
+SHIM_CALL(CUDART, cudaGetDeviceFlags, INIT, (unsigned *flags), device_flags(flags));
+SHIM_CALL(CUDART, cudaSetDeviceFlags, CONTEXT, (unsigned flags),
+          shim_context_set_flags(call->context, flags));
+SHIM_CALL(CUDART, cudaDeviceSynchronize, CONTEXT, (void), shim_error(gpgpu_context_synchronize(call->gpu)));
+SHIM_CALL(CUDART, cudaDeviceReset, INIT, (void), reset(call));
+
+SHIM_CALL(CUDART, cudaDeviceGetAttribute, INIT, (int *value, int attribute, int device),
+          shim_device_attribute(call, value, attribute, device));
+SHIM_CALL(CUDART, cudaDeviceGetPCIBusId, INIT, (char *text, int size, int device),
+          shim_device_bus_id(text, size, device));
+SHIM_CALL(CUDART, cudaDeviceGetByPCIBusId, INIT, (int *device, const char *text),
+          shim_device_by_bus_id(device, text));
+SHIM_CALL(CUDART, cudaDeviceGetStreamPriorityRange, CONTEXT, (int *least, int *greatest),
+          shim_device_priority_range(call, least, greatest));
+
+SHIM_CALL(CUDART, cudaDeviceGetLimit, CONTEXT, (size_t * value, unsigned limit),
+          shim_limit(call, value, limit));
+SHIM_CALL(CUDART, cudaDeviceSetLimit, CONTEXT, (unsigned limit, size_t value),
+          shim_set_limit(call, limit, value));
+SHIM_CALL(CUDART, cudaDeviceGetCacheConfig, CONTEXT, (unsigned *config), shim_cache_config(call, config));
+SHIM_CALL(CUDART, cudaDeviceSetCacheConfig, CONTEXT, (unsigned config), shim_set_cache_config(call, config));
+SHIM_CALL(CUDART, cudaDeviceGetSharedMemConfig, CONTEXT, (unsigned *config),
+          SHIM_STORE(config, ABI_BANK_SIZE_FOUR));
+SHIM_CALL(CUDART, cudaDeviceSetSharedMemConfig, CONTEXT, (unsigned config), shim_set_bank_size(config));
+
+SHIM_CALL(CUDART, cudaDeviceCanAccessPeer, INIT, (int *can_access, int device, int peer),
+          shim_device_can_access_peer(can_access, device, peer));
+SHIM_CALL(CUDART, cudaDeviceGetP2PAttribute, INIT, (const int *value), shim_device_peer_attribute(value));
+SHIM_CALL(CUDART, cudaDeviceEnablePeerAccess, CONTEXT, (int peer, unsigned flags),
+          shim_is_device(peer) ? enable_peer_access(flags) : ABI_ERROR_INVALID_DEVICE);
+SHIM_CALL(CUDART, cudaDeviceDisablePeerAccess, CONTEXT, (int peer),
+          shim_is_device(peer) ? ABI_ERROR_PEER_ACCESS_NOT_ENABLED : ABI_ERROR_INVALID_DEVICE);
+
+// Older names, which CUDA 13 dropped.
+SHIM_CALL(CUDART12, cudaThreadSynchronize, CONTEXT, (void), shim_error(gpgpu_context_synchronize(call->gpu)));
+SHIM_CALL(CUDART12, cudaThreadExit, INIT, (void), reset(call));
+SHIM_CALL(CUDART12, cudaThreadGetLimit, CONTEXT, (size_t * value, unsigned limit),
+          shim_limit(call, value, limit));
+SHIM_CALL(CUDART12, cudaThreadSetLimit, CONTEXT, (unsigned limit, size_t value),
+          shim_set_limit(call, limit, value));
+SHIM_CALL(CUDART12, cudaThreadGetCacheConfig, CONTEXT, (unsigned *config), shim_cache_config(call, config));
+SHIM_CALL(CUDART12, cudaThreadSetCacheConfig, CONTEXT, (unsigned config),
+          shim_set_cache_config(call, config));

@@ -1,0 +1,62 @@
+// The runtime API's streams and events.
+#include "libcuda_shim/common/stream.h"
+#include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/resource.h"
+#include "runtime/event.h"
+
+SHIM_CALL(CUDART, cudaStreamCreate, CONTEXT, (uint64_t * stream), shim_stream_create(call, stream, 0, 0));
+SHIM_CALL(CUDART, cudaStreamCreateWithFlags, CONTEXT, (uint64_t * stream, unsigned flags),
+          shim_stream_create(call, stream, flags, 0));
+SHIM_CALL(CUDART, cudaStreamCreateWithPriority, CONTEXT, (uint64_t * stream, unsigned flags, int priority),
+          shim_stream_create(call, stream, flags, priority));
+SHIM_CALL(CUDART, cudaStreamDestroy, CONTEXT, (uint64_t stream),
+          shim_resource_destroy(call, SHIM_RESOURCE_STREAM, stream));
+SHIM_STREAM_CALL(CUDART, cudaStreamSynchronize, PTSZ, (uint64_t stream),
+                 shim_stream_synchronize(call, stream));
+SHIM_STREAM_CALL(CUDART, cudaStreamQuery, PTSZ, (uint64_t stream), shim_stream_query(call, stream));
+SHIM_STREAM_CALL(CUDART, cudaStreamGetFlags, PTSZ, (uint64_t stream, unsigned *flags),
+                 shim_stream_flags(call, stream, flags));
+SHIM_STREAM_CALL(CUDART, cudaStreamGetPriority, PTSZ, (uint64_t stream, int *priority),
+                 shim_stream_priority(call, stream, priority));
+SHIM_STREAM_CALL(CUDART, cudaStreamGetId, PTSZ, (uint64_t stream, uint64_t *id),
+                 shim_stream_id(call, stream, id));
+SHIM_STREAM_CALL(CUDART, cudaStreamGetDevice, PTSZ, (uint64_t stream, int *device),
+                 shim_stream_device(call, stream, device));
+SHIM_STREAM_CALL(CUDART, cudaStreamWaitEvent, PTSZ, (uint64_t stream, uint64_t event, unsigned flags),
+                 shim_event_wait(call, stream, event, flags));
+SHIM_STREAM_CALL(CUDART, cudaStreamAddCallback, PTSZ,
+                 (uint64_t stream, shim_callback *callback, void *data, unsigned flags),
+                 shim_stream_add_callback(call, stream, callback, data, flags));
+SHIM_STREAM_CALL(CUDART, cudaLaunchHostFunc, PTSZ,
+                 (uint64_t stream, shim_host_function *function, void *data),
+                 shim_stream_add_function(call, stream, function, data));
+
+SHIM_STREAM_CALL(CUDART, cudaStreamIsCapturing, PTSZ, (uint64_t stream, int *status),
+                 shim_stream_capture_status(call, stream, status));
+SHIM_STREAM_CALL(CUDART12, cudaStreamGetCaptureInfo, PTSZ, (uint64_t stream, int *status),
+                 shim_stream_capture_status(call, stream, status));
+SHIM_STREAM_CALL(CUDART12, cudaStreamGetCaptureInfo_v2, PTSZ, (uint64_t stream, int *status),
+                 shim_stream_capture_status(call, stream, status));
+SHIM_STREAM_CALL(CUDART12, cudaStreamGetCaptureInfo_v3, PTSZ, (uint64_t stream, int *status),
+                 shim_stream_capture_status(call, stream, status));
+SHIM_STREAM_CALL(CUDART13, cudaStreamGetCaptureInfo, PTSZ, (uint64_t stream, int *status),
+                 shim_stream_capture_status(call, stream, status));
+SHIM_CALL(CUDART, cudaThreadExchangeStreamCaptureMode, INIT, (unsigned *mode),
+          shim_exchange_capture_mode(mode));
+
+SHIM_CALL(CUDART, cudaEventCreate, CONTEXT, (uint64_t * event), shim_event_create(call, event, 0));
+SHIM_CALL(CUDART, cudaEventCreateWithFlags, CONTEXT, (uint64_t * event, unsigned flags),
+          shim_event_create(call, event, flags));
+SHIM_CALL(CUDART, cudaEventDestroy, CONTEXT, (uint64_t event),
+          shim_resource_destroy(call, SHIM_RESOURCE_EVENT, event));
+SHIM_STREAM_CALL(CUDART, cudaEventRecord, PTSZ, (uint64_t event, uint64_t stream),
+                 shim_event_record(call, event, stream, 0));
+SHIM_STREAM_CALL(CUDART, cudaEventRecordWithFlags, PTSZ, (uint64_t event, uint64_t stream, unsigned flags),
+                 shim_event_record(call, event, stream, flags));
+SHIM_CALL(CUDART, cudaEventSynchronize, CONTEXT, (uint64_t event),
+          shim_error(gpgpu_event_synchronize(call->gpu, event)));
+SHIM_CALL(CUDART, cudaEventQuery, CONTEXT, (uint64_t event), shim_error(gpgpu_event_query(call->gpu, event)));
+SHIM_CALL(CUDART, cudaEventElapsedTime, CONTEXT, (float *milliseconds, uint64_t start, uint64_t end),
+          shim_event_elapsed(call, milliseconds, start, end));
+SHIM_CALL(CUDART12, cudaEventElapsedTime_v2, CONTEXT, (float *milliseconds, uint64_t start, uint64_t end),
+          shim_event_elapsed(call, milliseconds, start, end));

@@ -1,0 +1,116 @@
+// The driver API's launches, function attributes and occupancy.
+#include "libcuda_shim/common/function.h"
+#include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/registry.h"
+
+static enum abi_error launch(const struct shim_call *call, const struct abi_driver_launch *config,
+                             uint64_t function, void **arguments, void **extra) {
+    if (!config) return ABI_ERROR_INVALID_VALUE;
+    struct shim_launch request = {.function = function,
+                                  .stream = config->stream,
+                                  .grid = config->grid,
+                                  .block = config->block,
+                                  .dynamic_shared = config->dynamic_shared,
+                                  .arguments = arguments,
+                                  .extra = extra,
+                                  .attributes = config->attributes,
+                                  .attribute_count = config->attribute_count};
+    return shim_launch(call, &request);
+}
+
+static int attribute_value(const struct gpgpu_kernel_attributes *kernel, int attribute) {
+    switch (attribute) {
+    case ABI_FUNCTION_MAX_THREADS_PER_BLOCK: return (int)kernel->max_threads_per_block;
+    case ABI_FUNCTION_SHARED_SIZE_BYTES: return (int)kernel->static_shared;
+    case ABI_FUNCTION_CONST_SIZE_BYTES: return (int)kernel->constant_size;
+    case ABI_FUNCTION_LOCAL_SIZE_BYTES: return (int)kernel->local_size;
+    case ABI_FUNCTION_NUM_REGS: return (int)kernel->registers;
+    case ABI_FUNCTION_PTX_VERSION: return (int)kernel->ptx_target;
+    case ABI_FUNCTION_BINARY_VERSION: return (int)kernel->binary_target;
+    case ABI_FUNCTION_MAX_DYNAMIC_SHARED: return (int)kernel->max_dynamic_shared;
+    case ABI_FUNCTION_CARVEOUT: return kernel->shared_carveout;
+    default: return 0; // the cache mode, and everything about clusters
+    }
+}
+
+static enum abi_error get_attribute(const struct shim_call *call, int *value, int attribute,
+                                    uint64_t function) {
+    if (attribute < 0 || attribute > ABI_FUNCTION_CLUSTER_POLICY) return ABI_ERROR_INVALID_VALUE;
+    struct gpgpu_kernel_attributes kernel;
+    enum abi_error error = shim_function_describe(call, function, &kernel);
+    return error ? error : SHIM_STORE(value, attribute_value(&kernel, attribute));
+}
+
+static enum abi_error get_module(const struct shim_call *call, uint64_t *module, uint64_t function) {
+    struct gpgpu_kernel_attributes kernel;
+    enum abi_error error = shim_function_describe(call, function, &kernel);
+    return error ? error : SHIM_STORE(module, kernel.module);
+}
+
+// Asking about a kernel is what loads it.
+static enum abi_error load(const struct shim_call *call, int *state, uint64_t function) {
+    struct gpgpu_kernel_attributes kernel;
+    enum abi_error error = shim_function_describe(call, function, &kernel);
+    return error ? error : SHIM_STORE(state, ABI_FUNCTION_LOADED);
+}
+
+typedef size_t shared_for_block(int block_size);
+
+static enum abi_error best_block_size(const struct shim_call *call, int *grid_size, int *block_size,
+                                      uint64_t function, shared_for_block *shared_for, size_t dynamic_shared,
+                                      int limit, unsigned flags) {
+    if (!grid_size || !block_size || flags & ~ABI_OCCUPANCY_FLAGS_MASK) return ABI_ERROR_INVALID_VALUE;
+    uint64_t kernel;
+    enum abi_error error = shim_registry_kernel(call, function, &kernel);
+    if (error) return error;
+    return shim_error(gpgpu_kernel_best_block_size(call->gpu, kernel, shared_for, dynamic_shared, limit,
+                                                   grid_size, block_size));
+}
+
+SHIM_STREAM_CALL(
+    DRIVER, cuLaunchKernel, PTSZ,
+    (uint64_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
+     unsigned block_z, unsigned dynamic_shared, uint64_t stream, void **arguments, void **extra),
+    launch(call,
+           &(struct abi_driver_launch){
+               {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, dynamic_shared, stream, NULL, 0},
+           function, arguments, extra));
+SHIM_STREAM_CALL(DRIVER, cuLaunchKernelEx, PTSZ,
+                 (const struct abi_driver_launch *config, uint64_t function, void **arguments, void **extra),
+                 launch(call, config, function, arguments, extra));
+
+SHIM_CALL(DRIVER, cuFuncGetAttribute, CONTEXT, (int *value, int attribute, uint64_t function),
+          get_attribute(call, value, attribute, function));
+SHIM_CALL(DRIVER, cuFuncGetModule, CONTEXT, (uint64_t * module, uint64_t function),
+          get_module(call, module, function));
+SHIM_CALL(DRIVER, cuFuncGetName, CONTEXT, (const char **name, uint64_t function),
+          shim_function_name(call, name, function));
+SHIM_CALL(DRIVER, cuFuncGetParamInfo, CONTEXT,
+          (uint64_t function, size_t index, size_t *offset, size_t *size),
+          shim_function_parameter(call, function, index, offset, size));
+SHIM_CALL(DRIVER, cuFuncIsLoaded, CONTEXT, (int *state, uint64_t function), load(call, state, function));
+SHIM_CALL(DRIVER, cuFuncLoad, CONTEXT, (uint64_t function), load(call, &(int){0}, function));
+SHIM_CALL(DRIVER, cuFuncSetAttribute, CONTEXT, (uint64_t function, int attribute, int value),
+          shim_function_set_attribute(call, function, attribute, value));
+SHIM_CALL(DRIVER, cuFuncSetCacheConfig, CONTEXT, (uint64_t function, unsigned config),
+          shim_function_prefer(call, function, config, ABI_CACHE_CONFIG_LAST));
+SHIM_CALL(DRIVER, cuFuncSetSharedMemConfig, CONTEXT, (uint64_t function, unsigned config),
+          shim_function_prefer(call, function, config, ABI_BANK_SIZE_LAST));
+
+SHIM_CALL(DRIVER, cuOccupancyMaxActiveBlocksPerMultiprocessor, CONTEXT,
+          (int *blocks, uint64_t function, int block_size, size_t dynamic_shared),
+          shim_occupancy(call, blocks, function, block_size, dynamic_shared, 0));
+SHIM_CALL(DRIVER, cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, CONTEXT,
+          (int *blocks, uint64_t function, int block_size, size_t dynamic_shared, unsigned flags),
+          shim_occupancy(call, blocks, function, block_size, dynamic_shared, flags));
+SHIM_CALL(DRIVER, cuOccupancyMaxPotentialBlockSize, CONTEXT,
+          (int *grid_size, int *block_size, uint64_t function, shared_for_block *shared_for,
+           size_t dynamic_shared, int limit),
+          best_block_size(call, grid_size, block_size, function, shared_for, dynamic_shared, limit, 0));
+SHIM_CALL(DRIVER, cuOccupancyMaxPotentialBlockSizeWithFlags, CONTEXT,
+          (int *grid_size, int *block_size, uint64_t function, shared_for_block *shared_for,
+           size_t dynamic_shared, int limit, unsigned flags),
+          best_block_size(call, grid_size, block_size, function, shared_for, dynamic_shared, limit, flags));
+SHIM_CALL(DRIVER, cuOccupancyAvailableDynamicSMemPerBlock, CONTEXT,
+          (size_t * dynamic_shared, uint64_t function, int blocks, int block_size),
+          shim_available_shared(call, dynamic_shared, function, blocks, block_size));

@@ -1,0 +1,95 @@
+// The driver API's questions about pointers.
+#include "libcuda_shim/common/context.h"
+#include "libcuda_shim/common/resource.h"
+#include "runtime/memory.h"
+
+// All zeros but `device` for an address that CUDA does not know.
+struct facts {
+    bool known, managed;
+    int device;
+    unsigned type, access;
+    uint64_t context, device_pointer, host_pointer, id, start, size;
+};
+
+static struct facts find_facts(const struct shim_call *call, uint64_t address) {
+    struct gpgpu_allocation allocation;
+    if (!gpgpu_memory_find(call->gpu, address, &allocation)) return (struct facts){.device = ABI_NO_DEVICE};
+    bool registered = allocation.kind == GPGPU_MEMORY_REGISTERED;
+    enum shim_resource_kind resource = registered ? SHIM_RESOURCE_REGISTRATION : SHIM_RESOURCE_MEMORY;
+    return (struct facts){
+        .known = true,
+        .managed = allocation.kind == GPGPU_MEMORY_MANAGED,
+        .type = registered || allocation.kind == GPGPU_MEMORY_PINNED ? ABI_MEMORY_HOST : ABI_MEMORY_DEVICE,
+        .access = allocation.read_only ? ABI_ACCESS_READ : ABI_ACCESS_READ_WRITE,
+        .context = shim_context_handle(shim_resource_owner(resource, allocation.address)),
+        .device_pointer = address,
+        .host_pointer = allocation.kind == GPGPU_MEMORY_DEVICE ? 0 : address,
+        .id = allocation.id,
+        .start = allocation.address,
+        .size = allocation.size,
+    };
+}
+
+// The manual calls some attributes booleans without giving their size. Callers pass a zeroed int or a bool,
+// so one byte is the write that is right for both.
+static enum abi_error store_fact(const struct facts *facts, unsigned attribute, void *value) {
+    uint64_t *wide = value;
+    unsigned *narrow = value;
+    bool *flag = value;
+    switch (attribute) {
+    case ABI_POINTER_CONTEXT: return SHIM_STORE(wide, facts->context);
+    case ABI_POINTER_MEMORY_TYPE: return SHIM_STORE(narrow, facts->type);
+    case ABI_POINTER_DEVICE_POINTER: return SHIM_STORE(wide, facts->device_pointer);
+    case ABI_POINTER_HOST_POINTER: return SHIM_STORE(wide, facts->host_pointer);
+    case ABI_POINTER_BUFFER_ID: return SHIM_STORE(wide, facts->id);
+    case ABI_POINTER_IS_MANAGED: return SHIM_STORE(narrow, facts->managed);
+    case ABI_POINTER_DEVICE_ORDINAL: return SHIM_STORE(narrow, facts->device);
+    case ABI_POINTER_RANGE_START_ADDR: return SHIM_STORE(wide, facts->start);
+    case ABI_POINTER_RANGE_SIZE: return SHIM_STORE(wide, facts->size);
+    case ABI_POINTER_MAPPED: return SHIM_STORE(flag, facts->known);
+    case ABI_POINTER_ACCESS_FLAGS: return SHIM_STORE(narrow, facts->access);
+    case ABI_POINTER_MEMPOOL_HANDLE: return SHIM_STORE(wide, 0);
+    case ABI_POINTER_SYNC_MEMOPS:
+    case ABI_POINTER_IS_LEGACY_CUDA_IPC_CAPABLE:
+    case ABI_POINTER_IS_GPU_DIRECT_RDMA_CAPABLE: return SHIM_STORE(flag, false);
+    default:
+        if (attribute == 0 || attribute > ABI_POINTER_LAST) return ABI_ERROR_INVALID_VALUE;
+        return shim_refuse("pointer attribute %u", attribute);
+    }
+}
+
+static enum abi_error get_attribute(const struct shim_call *call, void *value, unsigned attribute,
+                                    uint64_t address) {
+    struct facts facts = find_facts(call, address);
+    if (!facts.known || (attribute == ABI_POINTER_HOST_POINTER && !facts.host_pointer))
+        return ABI_ERROR_INVALID_VALUE;
+    return store_fact(&facts, attribute, value);
+}
+
+// Unlike the call for one attribute, this answers for any address.
+static enum abi_error get_attributes(const struct shim_call *call, unsigned count, const unsigned *attributes,
+                                     void **values, uint64_t address) {
+    if (count == 0 || !attributes || !values) return ABI_ERROR_INVALID_VALUE;
+    struct facts facts = find_facts(call, address);
+    enum abi_error error = ABI_SUCCESS;
+    for (unsigned i = 0; i < count && !error; i++)
+        error = store_fact(&facts, attributes[i], values[i]);
+    return error;
+}
+
+static enum abi_error get_range(const struct shim_call *call, uint64_t *start, size_t *size,
+                                uint64_t address) {
+    struct facts facts = find_facts(call, address);
+    if (!facts.known) return ABI_ERROR_NOT_FOUND;
+    if (start) *start = facts.start;
+    if (size) *size = facts.size;
+    return ABI_SUCCESS;
+}
+
+SHIM_CALL(DRIVER, cuPointerGetAttribute, INIT, (void *value, unsigned attribute, uint64_t address),
+          get_attribute(call, value, attribute, address));
+SHIM_CALL(DRIVER, cuPointerGetAttributes, INIT,
+          (unsigned count, const unsigned *attributes, void **values, uint64_t address),
+          get_attributes(call, count, attributes, values, address));
+SHIM_CALL(DRIVER, cuMemGetAddressRange_v2, CONTEXT, (uint64_t * start, size_t *size, uint64_t address),
+          get_range(call, start, size, address));

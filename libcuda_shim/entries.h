@@ -1,0 +1,36 @@
+// What the fronts ask of the core library: the function behind a name. The tables are constant.
+#pragma once
+
+// A set of ABIs. The values are also used by the fronts' assembly.
+#define SHIM_DRIVER 1
+#define SHIM_CUDART12 2
+#define SHIM_CUDART13 4
+#define SHIM_CUDART (SHIM_CUDART12 | SHIM_CUDART13)
+
+// Applies X(api, symbol) to each symbol that a row of entries.def stands for.
+#define SHIM_SYMBOLS_PLAIN(X, api, name) X(api, name)
+#define SHIM_SYMBOLS_PTSZ(X, api, name) X(api, name) X(api, name##_ptsz)
+#define SHIM_SYMBOLS_PTDS(X, api, name) X(api, name) X(api, name##_ptds)
+
+#ifndef __ASSEMBLER__
+
+#include <stdbool.h>
+
+// Stands for a function of any type.
+typedef void shim_function(void);
+
+struct shim_core {
+    // NULL if the ABI has no such symbol.
+    shim_function *(*find)(unsigned api, const char *symbol);
+    // Does for a runtime function that the list lacks what is done for one that is not written.
+    int (*refuse_cudart)(const char *symbol);
+};
+
+// The core's only export, private to Heddle.
+__attribute__((visibility("default"))) extern const struct shim_core heddle_shim_core;
+
+// The newest variant of the driver function `name` that CUDA `version` has. When there is none, `known` says
+// whether a later version has one.
+shim_function *shim_find_driver_variant(const char *name, int version, bool per_thread, bool *known);
+
+#endif
