@@ -1,0 +1,8 @@
+# The .cu samples need nvcc, so `./dev demo` builds them.
+executable(
+  'primes',
+  'primes.c',
+  c_args: '-DPRIMES_PTX="@0@"'.format(meson.current_source_dir() / 'primes.ptx'),
+  include_directories: root_include,
+  link_with: shim_fronts['libcuda.so.1'],
+)
