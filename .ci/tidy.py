@@ -1,8 +1,11 @@
 """Runs clang over all that a build compiles, and clang-tidy over the C files named on standard input.
 
+A file that has passed is not checked again until it changes.
+
 usage: git ls-files '*.c' | tidy.py BUILD
 """
 
+import hashlib
 import json
 import os
 import shlex
@@ -13,6 +16,7 @@ from pathlib import Path
 
 # The build's flags were chosen for gcc, which knows warnings that clang does not.
 STRICT = ["-Werror", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
+CHECKS = Path(__file__).resolve().parent.parent / ".clang-tidy"
 
 
 def compiler_flags(command: str) -> list[str]:
@@ -31,16 +35,28 @@ def translation_units(build: Path) -> dict[Path, list[str]]:
     return units
 
 
+def fingerprint(build: Path, name: str, commands: list[list[str]], flags: list[str]) -> str:
+    """Covers all that could change the verdict: the source, its headers, the flags and the checks."""
+    expand = ["clang", "-E", "-frewrite-includes", *flags, *STRICT, name]
+    text = subprocess.run(expand, cwd=build, capture_output=True, check=False).stdout
+    return hashlib.sha256(text + repr(commands).encode() + CHECKS.read_bytes()).hexdigest()
+
+
 def complaints(build: Path, source: Path, flags: list[str], is_ours: bool) -> str:
     # Named from the build folder, as its headers are, so that clang-tidy's header filter applies.
     name = os.path.relpath(source, build)
     commands = [["clang", "-fsyntax-only", *flags, *STRICT, name]]
     if is_ours:
         commands.append(["clang-tidy", "--quiet", name, "--", *flags, *STRICT])
+    passed = build / "tidy-passed" / fingerprint(build, name, commands, flags)
+    if passed.exists():
+        return ""
     for command in commands:
         result = subprocess.run(command, cwd=build, capture_output=True, text=True, check=False)
         if result.returncode:
             return f"{command[0]} rejects {name}:\n{result.stdout}{result.stderr}"
+    passed.parent.mkdir(exist_ok=True)
+    passed.touch()
     return ""
 
 

@@ -1,5 +1,5 @@
 # The .cu samples need nvcc, so `./dev demo` builds them.
-executable(
+primes_sample = executable(
   'primes',
   'primes.c',
   c_args: '-DPRIMES_PTX="@0@"'.format(meson.current_source_dir() / 'primes.ptx'),

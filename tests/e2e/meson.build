@@ -1,10 +1,15 @@
+e2e_needs = [heddle, primes_sample]
+foreach soname, front : shim_fronts
+  e2e_needs += front
+endforeach
+
 # One test that reports each case in TAP. It runs nvcc and the programs on every core, so it runs alone.
-# `meson test` builds the default targets first, which include the launcher and the libraries.
 test(
   'programs',
   find_program('python3'),
   args: ['-m', 'tests.e2e', meson.project_build_root()],
   workdir: meson.project_source_root(),
+  depends: e2e_needs,
   protocol: 'tap',
   suite: 'e2e',
   is_parallel: false,
