@@ -125,19 +125,20 @@ static bool read_cubin(struct ptx_image *image, const uint8_t *bytes, size_t siz
                      diagnostics);
 }
 
-// The number in the first `.target sm_NN` that begins a line, or 0.
+// The number in the first `.target sm_NN` outside a comment, or 0.
 static unsigned target_in_text(const char *text, size_t size) {
-    const char *end = text + size;
-    for (const char *at = text; (at = memmem(at, end - at, ".target", strlen(".target"))); at++) {
-        if (at > text && at[-1] != '\n' && at[-1] != '\t') continue;
-        unsigned target = 0;
-        while (at < end && *at != '_' && *at != '\n')
-            at++;
-        while (at < end && ++at < end && *at >= '0' && *at <= '9')
-            target = target * 10 + (*at - '0');
-        return target;
+    const char *at = text, *end = text + size;
+    while (at < end && !ptx_has_magic(at, end - at, ".target")) {
+        const char *closer = ptx_has_magic(at, end - at, "//") ? "\n" : ptx_has_magic(at, end - at, "/*") ? "*/" : NULL;
+        const char *next = closer ? memmem(at + 2, end - at - 2, closer, strlen(closer)) : at;
+        at = next ? next + (closer ? strlen(closer) : 1) : end;
     }
-    return 0;
+    while (at < end && *at != '_')
+        at++;
+    unsigned target = 0;
+    while (at < end && ++at < end && *at >= '0' && *at <= '9')
+        target = target * 10 + (*at - '0');
+    return target;
 }
 
 bool ptx_image_read(struct ptx_image *image, const void *bytes, size_t size,

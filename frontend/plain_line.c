@@ -36,7 +36,7 @@ static inline uint64_t take_integer(struct cursor *cursor) {
 
 static inline void take_scalar(struct cursor *cursor) {
     struct ptx_value value = {.position = position_of(cursor)};
-    if (*cursor->at == '%') {
+    if (*cursor->at == '%' || *cursor->at == '$') {
         value.kind = PTX_VALUE_NAME;
         value.word = take_word(cursor);
         if (*cursor->at == '+') {
@@ -57,7 +57,15 @@ static inline void take_scalar(struct cursor *cursor) {
 
 void ptx_add_plain_line(struct ptx_parser *parser, struct ptx_position start) {
     struct cursor cursor = {parser, parser->module->source.text + start.offset, start.line};
-    parser->mnemonic.position = start;
+    if (*cursor.at == '@') {
+        bool negated = cursor.at[1] == '!';
+        cursor.at += 1 + negated;
+        struct ptx_value guard = {.position = position_of(&cursor)};
+        guard.word = take_word(&cursor);
+        ptx_set_guard(parser, &guard, negated);
+        cursor.at++;
+    }
+    parser->mnemonic.position = position_of(&cursor);
     parser->mnemonic.word = take_word(&cursor);
     while (*cursor.at != ';') {
         while (*cursor.at == ',' || *cursor.at == ' ' || *cursor.at == '\t')

@@ -34,8 +34,8 @@ exponent [eE][-+]?[0-9]+
     /* For plain_line.c. A decimal here is too short to overflow, and a call is never plain. */
 decimal  -?(0|[1-9][0-9]{0,17})
 register %{follow}+(\.[xyz])?
-plain    {register}|{decimal}|0f{hex}{8}|0d{hex}{16}|\[{register}(\+{decimal})?\]
-mnemonic ([abd-z][a-z0-9]*|c[b-z][a-z0-9]*){suffix}+
+plain    {register}|\${follow}+|{decimal}|0f{hex}{8}|0d{hex}{16}|\[{register}(\+{decimal})?\]
+mnemonic ([abd-z][a-z0-9]*|c[b-z][a-z0-9]*){suffix}+|(@!?{register}" ")?"bra"
 
 %%
 

@@ -60,7 +60,7 @@ class Judges:
                 half = len(lines) // 2
                 return refused | self.refusals(lines[:half], target) | self.refusals(lines[half:], target)
             for number, why in found:
-                if number < len(lines):
+                if 0 <= number < len(lines):
                     refused[lines[number]] = refused.get(lines[number], "") + why + "; "
             lines = lines[max(found)[0] + 1 :]
         return refused

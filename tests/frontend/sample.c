@@ -9,7 +9,7 @@ void sample_print_start(FILE *out, const char *target) {
     fprintf(out, ".version 9.0\n.target %s\n.address_size 64\n.func callee() { ret; }\n", target);
     fputs(".global .b64 global[4];\n.shared .b64 shared[4];\n.entry kernel(.param .b64 parameter) {\n", out);
     for (size_t i = 0; i < PTX_COUNT(types); i++)
-        fprintf(out, ".reg .%s %%%s_<600>;\n", types[i], types[i]);
+        if (strcmp(types[i], "b128") != 0 || strtol(target + strlen("sm_"), NULL, 10) >= 70) fprintf(out, ".reg .%s %%%s_<600>;\n", types[i], types[i]);
     fputs("label:\ntargets: .branchtargets label;\n", out);
 }
 
