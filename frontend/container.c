@@ -129,7 +129,9 @@ static bool read_cubin(struct ptx_image *image, const uint8_t *bytes, size_t siz
 static unsigned target_in_text(const char *text, size_t size) {
     const char *at = text, *end = text + size;
     while (at < end && !ptx_has_magic(at, end - at, ".target")) {
-        const char *closer = ptx_has_magic(at, end - at, "//") ? "\n" : ptx_has_magic(at, end - at, "/*") ? "*/" : NULL;
+        const char *closer = ptx_has_magic(at, end - at, "//")   ? "\n"
+                             : ptx_has_magic(at, end - at, "/*") ? "*/"
+                                                                 : NULL;
         const char *next = closer ? memmem(at + 2, end - at - 2, closer, strlen(closer)) : at;
         at = next ? next + (closer ? strlen(closer) : 1) : end;
     }

@@ -38,12 +38,11 @@ enum ptx_rule_flag {
     PTX_RULE_SYMBOL = 1 << 8,     // may name a variable or function
     PTX_RULE_SPECIAL = 1 << 9,    // may be a special register
     PTX_RULE_WIDER = 1 << 10,     // the register may be wider than the type
-    PTX_RULE_SELECTOR = 1 << 11,  // must have a video selector
-    PTX_RULE_MAY_PAIR = 1 << 12,  // may be written d|p
-    PTX_RULE_PAIR = 1 << 13,      // must be
-    PTX_RULE_POINTER = 1 << 14,   // 32 or 64 bits wide, whatever the type
-    PTX_RULE_ONLY_SINK = 1 << 15, // must be _
-    PTX_RULE_LAYERED = 1 << 16,   // its first item is a layer's index, a .u32
+    PTX_RULE_MAY_PAIR = 1 << 11,  // may be written d|p
+    PTX_RULE_PAIR = 1 << 12,      // must be
+    PTX_RULE_POINTER = 1 << 13,   // 32 or 64 bits wide, whatever the type
+    PTX_RULE_ONLY_SINK = 1 << 14, // must be _
+    PTX_RULE_LAYERED = 1 << 15,   // its first item is a layer's index, a .u32
 };
 
 // What one operand of one spelling must be.

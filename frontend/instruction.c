@@ -138,7 +138,7 @@ void ptx_set_guard(struct ptx_parser *parser, const struct ptx_value *name, bool
     struct ptx_operand *guard = PTX_NEW(parser->arena, struct ptx_operand, 1);
     name_operand(parser, guard, name->word, name->position);
     if (parser->guard) ptx_error(parser, name->position, "an instruction can have only one guard");
- guard->negated = negated;
+    guard->negated = negated;
     guard->type = PTX_PRED;
     parser->guard = guard;
     if (guard->kind != PTX_OPERAND_NONE && (guard->kind != PTX_OPERAND_REGISTER || guard->selector.unit ||

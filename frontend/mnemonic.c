@@ -54,9 +54,15 @@ static enum order order_of(enum ptx_modifier modifier) {
     return space_of(modifier) == PTX_GENERIC ? ANY_ORDER : SPACE_ORDER;
 }
 
+static bool has_modifier(const struct ptx_mnemonic *mnemonic, enum ptx_modifier modifier) {
+    for (unsigned i = 0; i < mnemonic->modifier_count; i++)
+        if (mnemonic->modifiers[i] == modifier) return true;
+    return false;
+}
+
 static bool read_suffixes(struct ptx_arena *arena, struct ptx_mnemonic *mnemonic, const char *text,
                           struct suffixes *suffixes) {
-    while (*text) {
+    for (; *text; text += 1 + strcspn(text + 1, ".")) {
         struct ptx_slice name = {text + 1, strcspn(text + 1, ".")};
         enum ptx_type type = ptx_type_named(name);
         enum ptx_modifier modifier = type ? PTX_NO_MODIFIER : ptx_modifier_named(name);
@@ -64,6 +70,8 @@ static bool read_suffixes(struct ptx_arena *arena, struct ptx_mnemonic *mnemonic
             set_problem(arena, mnemonic, text, "unknown modifier '.%.*s'", (int)name.length, name.text);
             return false;
         }
+        // ptxas lets a modifier be repeated.
+        if (modifier && order_of(modifier) == ANY_ORDER && has_modifier(mnemonic, modifier)) continue;
         if (type ? mnemonic->type_count == PTX_MOST_TYPES : mnemonic->modifier_count == PTX_MOST_MODIFIERS) {
             set_problem(arena, mnemonic, text, "no instruction has this many modifiers");
             return false;
@@ -73,7 +81,6 @@ static bool read_suffixes(struct ptx_arena *arena, struct ptx_mnemonic *mnemonic
         if (mnemonic->space == PTX_GENERIC) mnemonic->space = space_of(modifier);
         suffixes->names[suffixes->count] = name;
         suffixes->orders[suffixes->count++] = type ? TYPE_ORDER : order_of(modifier);
-        text = name.text + name.length;
     }
     return true;
 }

@@ -115,8 +115,7 @@ static struct ptx_rule take_value(struct reader *reader) {
     if (rule.flags & PTX_RULE_SINK && !name.length) rule.flags |= PTX_RULE_ONLY_SINK;
     if (ptx_slice_is(name, "label")) rule.kind = PTX_RULE_LABEL;
     if (ptx_slice_is(name, "targets")) rule.kind = PTX_RULE_TARGETS;
-    if (take(reader, ".sel")) rule.flags |= PTX_RULE_SELECTOR;
-    if (rule.flags & PTX_RULE_SELECTOR || take(reader, "{.sel")) {
+    if (take(reader, "{.sel")) {
         rule.selector_lanes = (uint8_t)take_number(reader, 1);
         take(reader, "}");
     }

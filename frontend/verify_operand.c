@@ -34,12 +34,12 @@ static bool can_hold(enum ptx_type held, enum ptx_type wanted, bool may_be_wider
     unsigned bits = ptx_type_bits(held), wanted_bits = ptx_type_bits(wanted);
     if (may_be_wider ? bits < wanted_bits : bits != wanted_bits) return false;
     return ptx_type_class(held) == PTX_CLASS_BITS || ptx_type_class(wanted) == PTX_CLASS_BITS ||
-           (is_integer(held) && is_integer(wanted));
+           ((is_integer(held) || held == PTX_F16X2) && is_integer(wanted));
 }
 
 // A source picks a part for each lane. A destination of several lanes lists those written, highest first.
 static bool selector_fits(struct ptx_selector selector, const struct ptx_rule *rule) {
-    if (!selector.unit) return !(rule->flags & PTX_RULE_SELECTOR);
+    if (!selector.unit) return true;
     unsigned parts = selector.unit == 'b' ? 4 : 2, lanes = rule->selector_lanes;
     if (lanes == 1) return selector.count == 1 && selector.digits < parts;
     if (lanes != parts) return false;
@@ -60,9 +60,7 @@ static bool check_register(struct ptx_operand_check *check, struct ptx_operand *
         return ptx_refuse_operand(check, operand, "must be .%s, but %s is .%s", ptx_type_name(operand->type),
                                   held->name, ptx_type_name(held->type));
     if (!selector_fits(operand->selector, rule))
-        return ptx_refuse_operand(check, operand,
-                                  operand->selector.unit ? "cannot have this selector"
-                                                         : "needs a selector, such as .b0");
+        return ptx_refuse_operand(check, operand, "cannot have this selector");
     if (operand->offset && (rule->flags & PTX_RULE_WRITTEN || !is_integer_or_bits(operand->type)))
         return ptx_refuse_operand(check, operand, "cannot have an offset");
     return true;
@@ -161,6 +159,20 @@ static void wrap(struct ptx_operand_check *check, struct ptx_operand *operand) {
         .kind = PTX_OPERAND_VECTOR, .count = 1, .distance = item->distance, .items = item};
 }
 
+// ptxas takes a vector whose items differ in type as plain bits. Zero is the same bits in every type.
+static bool is_taken_as_bits(const struct ptx_operand_check *check, const struct ptx_operand *vector,
+                             const struct ptx_operand *item, enum ptx_type type) {
+    if (item->kind == PTX_OPERAND_INTEGER) return !item->bits;
+    if (item->kind != PTX_OPERAND_REGISTER || item->negated || item->offset || item->selector.unit)
+        return false;
+    const struct ptx_register *registers = check->function->registers.items;
+    enum ptx_type held = registers[item->index].type;
+    if (ptx_type_bits(held) != ptx_type_bits(type)) return false;
+    for (const struct ptx_operand *other = vector->items; other < vector->items + vector->count; other++)
+        if (other->kind != PTX_OPERAND_REGISTER || registers[other->index].type != held) return true;
+    return false;
+}
+
 static bool check_vector(struct ptx_operand_check *check, struct ptx_operand *operand,
                          const struct ptx_rule *rule) {
     if (operand->kind == PTX_OPERAND_NONE) return true;
@@ -173,7 +185,10 @@ static bool check_vector(struct ptx_operand_check *check, struct ptx_operand *op
     if (rule->flags & PTX_RULE_WRITTEN) element.flags |= PTX_RULE_SINK;
     for (unsigned i = 0; i < operand->count; i++) {
         element.type = !i && rule->flags & PTX_RULE_LAYERED ? PTX_U32 : rule->type;
-        if (!check_scalar(check, &items_of(operand)[i], &element)) return false;
+        struct ptx_operand *item = &items_of(operand)[i];
+        if (check_scalar(check, item, &element)) continue;
+        bool is_writable = item->kind == PTX_OPERAND_REGISTER || !(rule->flags & PTX_RULE_WRITTEN);
+        if (!is_writable || !is_taken_as_bits(check, operand, item, element.type)) return false;
     }
     return true;
 }
@@ -233,7 +248,7 @@ static bool check_image(struct ptx_operand_check *check, struct ptx_operand *ope
 // The usual case, settled quickly: a register and no more, where one may stand.
 static bool is_plain_match(const struct ptx_operand_check *check, const struct ptx_operand *operand,
                            const struct ptx_rule *rule) {
-    enum { DEMANDS = PTX_RULE_CONSTANT | PTX_RULE_SELECTOR | PTX_RULE_PAIR | PTX_RULE_ONLY_SINK };
+    enum { DEMANDS = PTX_RULE_CONSTANT | PTX_RULE_PAIR | PTX_RULE_ONLY_SINK };
     return operand->kind == PTX_OPERAND_REGISTER && rule->kind == PTX_RULE_VALUE && !rule->length &&
            !(rule->flags & DEMANDS) && !operand->negated && !operand->offset && !operand->selector.unit &&
            can_hold(check->function->registers.items[operand->index].type, rule->type, false);

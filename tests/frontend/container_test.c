@@ -27,7 +27,8 @@ static void append(struct bytes *bytes, const void *more, size_t size) {
 
 static void add_entry(struct bytes *fatbin, unsigned kind, unsigned target, enum ptx_compression compression,
                       const void *plain, size_t plain_size) {
-    size_t entry = fatbin->size ? fatbin->size : FATBIN_HEADER, size = plain_size, room = ROOM - entry - ENTRY_HEADER;
+    size_t entry = fatbin->size ? fatbin->size : FATBIN_HEADER, size = plain_size,
+           room = ROOM - entry - ENTRY_HEADER;
     char *payload = (char *)fatbin->at + entry + ENTRY_HEADER;
     if (compression == PTX_PLAIN) memcpy(payload, plain, size);
     if (compression == PTX_LZ4) size = LZ4_compress_default(plain, payload, (int)plain_size, (int)room);
@@ -56,14 +57,22 @@ static struct bytes mixed_fatbin(void) {
 
 static struct bytes elf_with(unsigned machine, const char *section, const void *contents, size_t size) {
     struct bytes elf = {.size = sizeof(Elf64_Ehdr)};
-    Elf64_Shdr sections[3] = {{0},
-                              {.sh_type = SHT_STRTAB, .sh_offset = elf.size, .sh_size = strlen(section) + 1},
-                              {.sh_type = SHT_PROGBITS, .sh_offset = elf.size + strlen(section) + 1, .sh_size = size}};
+    Elf64_Shdr sections[3] = {
+        {0},
+        {.sh_name = (uint32_t)strlen(section),
+         .sh_type = SHT_STRTAB,
+         .sh_offset = elf.size,
+         .sh_size = strlen(section) + 1},
+        {.sh_type = SHT_PROGBITS, .sh_offset = elf.size + strlen(section) + 1, .sh_size = size}};
     append(&elf, section, strlen(section) + 1);
     append(&elf, contents, size);
     Elf64_Ehdr header = {.e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT, 0, 8},
-                         .e_machine = (uint16_t)machine, .e_flags = 86 << 8, .e_shoff = elf.size,
-                         .e_shentsize = sizeof *sections, .e_shnum = 3, .e_shstrndx = 1};
+                         .e_machine = (uint16_t)machine,
+                         .e_flags = 86 << 8,
+                         .e_shoff = elf.size,
+                         .e_shentsize = sizeof *sections,
+                         .e_shnum = 3,
+                         .e_shstrndx = 1};
     append(&elf, sections, sizeof sections);
     memcpy(elf.at, &header, sizeof header);
     return elf;
@@ -73,14 +82,17 @@ static struct bytes elf_with(unsigned machine, const char *section, const void *
 static char *text_or_messages(const void *bytes, size_t size, unsigned target, enum ptx_status status) {
     struct ptx_diagnostics diagnostics = {0};
     struct ptx_image image;
-    char *text = ptx_image_read(&image, bytes, size, &diagnostics) ? ptx_image_text(&image, target, &size, &diagnostics) : NULL;
+    char *text = ptx_image_read(&image, bytes, size, &diagnostics)
+                     ? ptx_image_text(&image, target, &size, &diagnostics)
+                     : NULL;
     ptx_image_free(&image);
     ck_assert_int_eq(diagnostics.status, status);
     ck_assert(text ? strlen(text) == size : status != PTX_OK);
     return text ? text : diagnostics.text;
 }
 
-static void assert_gives(const void *bytes, size_t size, unsigned target, enum ptx_status status, const char *part) {
+static void assert_gives(const void *bytes, size_t size, unsigned target, enum ptx_status status,
+                         const char *part) {
     char *text = text_or_messages(bytes, size, target, status);
     assert_contains(text, part);
     free(text);
@@ -97,7 +109,8 @@ START_TEST(best_entry_by_its_own_compression) {
 START_TEST(bare_text) {
     struct ptx_diagnostics diagnostics = {0};
     struct ptx_image image;
-    ck_assert(ptx_image_read(&image, "// .target sm_10\n.version 8.0 .target\tsm_90a\n", PTX_UNKNOWN_SIZE, &diagnostics));
+    ck_assert(ptx_image_read(&image, "// .target sm_10\n.version 8.0 .target\tsm_90a\n", PTX_UNKNOWN_SIZE,
+                             &diagnostics));
     ck_assert(image.is_text && image.count == 1 && image.entries->target == 90);
     ptx_image_free(&image);
     assert_gives("P", PTX_UNKNOWN_SIZE, 80, PTX_OK, "P");
@@ -116,8 +129,8 @@ START_TEST(lying_sizes) {
     static const struct {
         size_t field, size;
         int64_t change;
-    } lies[] = {{4, 4, -8}, {4, 4, 4096}, {8, 8, 8}, {8, 8, INT64_MIN}, {16, 4, -1}, {16, 4, 64},
-                {56, 8, 1}, {56, 8, -1}, {56, 8, 1 << 29}, {56, 8, INT64_MAX}};
+    } lies[] = {{4, 4, -8},  {4, 4, 4096}, {8, 8, 8},   {8, 8, INT64_MIN}, {16, 4, -1},
+                {16, 4, 64}, {56, 8, 1},   {56, 8, -1}, {56, 8, 1 << 29},  {56, 8, INT64_MAX}};
     for (size_t i = 0; i < PTX_COUNT(lies); i++) {
         struct bytes fatbin = {0};
         uint64_t value = 0;
@@ -168,8 +181,9 @@ START_TEST(truncation_and_damage) {
         size_t shortest; // that still shows what the file is
         int modules;
     } expected[] = {{4, 1}, {4, 1}, {4, 2}, {9, 2}};
-    struct bytes files[] = {mixed_fatbin(), elf_with(EM_CUDA, ".nv_debug_ptx_txt", "ptx", 4), object_of_two_modules(),
-                            archive_of(object_of_two_modules())}, *file = &files[_i];
+    struct bytes files[] = {mixed_fatbin(), elf_with(EM_CUDA, ".nv_debug_ptx_txt", "ptx", 4),
+                            object_of_two_modules(), archive_of(object_of_two_modules())},
+                 *file = &files[_i];
     ck_assert_int_eq(count_modules(file, file->size), expected[_i].modules);
     for (size_t size = expected[_i].shortest; size < file->size; size++)
         ck_assert_int_eq(count_modules(file, size), -1);

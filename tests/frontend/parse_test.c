@@ -36,7 +36,8 @@ START_TEST(variables) {
     assert_initial("tiny", 8, (uint64_t[]){1}, 8);
     assert_initial("halves", 8, (uint16_t[]){1, 2, 3, 4}, 8);
     assert_initial("packed", 9, (uint8_t[]){7, 0, 0, 0x12}, 4);
-    const struct ptx_variable *table = ptx_find_variable(module, "table"), *dynamic = ptx_find_variable(module, "dynamic");
+    const struct ptx_variable *table = ptx_find_variable(module, "table"),
+                              *dynamic = ptx_find_variable(module, "dynamic");
     ck_assert(table->managed && table->alignment == 8);
     ck_assert(dynamic->linkage == PTX_EXTERN && dynamic->space == PTX_SHARED && !dynamic->size);
 
@@ -52,7 +53,8 @@ START_TEST(variables) {
 START_TEST(functions) {
     parse_syntax_file();
     ck_assert(module->version == 83 && module->target == 90 && module->target_suffix == 'a');
-    const struct ptx_function *kernel = ptx_find_function(module, "k"), *twice = ptx_find_function(module, "twice");
+    const struct ptx_function *kernel = ptx_find_function(module, "k"),
+                              *twice = ptx_find_function(module, "twice");
     ck_assert_mem_eq(kernel->max_threads, ((uint32_t[]){128, 2, 1}), sizeof kernel->max_threads);
     ck_assert_uint_eq(kernel->min_blocks_per_sm, 2);
     ck_assert_uint_eq(kernel->signature.parameters.items[0]->alignment, 8); // 16 is the pointee's
@@ -60,17 +62,20 @@ START_TEST(functions) {
     ck_assert(twice->is_defined && twice->linkage == PTX_WEAK);
     ck_assert_str_eq(twice->signature.parameters.items[0]->name, "value");
     ck_assert(ptx_find_function(module, "stop")->signature.no_return);
-    ck_assert(!ptx_find_function(module, "stop")->address_taken && !ptx_find_function(module, "vprintf")->is_defined);
+    ck_assert(!ptx_find_function(module, "stop")->address_taken &&
+              !ptx_find_function(module, "vprintf")->is_defined);
     ck_assert_ptr_eq(ptx_find_function(module, "doubled"), ptx_find_function(module, "direct"));
     ck_assert(!ptx_find_variable(module, "depot") && !ptx_find_function(module, "table"));
     const struct ptx_function *in_registers = ptx_find_function(module, "in_registers");
-    ck_assert_uint_eq(in_registers->instructions.items[0].operands[1].index, in_registers->signature.parameters.items[0]->register_index);
+    ck_assert_uint_eq(in_registers->instructions.items[0].operands[1].index,
+                      in_registers->signature.parameters.items[0]->register_index);
     ptx_module_free(module);
 }
 
 START_TEST(operands) {
     parse_syntax_file();
-    ck_assert(operand(1, 1)->kind == PTX_OPERAND_ADDRESS && operand(1, 1)->offset == -8 && !operand(1, 1)->items->offset);
+    ck_assert(operand(1, 1)->kind == PTX_OPERAND_ADDRESS && operand(1, 1)->offset == -8 &&
+              !operand(1, 1)->items->offset);
     ck_assert(ptx_has_modifier(kernel_instruction(module, 1), PTX_MOD_L2_128B));
     ck_assert(ptx_has_modifier(kernel_instruction(module, 2), PTX_MOD_SHARED_CTA));
     ck_assert_str_eq(operand(3, 1)->variable->name, "record");
@@ -88,14 +93,16 @@ START_TEST(operands) {
     ck_assert(operand(15, 1)->special.name == PTX_SPECIAL_ENVREG && operand(15, 1)->special.number == 3);
     ck_assert(operand(16, 1)->count == 2 && operand(16, 1)->items[1].count == 2);
     ck_assert(operand(18, 1)->selector.unit == 'b' && operand(18, 1)->selector.digits == 0x0123);
-    ck_assert_uint_eq(kernel_instruction(module, 14)->position.line, kernel_instruction(module, 13)->position.line + 1);
+    ck_assert_uint_eq(kernel_instruction(module, 14)->position.line,
+                      kernel_instruction(module, 13)->position.line + 1);
     ptx_module_free(module);
 }
 
 START_TEST(scopes_and_calls) {
     parse_syntax_file();
     const struct ptx_label *labels = ptx_find_function(module, "k")->labels.items;
-    ck_assert_uint_eq(labels[operand(19, 0)->index].instruction, 21); // the inner label, though it comes later
+    ck_assert_uint_eq(labels[operand(19, 0)->index].instruction,
+                      21); // the inner label, though it comes later
     ck_assert_uint_eq(labels[operand(21, 0)->index].instruction, 19);
     ck_assert(kernel_instruction(module, 19)->guard->negated);
     ck_assert_int_eq(register_of(operand(20, 0))->type, PTX_B64);
@@ -107,7 +114,8 @@ START_TEST(scopes_and_calls) {
     ck_assert_uint_eq(operand(26, 3)->targets->prototype->results.count, 1);
     ck_assert_int_eq(operand(28, 3)->kind, PTX_OPERAND_VARIABLE);
     ck_assert_int_eq(operand(29, 2)->items[1].type, PTX_F32);
-    ck_assert(kernel_instruction(module, 30)->operand_count == 4 && !operand(30, 0)->count && !operand(30, 2)->count);
+    ck_assert(kernel_instruction(module, 30)->operand_count == 4 && !operand(30, 0)->count &&
+              !operand(30, 2)->count);
     ptx_module_free(module);
 }
 
@@ -125,8 +133,9 @@ START_TEST(inlining_chain) {
 }
 
 START_TEST(debug_sections) {
-    module = parse_valid(".version 8.0\n.target sm_75, debug\n.section .debug_info {\n.b32 258 .b8 1,-1\nend: .b16 3\n"
-                         ".b32 .debug_loc+12\n.b64 end-start\n}\n.section .debug_loc { }");
+    module = parse_valid(
+        ".version 8.0\n.target sm_75, debug\n.section .debug_info {\n.b32 258 .b8 1,-1\nend: .b16 3\n"
+        ".b32 .debug_loc+12\n.b64 end-start\n}\n.section .debug_loc { }");
     const struct ptx_section *section = module->sections.items;
     ck_assert(module->debug && module->sections.count == 2 && section->bytes.count == 20);
     ck_assert_mem_eq(section->bytes.items, "\2\1\0\0\1\377\3\0", 8);
@@ -143,9 +152,20 @@ static const struct {
     const char *text;
     int64_t value;
 } expressions[] = {
-    {"1 + 2 * 3", 7}, {"-7 / 2", -3}, {"-8 >> 1", -4}, {"(.u64)-8 >> 60", 15}, {"-1 < 0", 1}, {"-1 < 0U", 0},
-    {"~0 >> 63", 1}, {"-1 % 10", 5}, {"6 & 3 | 8 ^ 1", 11}, {"!5 || 2 && 3", 1}, {"0 ? 1 : 2 == 2 ? 3 : 4", 3},
-    {"1.5 * 2.0 >= 3.0", 1}, {"(.s64)0x8000000000000000 / -1", INT64_MIN}, {"18446744073709551615", -1},
+    {"1 + 2 * 3", 7},
+    {"-7 / 2", -3},
+    {"-8 >> 1", -4},
+    {"(.u64)-8 >> 60", 15},
+    {"-1 < 0", 1},
+    {"-1 < 0U", 0},
+    {"~0 >> 63", 1},
+    {"-1 % 10", 5},
+    {"6 & 3 | 8 ^ 1", 11},
+    {"!5 || 2 && 3", 1},
+    {"0 ? 1 : 2 == 2 ? 3 : 4", 3},
+    {"1.5 * 2.0 >= 3.0", 1},
+    {"(.s64)0x8000000000000000 / -1", INT64_MIN},
+    {"18446744073709551615", -1},
 };
 
 START_TEST(constant_expression) {
@@ -182,20 +202,25 @@ static const struct {
 // The scanner takes a plain line whole, and the same line after a comment token by token.
 START_TEST(operand_types_by_both_ways) {
     char text[600];
-    snprintf(text, sizeof text, "%s%s\n/**/%s}", HEADER ".entry k() { .reg .pred %p<3>; .reg .b16 %h1; .reg .b32 %r<3>; .reg .b64 %rd<3>; .reg .f32 %f1;\n",
-             typings[_i].text, typings[_i].text);
+    snprintf(
+        text, sizeof text, "%s%s\n/**/%s}",
+        HEADER
+        ".entry k() { .reg .pred %p<3>; .reg .b16 %h1; .reg .b32 %r<3>; .reg .b64 %rd<3>; .reg .f32 %f1;\n",
+        typings[_i].text, typings[_i].text);
     module = parse_valid(text);
     for (unsigned i = 0; i < PTX_COUNT(typings->types) && typings[_i].types[i]; i++) {
         const struct ptx_operand *plain = operand(0, i), *other = operand(1, i);
         ck_assert(plain->type == typings[_i].types[i] && other->type == plain->type);
-        ck_assert(plain->kind == other->kind && plain->offset == other->offset && plain->distance == other->distance);
+        ck_assert(plain->kind == other->kind && plain->offset == other->offset &&
+                  plain->distance == other->distance);
         ck_assert(plain->count || plain->bits == other->bits);
     }
     ptx_module_free(module);
 }
 
 START_TEST(text_as_editors_save_it) {
-    static const char text[] = "\xef\xbb\xbf.version 8.0\r\n.target sm_80 // \xc3\xa9\r\n.entry k() {\r\n ret;\r\n}\0\0";
+    static const char text[] =
+        "\xef\xbb\xbf.version 8.0\r\n.target sm_80 // \xc3\xa9\r\n.entry k() {\r\n ret;\r\n}\0\0";
     struct ptx_diagnostics diagnostics = {0};
     module = ptx_parse(&(struct ptx_source){"t", text, sizeof text}, &diagnostics);
     ck_assert_ptr_nonnull(module);
@@ -204,8 +229,9 @@ START_TEST(text_as_editors_save_it) {
 }
 
 START_TEST(newer_version_keeps_what_is_unknown) {
-    module = parse_valid(".version 12.4\n.target sm_990x, novelty\n.entry k() .newhint 4 { .reg .b32 a; .reg .pred p;\n"
-                         "@p frob.u32 a, // why\n [a]; add.fast.s32 a, a, 1; mov.u32 a, %novel; neg.s32 a, a, a; ret; }");
+    module = parse_valid(
+        ".version 12.4\n.target sm_990x, novelty\n.entry k() .newhint 4 { .reg .b32 a; .reg .pred p;\n"
+        "@p frob.u32 a, // why\n [a]; add.fast.s32 a, a, 1; mov.u32 a, %novel; neg.s32 a, a, a; ret; }");
     for (unsigned i = 0; i < 4; i++)
         ck_assert_int_eq(kernel_instruction(module, i)->opcode, PTX_OP_UNKNOWN);
     ck_assert_str_eq(kernel_instruction(module, 2)->text, "mov.u32 a, %novel");

@@ -9,7 +9,8 @@ void sample_print_start(FILE *out, const char *target) {
     fprintf(out, ".version 9.0\n.target %s\n.address_size 64\n.func callee() { ret; }\n", target);
     fputs(".global .b64 global[4];\n.shared .b64 shared[4];\n.entry kernel(.param .b64 parameter) {\n", out);
     for (size_t i = 0; i < PTX_COUNT(types); i++)
-        if (strcmp(types[i], "b128") != 0 || strtol(target + strlen("sm_"), NULL, 10) >= 70) fprintf(out, ".reg .%s %%%s_<600>;\n", types[i], types[i]);
+        if (strcmp(types[i], "b128") != 0 || strtol(target + strlen("sm_"), NULL, 10) >= 70)
+            fprintf(out, ".reg .%s %%%s_<600>;\n", types[i], types[i]);
     fputs("label:\ntargets: .branchtargets label;\n", out);
 }
 
@@ -58,8 +59,7 @@ static void print_value(struct writer *writer, const struct ptx_rule *rule) {
     } else {
         if (writer->full && rule->flags & PTX_RULE_NOT) fputc('!', writer->out);
         print_register(writer, rule->type);
-        if (rule->flags & PTX_RULE_SELECTOR || (writer->full && rule->selector_lanes))
-            fputs(selectors[rule->selector_lanes], writer->out);
+        if (writer->full && rule->selector_lanes) fputs(selectors[rule->selector_lanes], writer->out);
     }
     if (rule->flags & (writer->full ? PTX_RULE_MAY_PAIR : PTX_RULE_PAIR)) {
         fputc('|', writer->out);

@@ -13,7 +13,8 @@ struct ptx_module *parse_valid(const char *text) {
 
 char *parse_invalid(const char *text, size_t size) {
     struct ptx_diagnostics diagnostics = {0};
-    ck_assert_msg(!ptx_parse(&(struct ptx_source){"t.ptx", text, size}, &diagnostics), "accepted: %.1000s", text);
+    ck_assert_msg(!ptx_parse(&(struct ptx_source){"t.ptx", text, size}, &diagnostics), "accepted: %.1000s",
+                  text);
     ck_assert_int_eq(diagnostics.status, PTX_INVALID);
     return diagnostics.text;
 }

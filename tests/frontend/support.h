@@ -4,10 +4,12 @@
 #include "frontend/parse.h"
 #include "tests/support/unit.h"
 
+#include <stdio.h>
+
 #define HEADER ".version 8.0\n.target sm_80\n.address_size 64\n"
 // The body is on line 6.
-#define KERNEL(body)                                                                                       \
-    ".visible .entry k(.param .u64 in) {\n"                                                                \
+#define KERNEL(body)                        \
+    ".visible .entry k(.param .u64 in) {\n" \
     ".reg .pred %p<4>; .reg .b16 %h<4>; .reg .b32 %r<9>; .reg .b64 %rd<9>; .reg .f32 %f<9>;\n" body "\n}\n"
 
 // The caller frees what these return.

@@ -2,6 +2,7 @@
 //   table_tool samples COUNT    up to COUNT instructions of each form, each after its minimum sm
 //   table_tool start TARGET     the text that goes before instructions
 //   table_tool judge TARGET     for each instruction on standard input, how it prints, or why it is refused
+//   table_tool print FILE       a module, parsed and printed
 #include "frontend/parse.h"
 #include "frontend/print.h"
 #include "tests/frontend/sample.h"
@@ -46,8 +47,29 @@ static void judge(const char *target, const char *line) {
     free(text);
 }
 
+static int print_again(const char *path) {
+    struct ptx_source source = {.name = path};
+    struct ptx_diagnostics diagnostics = {0};
+    char *text = NULL;
+    size_t capacity = 0;
+    FILE *in = fopen(path, "r");
+    ssize_t size = in ? getdelim(&text, &capacity, '\0', in) : -1;
+    source.text = text;
+    source.size = size > 0 ? size : 0;
+    struct ptx_module *module = ptx_parse(&source, &diagnostics);
+    if (module) ptx_print_module(stdout, module);
+    if (diagnostics.text) fputs(diagnostics.text, stderr);
+    int status = module ? EXIT_SUCCESS : EXIT_FAILURE;
+    ptx_module_free(module);
+    ptx_diagnostics_free(&diagnostics);
+    free(text);
+    if (in) fclose(in);
+    return status;
+}
+
 int main(int argc, char **argv) {
     if (argc != 3) return EXIT_FAILURE;
+    if (!strcmp(argv[1], "print")) return print_again(argv[2]);
     if (!strcmp(argv[1], "samples")) print_samples(strtoull(argv[2], NULL, 10));
     if (!strcmp(argv[1], "start")) sample_print_start(stdout, argv[2]);
     char *line = NULL;

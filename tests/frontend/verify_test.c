@@ -18,7 +18,8 @@ START_TEST(invalid_lines) {
     for (char *outer; (outer = strsep(&rest, "\n")) && *outer;) {
         char *body = strchr(outer, '|'), *message = strrchr(outer, '|');
         *body++ = *message++ = '\0';
-        int length = asprintf(&text, "%s%s%.*s%s\n}\n", HEADER, outer, (int)strlen(KERNEL("")) - 3, KERNEL(""), body);
+        int length =
+            asprintf(&text, "%s%s%.*s%s\n}\n", HEADER, outer, (int)strlen(KERNEL("")) - 3, KERNEL(""), body);
         assert_refused(text, length, message + 1);
         free(text);
     }
@@ -83,7 +84,8 @@ START_TEST(limits) {
 START_TEST(every_truncation_is_survived) {
     size_t size;
     char *whole = read_file(SOURCE_FOLDER "/syntax.ptx", &size);
-    size_t body = strstr(whole, ".minnctapersm 2\n{") - whole + strlen(".minnctapersm 2\n{"), end = strstr(whole, "}\n\n.file") - whole;
+    size_t body = strstr(whole, ".minnctapersm 2\n{") - whole + strlen(".minnctapersm 2\n{"),
+           end = strstr(whole, "}\n\n.file") - whole;
     for (size_t length = 1; length < size; length++) {
         struct ptx_diagnostics diagnostics = {0};
         char *text = memcpy(malloc(length), whole, length);
@@ -105,7 +107,8 @@ START_TEST(every_form_takes_its_own_spellings) {
     sample_print_start(out, "sm_121a");
     for (unsigned form = 0; form < ptx_form_count(); form++)
         for (unsigned i = 0; i < SAMPLES; i++)
-            sample_print_instruction(out, form, (ptx_form_spelling_count(form) - 1) * i / (SAMPLES - 1), i % 2);
+            sample_print_instruction(out, form, (ptx_form_spelling_count(form) - 1) * i / (SAMPLES - 1),
+                                     i % 2);
     sample_print_end(out);
     fclose(out);
 
@@ -114,7 +117,8 @@ START_TEST(every_form_takes_its_own_spellings) {
     bool has_form[PTX_OPCODE_COUNT] = {0};
     ck_assert_uint_eq(kernel->instructions.count, (size_t)ptx_form_count() * SAMPLES);
     for (unsigned i = 0; i < kernel->instructions.count; i++) {
-        ck_assert_int_eq(ptx_form_at(kernel->instructions.items[i].form)->opcode, ptx_form_at(i / SAMPLES)->opcode);
+        ck_assert_int_eq(ptx_form_at(kernel->instructions.items[i].form)->opcode,
+                         ptx_form_at(i / SAMPLES)->opcode);
         has_form[kernel->instructions.items[i].opcode] = true;
     }
     for (enum ptx_opcode opcode = 0; opcode < PTX_OP_UNKNOWN; opcode++)
