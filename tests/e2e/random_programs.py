@@ -79,10 +79,11 @@ class FunctionWriter:
         return self.pick(INDICES + self.counters * 2)
 
     def place(self, depth: int) -> str:
-        """An element of the local array, or of the thread's column in global memory."""
+        """An element of the local array, or of the thread's column in global or shared memory."""
         where = self.integer("u32", depth + 1)
         scratch = f"t.scratch[{where} % SCRATCH_ROWS * t.count + t.id]"
-        return self.pick([f"array[{where} % {ARRAY_SIZE}]", scratch])
+        shared = f"t.shared[{where} % SCRATCH_ROWS * MOST_THREADS]"
+        return self.pick([f"array[{where} % {ARRAY_SIZE}]", scratch, shared])
 
     def integer(self, kind: str, depth: int = 0) -> str:
         leaves = [(5, lambda: self.variable(INTEGERS)), (3, self.index), (2, self.constant)]
@@ -125,6 +126,7 @@ class FunctionWriter:
             (1, lambda: f"truncated({self.real(self.pick(FLOATS), depth + 1)})"),
             (1, lambda: self.place(depth)),
             (1, table),
+            (0.2, lambda: f"shuffled_to_self({self.integer('u32', depth + 1)})"),
         )
         return f"{kind}({text})"
 
@@ -246,7 +248,8 @@ class FunctionWriter:
         return "{\n" + "\n".join(self.lines) + "\n}\n"
 
     def kernel(self, name: str) -> str:
-        return f"BOTH __forceinline__ u64 {name}(Thread t) {self.body(8)}"
+        extra = self.pick(["", "barrier();"])
+        return f"BOTH __forceinline__ u64 {name}(Thread t) {self.body(8, extra)}"
 
     def helper(self, name: str, recursive: bool) -> str:
         self.variables = {"a": "s32", "b": "f32", "c": "s16"}

@@ -15,14 +15,29 @@ using u64 = uint64_t;
 using f32 = float;
 using f64 = double;
 
-enum { TABLE_SIZE = 4096, SCRATCH_ROWS = 4 };
+enum { TABLE_SIZE = 4096, SCRATCH_ROWS = 4, MOST_THREADS = 256 };
 
 struct Thread {
     u32 x, y, z, block_x, block_y, width, id, count, parameter;
     const u32 *table;
-    // Each thread has a column of its own.
-    u32 *scratch;
+    // Each thread has a column of its own in global memory, and another in shared memory.
+    u32 *scratch, *shared;
 };
+
+// These change no value, but make the threads wait for one another.
+BOTH inline void barrier() {
+#ifdef __CUDA_ARCH__
+    __syncthreads();
+#endif
+}
+
+BOTH inline u32 shuffled_to_self(u32 value) {
+#ifdef __CUDA_ARCH__
+    u32 lane = ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % 32;
+    value = __shfl_sync(__activemask(), value, lane);
+#endif
+    return value;
+}
 
 template <class T> BOTH inline bool can_divide(T a, T b) {
     return b != 0 && !(T(-1) < 0 && b == T(-1));
@@ -76,6 +91,10 @@ BOTH __forceinline__ Thread locate(Thread thread, uint3 index, uint3 block, dim3
 
 template <Function function> __global__ void run_on_device(Thread common, u64 *out) {
     Thread thread = locate(common, threadIdx, blockIdx, blockDim, gridDim);
+    __shared__ u32 shared[SCRATCH_ROWS * MOST_THREADS];
+    thread.shared = &shared[(threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x];
+    for (int row = 0; row < SCRATCH_ROWS; row++)
+        thread.shared[row * MOST_THREADS] = row;
     out[thread.id] = function(thread);
 }
 
@@ -96,6 +115,10 @@ template <Function function> void compare(const char *name, dim3 grid, dim3 shap
         u32 t = id % threads, b = id / threads;
         uint3 index = {t % shape.x, t / shape.x % shape.y, t / shape.x / shape.y},
               block = {b % grid.x, b / grid.x, 0};
+        u32 shared[SCRATCH_ROWS * MOST_THREADS];
+        common.shared = shared;
+        for (int row = 0; row < SCRATCH_ROWS; row++)
+            shared[row * MOST_THREADS] = row;
         u64 want = function(locate(common, index, block, shape, grid));
         if (got[id] != want)
             printf("%s differs in thread %u of block %u, whose shape is %u x %u x %u\n", name, t, b, shape.x,
