@@ -17,6 +17,7 @@ shim_core = shared_library(
   'common/registry.c',
   'common/resource.c',
   'common/stream.c',
+  'common/wrapper.c',
   'cudart/copy.c',
   'cudart/device.c',
   'cudart/function.c',

@@ -45,7 +45,7 @@ enum abi_error shim_refuse(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(what, sizeof what, format, arguments);
     va_end(arguments);
-    if (shim_process_first_mention(what)) gpgpu_message("%s is not supported", what);
+    if (shim_process_first_mention(what)) gpgpu_message("error: %s is not supported", what);
     return ABI_ERROR_NOT_SUPPORTED;
 }
 

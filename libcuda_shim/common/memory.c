@@ -52,10 +52,11 @@ enum abi_error shim_allocate_pitched(const struct shim_call *call, uint64_t *add
 }
 
 static enum abi_error release(const struct shim_call *call, uint64_t address, unsigned kinds) {
-    if (address == 0) return ABI_SUCCESS;
     struct gpgpu_allocation allocation;
-    if (!find(call, address, kinds, &allocation)) return ABI_ERROR_INVALID_VALUE;
-    return shim_resource_destroy(call, SHIM_RESOURCE_MEMORY, address);
+    if (find(call, address, kinds, &allocation))
+        return shim_resource_destroy(call, SHIM_RESOURCE_MEMORY, address);
+    // The runtime accepts 0, and explains what is wrong with any other address.
+    return shim_error(gpgpu_memory_free(call->gpu, address, kinds));
 }
 
 enum abi_error shim_free_device(const struct shim_call *call, uint64_t address) {

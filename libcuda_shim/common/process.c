@@ -59,7 +59,8 @@ struct gpgpu_context *shim_process_prepare(void) {
 enum abi_error shim_process_start(void) {
     if (process.orphaned) {
         if (shim_process_first_mention("fork"))
-            gpgpu_message("CUDA cannot be used in a process that was forked after its parent used CUDA");
+            gpgpu_message(
+                "error: CUDA cannot be used in a process that was forked after its parent used CUDA");
         return ABI_ERROR_NOT_INITIALIZED;
     }
     if (!shim_process_prepare()) return process.failure;

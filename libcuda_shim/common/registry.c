@@ -2,13 +2,11 @@
 
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/process.h"
+#include "libcuda_shim/common/wrapper.h"
 #include "runtime/kernel.h"
-#include "runtime/message.h"
 #include "runtime/module.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct shim_binary {
     uint64_t module;
@@ -40,36 +38,9 @@ static struct shim_symbol *find(enum shim_symbol_kind kind, uint64_t host) {
     return symbol;
 }
 
-// The file that holds the wrapper, for messages.
-static const char *owner_name(const struct abi_fatbin_wrapper *wrapper) {
-    Dl_info info;
-    if (!dladdr(wrapper, &info) || !info.dli_fname) return NULL;
-    const char *slash = strrchr(info.dli_fname, '/');
-    return slash ? slash + 1 : info.dli_fname;
-}
-
-static enum abi_error register_module(const struct abi_fatbin_wrapper *wrapper, uint64_t *module) {
-    struct gpgpu_context *gpu = shim_process_prepare();
-    if (!gpu) return ABI_ERROR_NOT_INITIALIZED;
-    const void *const *images = NULL;
-    size_t count = 0;
-    if (wrapper && wrapper->magic == ABI_WRAPPER_MAGIC && wrapper->version == ABI_WRAPPER_WHOLE) {
-        images = &wrapper->fatbin;
-        count = wrapper->fatbin != NULL;
-    } else if (wrapper && wrapper->magic == ABI_WRAPPER_MAGIC && wrapper->version == ABI_WRAPPER_LINKED) {
-        // The linked fatbin holds only machine code. The PTX is in the parts.
-        images = wrapper->parts;
-        while (images && images[count])
-            count++;
-    }
-    if (count > 0) return shim_error(gpgpu_module_register(gpu, owner_name(wrapper), images, count, module));
-    gpgpu_message("the program registered device code in a form that Heddle does not know");
-    return ABI_ERROR_INVALID_IMAGE;
-}
-
 struct shim_binary *shim_registry_add_binary(const struct abi_fatbin_wrapper *wrapper) {
     struct shim_binary *binary = calloc(1, sizeof *binary);
-    if (binary) binary->failure = register_module(wrapper, &binary->module);
+    if (binary) binary->failure = shim_wrapper_register(wrapper, &binary->module);
     return binary;
 }
 

@@ -26,7 +26,7 @@ static enum abi_error refuse_export_table(const void **table, const void *caller
     const char *object = dladdr(caller, &info) && info.dli_fname ? info.dli_fname : "the program";
     if (shim_process_first_mention(object))
         gpgpu_message(
-            "%s cannot use Heddle: it calls cuGetExportTable, a private interface that is not "
+            "error: %s cannot use Heddle: it calls cuGetExportTable, a private interface that is not "
             "supported. A static CUDA runtime does so when its symbols have been stripped. Leave the "
             "file unstripped, or link it with `-cudart shared`.",
             object);

@@ -1,0 +1,50 @@
+shim_test_dep = declare_dependency(
+  sources: 'fixtures.c',
+  compile_args: '-DBUILD_ROOT="@0@"'.format(meson.project_build_root()),
+  link_with: [shim_fronts['libcuda.so.1'], shim_fronts['libcudart.so.13']],
+  dependencies: [unit_dep, threads_dep, dl_dep],
+)
+
+foreach name : ['cudart', 'driver', 'front']
+  program = executable(name + '_test', name + '_test.c', dependencies: shim_test_dep)
+  test('shim ' + name, program, suite: 'unit', timeout: 300)
+endforeach
+
+if shim_can_redirect
+  static_sources = ['static_client.c', 'static_runtime.c']
+  # Higher levels would reorder the stand-in's functions, and lower ones would not align them.
+  static_args = ['-O1', '-falign-functions=16']
+  static_libraries = {}
+  foreach name, version : {'11': '11', '12': '12', '13': '13', 'linked': '12', 'stripped': '13'}
+    static_libraries += {
+      name: shared_library(
+        'static_' + name,
+        static_sources,
+        c_args: [static_args, '-DSTATIC_VERSION=' + version, name == 'linked' ? '-Dstatic_client=linked_client' : []],
+        link_args: name == 'stripped' ? '-s' : [],
+        include_directories: root_include,
+        dependencies: dl_dep,
+      ),
+    }
+  endforeach
+  program = executable(
+    'redirect_test',
+    'redirect_test.c',
+    static_sources,
+    shim_redirect_planner,
+    c_args: [static_args, '-DSTATIC_VERSION=13'],
+    link_with: static_libraries['linked'],
+    dependencies: shim_test_dep,
+  )
+  test('shim redirect', program, suite: 'unit', timeout: 300)
+endif
+
+against_toolkit = [files('against_toolkit.py'), meson.project_build_root() / 'libcuda_shim']
+test('shim against the toolkit', find_program('python3'), args: against_toolkit, suite: 'e2e', timeout: 300)
+test(
+  'shim against CUDA 12',
+  find_program('python3'),
+  args: [against_toolkit, 'CUDA12_NVCC'],
+  suite: 'e2e',
+  timeout: 300,
+)

@@ -1,0 +1,206 @@
+// Compares the shim's ABI headers with those of the toolkit that compiles this. Prints each difference.
+#include "libcuda_shim/abi/device.h"
+#include "libcuda_shim/abi/errors.h"
+#include "libcuda_shim/abi/types.h"
+
+#include <cstdio>
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#include <fatbinary_section.h>
+#include <initializer_list>
+
+static int compared, differences;
+
+static void compare(const char *what, long ours, long theirs) {
+    compared++;
+    if (ours == theirs) return;
+    differences++;
+    printf("%s: ours is %ld, the toolkit's %ld\n", what, ours, theirs);
+}
+
+template <typename... Values> static void compare_all(const char *what, long ours, Values... theirs) {
+    for (long value : {(long)theirs...})
+        compare(what, ours, value);
+}
+
+#define SIZE(ours, theirs) compare("size of " #theirs, sizeof(ours), sizeof(theirs))
+#define FIELD(ours, our_field, theirs, field)                                                     \
+    compare("offset of " #theirs "." #field, offsetof(ours, our_field), offsetof(theirs, field)); \
+    compare("size of " #theirs "." #field, sizeof(((ours *)0)->our_field), sizeof(((theirs *)0)->field))
+
+#if CUDART_VERSION >= 13000
+using properties = abi_device_properties_13;
+#define IN_THIS_VERSION(versions) ABI_IN_13_##versions
+#else
+using properties = abi_device_properties_12;
+#define IN_THIS_VERSION(versions) ABI_IN_12_##versions
+#endif
+
+static void compare_values() {
+#define ABI_CONSTANT(name, value, ...) compare_all(#name, ABI_##name, __VA_ARGS__);
+#define ABI_CONSTANT_13(...) IN_THIS_VERSION(ONLY_13)(ABI_CONSTANT(__VA_ARGS__))
+#include "libcuda_shim/abi/constants.def"
+
+    // These lists only ever grow, so the newest toolkit settles them.
+#if CUDART_VERSION >= 13000
+#define ERROR_DRIVER(value, driver, cudart) compare(#driver, value, driver);
+#define ERROR_CUDART(value, driver, cudart) compare(#cudart, value, cudart);
+#define ERROR_BOTH(...) ERROR_DRIVER(__VA_ARGS__) ERROR_CUDART(__VA_ARGS__)
+#define ABI_ERROR(apis, value, driver, cudart, text) \
+    ERROR_##apis(ABI_ERROR_##driver, CUDA_ERROR_##driver, cudaError##cudart)
+#include "libcuda_shim/abi/errors.def"
+#define ABI_DEVICE_ATTRIBUTE(value, name) compare(#name, ABI_DEVICE_##name, CU_DEVICE_ATTRIBUTE_##name);
+#include "libcuda_shim/abi/device_attributes.def"
+#endif
+}
+
+static void compare_properties() {
+    SIZE(properties, cudaDeviceProp);
+    FIELD(properties, identity.name, cudaDeviceProp, name);
+    FIELD(properties, identity.uuid, cudaDeviceProp, uuid);
+    FIELD(properties, identity.memory_size, cudaDeviceProp, totalGlobalMem);
+#define ABI_PROPERTY(versions, type, name, ...) \
+    IN_THIS_VERSION(versions)(FIELD(properties, name, cudaDeviceProp, name);)
+#include "libcuda_shim/abi/device_properties.def"
+}
+
+static void compare_small_structures() {
+    SIZE(abi_fatbin_wrapper, __fatBinC_Wrapper_t);
+    FIELD(abi_fatbin_wrapper, magic, __fatBinC_Wrapper_t, magic);
+    FIELD(abi_fatbin_wrapper, version, __fatBinC_Wrapper_t, version);
+    FIELD(abi_fatbin_wrapper, fatbin, __fatBinC_Wrapper_t, data);
+    FIELD(abi_fatbin_wrapper, parts, __fatBinC_Wrapper_t, filename_or_fatbins);
+    SIZE(abi_dim3, dim3);
+    FIELD(abi_dim3, x, dim3, x);
+    FIELD(abi_dim3, y, dim3, y);
+    FIELD(abi_dim3, z, dim3, z);
+    SIZE(abi_location, cudaMemLocation);
+    FIELD(abi_location, type, cudaMemLocation, type);
+    FIELD(abi_location, id, cudaMemLocation, id);
+    SIZE(abi_location, CUmemLocation);
+    FIELD(abi_location, type, CUmemLocation, type);
+    FIELD(abi_location, id, CUmemLocation, id);
+    SIZE(abi_channel_format, cudaChannelFormatDesc);
+    FIELD(abi_channel_format, x, cudaChannelFormatDesc, x);
+    FIELD(abi_channel_format, y, cudaChannelFormatDesc, y);
+    FIELD(abi_channel_format, z, cudaChannelFormatDesc, z);
+    FIELD(abi_channel_format, w, cudaChannelFormatDesc, w);
+    FIELD(abi_channel_format, kind, cudaChannelFormatDesc, f);
+    SIZE(abi_extent, cudaExtent);
+    FIELD(abi_extent, width, cudaExtent, width);
+    FIELD(abi_extent, height, cudaExtent, height);
+    FIELD(abi_extent, depth, cudaExtent, depth);
+    SIZE(abi_position, cudaPos);
+    FIELD(abi_position, x, cudaPos, x);
+    FIELD(abi_position, y, cudaPos, y);
+    FIELD(abi_position, z, cudaPos, z);
+    SIZE(abi_pitched_pointer, cudaPitchedPtr);
+    FIELD(abi_pitched_pointer, address, cudaPitchedPtr, ptr);
+    FIELD(abi_pitched_pointer, pitch, cudaPitchedPtr, pitch);
+    FIELD(abi_pitched_pointer, width, cudaPitchedPtr, xsize);
+    FIELD(abi_pitched_pointer, height, cudaPitchedPtr, ysize);
+    FIELD(abi_pointer_attributes, type, cudaPointerAttributes, type);
+    FIELD(abi_pointer_attributes, device, cudaPointerAttributes, device);
+    FIELD(abi_pointer_attributes, device_pointer, cudaPointerAttributes, devicePointer);
+    FIELD(abi_pointer_attributes, host_pointer, cudaPointerAttributes, hostPointer);
+    SIZE(abi_context_parameters, CUctxCreateParams);
+    FIELD(abi_context_parameters, affinities, CUctxCreateParams, execAffinityParams);
+    FIELD(abi_context_parameters, affinity_count, CUctxCreateParams, numExecAffinityParams);
+    FIELD(abi_context_parameters, graphics, CUctxCreateParams, cigParams);
+}
+
+static void compare_launches() {
+    SIZE(abi_launch_attribute, cudaLaunchAttribute);
+    FIELD(abi_launch_attribute, id, cudaLaunchAttribute, id);
+    FIELD(abi_launch_attribute, value, cudaLaunchAttribute, val);
+    FIELD(abi_launch_attribute, value.enabled, cudaLaunchAttribute, val.cooperative);
+    FIELD(abi_launch_attribute, value.shape, cudaLaunchAttribute, val.clusterDim);
+    SIZE(abi_launch_attribute, CUlaunchAttribute);
+    FIELD(abi_launch_attribute, id, CUlaunchAttribute, id);
+    FIELD(abi_launch_attribute, value, CUlaunchAttribute, value);
+    SIZE(abi_cudart_launch, cudaLaunchConfig_t);
+    FIELD(abi_cudart_launch, grid, cudaLaunchConfig_t, gridDim);
+    FIELD(abi_cudart_launch, block, cudaLaunchConfig_t, blockDim);
+    FIELD(abi_cudart_launch, dynamic_shared, cudaLaunchConfig_t, dynamicSmemBytes);
+    FIELD(abi_cudart_launch, stream, cudaLaunchConfig_t, stream);
+    FIELD(abi_cudart_launch, attributes, cudaLaunchConfig_t, attrs);
+    FIELD(abi_cudart_launch, attribute_count, cudaLaunchConfig_t, numAttrs);
+    SIZE(abi_driver_launch, CUlaunchConfig);
+    FIELD(abi_driver_launch, grid.x, CUlaunchConfig, gridDimX);
+    FIELD(abi_driver_launch, block.x, CUlaunchConfig, blockDimX);
+    FIELD(abi_driver_launch, dynamic_shared, CUlaunchConfig, sharedMemBytes);
+    FIELD(abi_driver_launch, stream, CUlaunchConfig, hStream);
+    FIELD(abi_driver_launch, attributes, CUlaunchConfig, attrs);
+    FIELD(abi_driver_launch, attribute_count, CUlaunchConfig, numAttrs);
+    SIZE(abi_function_attributes, cudaFuncAttributes);
+    FIELD(abi_function_attributes, static_shared, cudaFuncAttributes, sharedSizeBytes);
+    FIELD(abi_function_attributes, constant_size, cudaFuncAttributes, constSizeBytes);
+    FIELD(abi_function_attributes, local_size, cudaFuncAttributes, localSizeBytes);
+    FIELD(abi_function_attributes, max_threads_per_block, cudaFuncAttributes, maxThreadsPerBlock);
+    FIELD(abi_function_attributes, registers, cudaFuncAttributes, numRegs);
+    FIELD(abi_function_attributes, ptx_version, cudaFuncAttributes, ptxVersion);
+    FIELD(abi_function_attributes, binary_version, cudaFuncAttributes, binaryVersion);
+    FIELD(abi_function_attributes, max_dynamic_shared, cudaFuncAttributes, maxDynamicSharedSizeBytes);
+    FIELD(abi_function_attributes, shared_carveout, cudaFuncAttributes, preferredShmemCarveout);
+}
+
+static void compare_copies() {
+    SIZE(abi_cudart_copy_3d, cudaMemcpy3DParms);
+    FIELD(abi_cudart_copy_3d, source.array, cudaMemcpy3DParms, srcArray);
+    FIELD(abi_cudart_copy_3d, source.position, cudaMemcpy3DParms, srcPos);
+    FIELD(abi_cudart_copy_3d, source.pointer, cudaMemcpy3DParms, srcPtr);
+    FIELD(abi_cudart_copy_3d, destination.array, cudaMemcpy3DParms, dstArray);
+    FIELD(abi_cudart_copy_3d, destination.position, cudaMemcpy3DParms, dstPos);
+    FIELD(abi_cudart_copy_3d, destination.pointer, cudaMemcpy3DParms, dstPtr);
+    FIELD(abi_cudart_copy_3d, extent, cudaMemcpy3DParms, extent);
+    FIELD(abi_cudart_copy_3d, kind, cudaMemcpy3DParms, kind);
+    SIZE(abi_driver_copy_2d, CUDA_MEMCPY2D);
+    FIELD(abi_driver_copy_2d, source.x, CUDA_MEMCPY2D, srcXInBytes);
+    FIELD(abi_driver_copy_2d, source.y, CUDA_MEMCPY2D, srcY);
+    FIELD(abi_driver_copy_2d, source.type, CUDA_MEMCPY2D, srcMemoryType);
+    FIELD(abi_driver_copy_2d, source.host, CUDA_MEMCPY2D, srcHost);
+    FIELD(abi_driver_copy_2d, source.device, CUDA_MEMCPY2D, srcDevice);
+    FIELD(abi_driver_copy_2d, source.array, CUDA_MEMCPY2D, srcArray);
+    FIELD(abi_driver_copy_2d, source.pitch, CUDA_MEMCPY2D, srcPitch);
+    FIELD(abi_driver_copy_2d, destination.x, CUDA_MEMCPY2D, dstXInBytes);
+    FIELD(abi_driver_copy_2d, destination.y, CUDA_MEMCPY2D, dstY);
+    FIELD(abi_driver_copy_2d, destination.type, CUDA_MEMCPY2D, dstMemoryType);
+    FIELD(abi_driver_copy_2d, destination.host, CUDA_MEMCPY2D, dstHost);
+    FIELD(abi_driver_copy_2d, destination.device, CUDA_MEMCPY2D, dstDevice);
+    FIELD(abi_driver_copy_2d, destination.array, CUDA_MEMCPY2D, dstArray);
+    FIELD(abi_driver_copy_2d, destination.pitch, CUDA_MEMCPY2D, dstPitch);
+    FIELD(abi_driver_copy_2d, width, CUDA_MEMCPY2D, WidthInBytes);
+    FIELD(abi_driver_copy_2d, height, CUDA_MEMCPY2D, Height);
+    SIZE(abi_driver_copy_3d, CUDA_MEMCPY3D);
+    FIELD(abi_driver_copy_3d, source.position.x, CUDA_MEMCPY3D, srcXInBytes);
+    FIELD(abi_driver_copy_3d, source.position.z, CUDA_MEMCPY3D, srcZ);
+    FIELD(abi_driver_copy_3d, source.level, CUDA_MEMCPY3D, srcLOD);
+    FIELD(abi_driver_copy_3d, source.type, CUDA_MEMCPY3D, srcMemoryType);
+    FIELD(abi_driver_copy_3d, source.host, CUDA_MEMCPY3D, srcHost);
+    FIELD(abi_driver_copy_3d, source.device, CUDA_MEMCPY3D, srcDevice);
+    FIELD(abi_driver_copy_3d, source.array, CUDA_MEMCPY3D, srcArray);
+    FIELD(abi_driver_copy_3d, source.pitch, CUDA_MEMCPY3D, srcPitch);
+    FIELD(abi_driver_copy_3d, source.height, CUDA_MEMCPY3D, srcHeight);
+    FIELD(abi_driver_copy_3d, destination.position.x, CUDA_MEMCPY3D, dstXInBytes);
+    FIELD(abi_driver_copy_3d, destination.position.z, CUDA_MEMCPY3D, dstZ);
+    FIELD(abi_driver_copy_3d, destination.level, CUDA_MEMCPY3D, dstLOD);
+    FIELD(abi_driver_copy_3d, destination.type, CUDA_MEMCPY3D, dstMemoryType);
+    FIELD(abi_driver_copy_3d, destination.host, CUDA_MEMCPY3D, dstHost);
+    FIELD(abi_driver_copy_3d, destination.device, CUDA_MEMCPY3D, dstDevice);
+    FIELD(abi_driver_copy_3d, destination.array, CUDA_MEMCPY3D, dstArray);
+    FIELD(abi_driver_copy_3d, destination.pitch, CUDA_MEMCPY3D, dstPitch);
+    FIELD(abi_driver_copy_3d, destination.height, CUDA_MEMCPY3D, dstHeight);
+    FIELD(abi_driver_copy_3d, extent.width, CUDA_MEMCPY3D, WidthInBytes);
+    FIELD(abi_driver_copy_3d, extent.depth, CUDA_MEMCPY3D, Depth);
+}
+
+int main() {
+    compare_values();
+    compare_properties();
+    compare_small_structures();
+    compare_launches();
+    compare_copies();
+    printf("CUDA %d: %d sizes, offsets and values compared, %d differ\n", CUDART_VERSION, compared,
+           differences);
+    return differences != 0;
+}
