@@ -3,11 +3,13 @@
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { SMALLEST_CHUNK = 16 << 10, LARGEST_CHUNK = 4 << 20, FIRST_CAPACITY = 4 };
+enum { SMALLEST_CHUNK = 16 << 10, LARGEST_CHUNK = 4 << 20, HUGE_PAGE = 2 << 20, FIRST_CAPACITY = 4 };
 
 struct ptx_arena_chunk {
     struct ptx_arena_chunk *older;
+    size_t mapped; // its size, or 0 when it came from calloc
     alignas(max_align_t) char bytes[];
 };
 
@@ -15,16 +17,29 @@ static _Noreturn void give_up(struct ptx_arena *arena) {
     longjmp(*arena->exhausted, 1);
 }
 
+// Faulting in small pages takes a fifth of the time to parse a large module, so large chunks ask for huge
+// ones.
+static struct ptx_arena_chunk *new_chunk(size_t size) {
+    if (size < HUGE_PAGE) return calloc(1, size);
+    struct ptx_arena_chunk *chunk =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (chunk == MAP_FAILED) return NULL;
+    madvise(chunk, size, MADV_HUGEPAGE);
+    chunk->mapped = size;
+    return chunk;
+}
+
 // Chunks grow with the arena, so small users stay small and large ones call the host seldom.
 static void add_chunk(struct ptx_arena *arena, size_t needed) {
     size_t size = arena->reserved < LARGEST_CHUNK ? arena->reserved + SMALLEST_CHUNK : LARGEST_CHUNK;
-    if (size < needed) size = needed;
-    struct ptx_arena_chunk *chunk = calloc(1, sizeof *chunk + size);
+    if (size < sizeof(struct ptx_arena_chunk) + needed) size = sizeof(struct ptx_arena_chunk) + needed;
+    if (size >= HUGE_PAGE) size = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    struct ptx_arena_chunk *chunk = new_chunk(size);
     if (!chunk) give_up(arena);
     chunk->older = arena->chunks;
     arena->chunks = chunk;
     arena->next = chunk->bytes;
-    arena->end = chunk->bytes + size;
+    arena->end = (char *)chunk + size;
     arena->reserved += size;
 }
 
@@ -54,7 +69,10 @@ void *ptx_arena_grow(struct ptx_arena *arena, void *items, uint32_t *capacity, s
 void ptx_arena_free(struct ptx_arena *arena) {
     while (arena->chunks) {
         struct ptx_arena_chunk *older = arena->chunks->older;
-        free(arena->chunks);
+        if (arena->chunks->mapped)
+            munmap(arena->chunks, arena->chunks->mapped);
+        else
+            free(arena->chunks);
         arena->chunks = older;
     }
     *arena = (struct ptx_arena){0};

@@ -73,7 +73,7 @@ void ptx_set_datum_type(struct ptx_parser *parser, struct ptx_value type) {
     bool allowed =
         type.bits == PTX_B8 || type.bits == PTX_B16 || type.bits == PTX_B32 || type.bits == PTX_B64;
     if (!allowed) ptx_error(parser, type.position, "a section's data is .b8, .b16, .b32 or .b64");
-    parser->datum_size = allowed ? ptx_type_bits(type.bits) / 8 : 1;
+    parser->datum_size = allowed ? ptx_type_bits((enum ptx_type)type.bits) / 8 : 1;
 }
 
 void ptx_add_datum(struct ptx_parser *parser, const struct ptx_value *value, const struct ptx_word *base) {

@@ -44,7 +44,7 @@ enum ptx_modifier ptx_modifier_named(struct ptx_slice name) {
 static const char *set_named(struct ptx_slice name) {
     for (size_t i = 0; i < PTX_COUNT(sets); i++)
         if (ptx_slice_is(name, sets[i].name)) return sets[i].choices;
-    assert(!"the opcode table uses a set that it does not define");
+    assert(false && "the opcode table uses a set that it does not define");
     return "";
 }
 

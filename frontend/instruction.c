@@ -17,7 +17,7 @@ static struct ptx_operand *make_group(struct ptx_parser *parser, struct ptx_oper
     struct ptx_operand *items = PTX_NEW(parser->arena, struct ptx_operand, count);
     for (unsigned i = 0; i < count; i++)
         items[i].distance = operand->distance;
-    operand->kind = kind;
+    operand->kind = (uint8_t)kind;
     operand->count = (uint16_t)count;
     operand->items = items;
     return items;
@@ -230,7 +230,7 @@ void ptx_group_operands(struct ptx_parser *parser, enum ptx_operand_kind kind, s
     if (count > PTX_MOST_ITEMS) {
         ptx_error(parser, position, "a list can have at most %d items", PTX_MOST_ITEMS);
     } else {
-        group.kind = kind;
+        group.kind = (uint8_t)kind;
         group.count = (uint16_t)count;
         if (count) {
             struct ptx_operand *items = &parser->operands.items[parser->operands.count];
@@ -272,25 +272,27 @@ void ptx_end_instruction(struct ptx_parser *parser, struct ptx_position semicolo
 
     struct ptx_operand *operands =
         ptx_keep(parser, parser->operands.items, parser->operands.count, sizeof *operands);
-    struct ptx_instruction instruction = {
-        .opcode = mnemonic->opcode,
-        .type_count = mnemonic->type_count,
-        .modifier_count = mnemonic->modifier_count,
-        .operand_count = (uint8_t)parser->operands.count,
-        .modifiers = mnemonic->modifiers,
-        .operands = operands,
-        .guard = parser->guard,
-        .location = parser->location,
-        .position = position,
-    };
-    memcpy(instruction.types, mnemonic->types, sizeof instruction.types);
+    PTX_APPEND(&parser->scratch, parser->body.instructions,
+               (struct ptx_instruction){
+                   .opcode = (uint16_t)mnemonic->opcode,
+                   .type_count = mnemonic->type_count,
+                   .modifier_count = mnemonic->modifier_count,
+                   .operand_count = (uint8_t)parser->operands.count,
+                   .modifiers = mnemonic->modifiers,
+                   .operands = operands,
+                   .guard = parser->guard,
+                   .location = parser->location,
+                   .position = position,
+               });
+    struct ptx_instruction *instruction =
+        &parser->body.instructions.items[parser->body.instructions.count - 1];
+    memcpy(instruction->types, mnemonic->types, sizeof instruction->types);
     uint32_t label = mnemonic->opcode == PTX_OP_BRX;
-    if (parser->label.word && label < instruction.operand_count && operands[label].kind == PTX_OPERAND_NONE)
+    if (parser->label.word && label < instruction->operand_count && operands[label].kind == PTX_OPERAND_NONE)
         PTX_APPEND(
             &parser->scratch, parser->label_uses,
             (struct ptx_label_use){parser->label.word, parser->label.position, &operands[label], NULL, 0});
 
-    PTX_APPEND(&parser->scratch, parser->body.instructions, instruction);
     PTX_APPEND(&parser->scratch, parser->written,
                (struct ptx_written){mnemonic, semicolon.offset, parser->inexpressible});
     parser->operands.count = 0;

@@ -76,8 +76,8 @@ static bool read_suffixes(struct ptx_arena *arena, struct ptx_mnemonic *mnemonic
             set_problem(arena, mnemonic, text, "no instruction has this many modifiers");
             return false;
         }
-        if (type) mnemonic->types[mnemonic->type_count++] = type;
-        if (modifier) mnemonic->modifiers[mnemonic->modifier_count++] = modifier;
+        if (type) mnemonic->types[mnemonic->type_count++] = (uint8_t)type;
+        if (modifier) mnemonic->modifiers[mnemonic->modifier_count++] = (uint16_t)modifier;
         if (mnemonic->space == PTX_GENERIC) mnemonic->space = space_of(modifier);
         suffixes->names[suffixes->count] = name;
         suffixes->orders[suffixes->count++] = type ? TYPE_ORDER : order_of(modifier);

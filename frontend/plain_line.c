@@ -23,7 +23,7 @@ static inline struct ptx_word *take_word(struct cursor *cursor) {
     while (!ends_word[(unsigned char)*end])
         end++;
     cursor->at = end;
-    return ptx_intern(&cursor->parser->words, start, end - start);
+    return (*start == '%' ? ptx_intern_register : ptx_intern)(&cursor->parser->words, start, end - start);
 }
 
 static inline uint64_t take_integer(struct cursor *cursor) {

@@ -154,9 +154,13 @@ static void print_location(FILE *out, const struct ptx_location *location) {
     fputc('\n', out);
 }
 
+static void print_pragma(FILE *out, const char *text) {
+    fprintf(out, ".pragma %s;\n", text);
+}
+
 static void print_statement(FILE *out, const struct ptx_function *function,
                             const struct ptx_statement *statement) {
-    if (function && statement->kind != PTX_STATEMENT_LABEL) fputc('\t', out);
+    if (statement->kind != PTX_STATEMENT_LABEL) fputc('\t', out);
     switch (statement->kind) {
     case PTX_STATEMENT_OPEN: fputs("{\n", out); break;
     case PTX_STATEMENT_CLOSE: fputs("}\n", out); break;
@@ -165,7 +169,7 @@ static void print_statement(FILE *out, const struct ptx_function *function,
     case PTX_STATEMENT_LABEL: fprintf(out, "%s:\n", function->labels.items[statement->label].name); break;
     case PTX_STATEMENT_TARGETS: print_targets(out, function, statement->targets); break;
     case PTX_STATEMENT_LOCATION: print_location(out, statement->location); break;
-    default: fprintf(out, ".pragma %s;\n", statement->text);
+    default: print_pragma(out, statement->text);
     }
 }
 
@@ -242,8 +246,10 @@ void ptx_print_module(FILE *out, const struct ptx_module *module) {
             print_definition(out, statement->function);
         else if (statement->kind == PTX_STATEMENT_ALIAS)
             fprintf(out, ".alias %s, %s;\n", statement->function->name, statement->function->aliasee->name);
+        else if (statement->kind == PTX_STATEMENT_VARIABLE)
+            print_variable(out, statement->variable);
         else
-            print_statement(out, NULL, statement);
+            print_pragma(out, statement->text);
     }
     PTX_EACH (file, module->files)
         print_file(out, file);

@@ -102,6 +102,10 @@ mnemonic ([abd-z][a-z0-9]*|c[b-z][a-z0-9]*){suffix}+|(@!?{register}" ")?"bra"
 [0-9]+{exponent}      VALUE(.kind = PTX_VALUE_DOUBLE); ptx_read_double(yylval, yytext); return TOKEN_FLOAT;
 [0-9]{follow}*        FAIL(HERE, "'%.40s' is not a number", yytext);
 
+"%"{follow}+          {
+                          VALUE(.kind = PTX_VALUE_NAME, .word = ptx_intern_register(&yyextra->words, yytext, yyleng));
+                          return TOKEN_NAME;
+                      }
 "call"{suffix}*       NAMED(TOKEN_CALL, 0);
 {name}{suffix}*       NAMED(TOKEN_NAME, 0);
 {suffix}              {

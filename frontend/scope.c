@@ -22,7 +22,7 @@ static struct ptx_symbol **chain_of(const struct ptx_symbol *symbol) {
     return symbol->kind == PTX_SYMBOL_RANGE ? &symbol->word->range : &symbol->word->symbol;
 }
 
-static struct ptx_symbol *bind(struct ptx_parser *parser, struct ptx_symbol *symbol, uint32_t depth) {
+static struct ptx_symbol *attach(struct ptx_parser *parser, struct ptx_symbol *symbol, uint32_t depth) {
     symbol->depth = depth;
     symbol->shadowed = *chain_of(symbol);
     *chain_of(symbol) = symbol;
@@ -32,7 +32,7 @@ static struct ptx_symbol *bind(struct ptx_parser *parser, struct ptx_symbol *sym
 
 static struct ptx_symbol *declare_builtin(struct ptx_parser *parser, const char *name,
                                           enum ptx_symbol_kind kind) {
-    return bind(parser, new_symbol(parser, ptx_intern(&parser->words, name, strlen(name)), kind), 0);
+    return attach(parser, new_symbol(parser, ptx_intern(&parser->words, name, strlen(name)), kind), 0);
 }
 
 void ptx_declare_builtins(struct ptx_parser *parser) {
@@ -50,7 +50,7 @@ void ptx_declare_builtins(struct ptx_parser *parser) {
             ptx_special_spelling(name, number, text);
             *strchrnul(text, '.') = '\0';
             struct ptx_symbol *symbol = declare_builtin(parser, text, PTX_SYMBOL_SPECIAL);
-            symbol->special.name = name;
+            symbol->special.name = (uint16_t)name;
             symbol->special.number = number;
             symbol->special.has_components = specials[name].shape == XYZ;
         }
@@ -64,10 +64,10 @@ struct ptx_symbol *ptx_lookup(struct ptx_parser *parser, struct ptx_word *word) 
     for (const struct ptx_symbol *range = word->stem->range; range; range = range->shadowed) {
         if (symbol && symbol->depth >= range->depth) break;
         if (word->number >= range->registers->count) continue;
-        if (word->text[word->stem->length] == '0' && word->length > word->stem->length + 1) // %r01 is %r1
+        if (word->padded) // %r01 is %r1
             return ptx_lookup(
                 parser, ptx_numbered_name(parser, (struct ptx_value){.word = word->stem}, word->number).word);
-        symbol = bind(parser, new_symbol(parser, word, PTX_SYMBOL_REGISTER), range->depth);
+        symbol = attach(parser, new_symbol(parser, word, PTX_SYMBOL_REGISTER), range->depth);
         symbol->registers = range->registers;
         break;
     }
@@ -83,7 +83,7 @@ struct ptx_symbol *ptx_declare(struct ptx_parser *parser, struct ptx_value name,
     else if (earlier && earlier->depth == parser->depth)
         ptx_error(parser, name.position, "'%s' is already declared in this scope", name.word->text);
     else
-        bind(parser, symbol, parser->depth);
+        attach(parser, symbol, parser->depth);
     return symbol;
 }
 

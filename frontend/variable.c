@@ -8,7 +8,7 @@ enum { LARGEST_ALIGNMENT = 1 << 30, WIDEST_VECTOR = 128, POINTEE_SIZE = 48 };
 
 void ptx_begin_declaration(struct ptx_parser *parser, enum ptx_linkage linkage, struct ptx_value space) {
     parser->declaration =
-        (struct ptx_declaration){.linkage = linkage, .space = space.bits, .vector_length = 1};
+        (struct ptx_declaration){.linkage = linkage, .space = (enum ptx_space)space.bits, .vector_length = 1};
 }
 
 void ptx_set_type(struct ptx_parser *parser, struct ptx_value type) {
@@ -38,7 +38,7 @@ void ptx_set_alignment(struct ptx_parser *parser, struct ptx_value alignment) {
 void ptx_set_pointee_space(struct ptx_parser *parser, struct ptx_value space) {
     if (!parser->declaration.is_pointer || parser->declaration.pointee_space)
         ptx_error(parser, space.position, "this declaration already has a state space");
-    parser->declaration.pointee_space = space.bits;
+    parser->declaration.pointee_space = (enum ptx_space)space.bits;
 }
 
 void ptx_set_attribute(struct ptx_parser *parser, struct ptx_value name) {

@@ -82,7 +82,7 @@ static bool check_argument(struct ptx_operand_check *check, struct ptx_operand *
                            const struct ptx_variable *parameter, bool is_result) {
     if (argument->kind == PTX_OPERAND_VARIABLE) {
         const struct ptx_variable *variable = argument->variable;
-        argument->type = parameter->type;
+        argument->type = (uint8_t)parameter->type;
         if (variable->space != PTX_PARAM || argument->offset || argument->negated)
             return ptx_refuse_operand(check, argument, "must be a register, a constant or a .param variable");
         return variable->size == parameter->size ||
@@ -183,6 +183,7 @@ static void report_mismatch(struct verifier *verifier) {
     }
     if (nearest) {
         verifier->check.explain = true;
+        verifier->check.culprit = verifier->instruction->operands;
         unsigned fitted = fit_operands(verifier, nearest);
         report(verifier, verifier->check.culprit->distance, "operand %u of '%s' %s", fitted + 1,
                verifier->check.mnemonic->spelling, verifier->check.fault);

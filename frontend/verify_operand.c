@@ -126,7 +126,7 @@ static bool check_symbol(struct ptx_operand_check *check, const struct ptx_opera
 
 static bool check_scalar(struct ptx_operand_check *check, struct ptx_operand *operand,
                          const struct ptx_rule *rule) {
-    operand->type = rule->type;
+    operand->type = (uint8_t)rule->type;
     if (operand->kind == PTX_OPERAND_NONE) return true;
     if (operand->negated &&
         (operand->kind != PTX_OPERAND_REGISTER || !(rule->flags & (PTX_RULE_NOT | PTX_RULE_MINUS))))
@@ -180,7 +180,7 @@ static bool check_vector(struct ptx_operand_check *check, struct ptx_operand *op
     if (operand->kind != PTX_OPERAND_VECTOR || operand->count < rule->length ||
         operand->count > rule->longest || operand->negated || operand->offset)
         return ptx_refuse_operand(check, operand, "must be a vector of %u", rule->length);
-    operand->type = rule->type;
+    operand->type = (uint8_t)rule->type;
     struct ptx_rule element = *rule;
     if (rule->flags & PTX_RULE_WRITTEN) element.flags |= PTX_RULE_SINK;
     for (unsigned i = 0; i < operand->count; i++) {
@@ -205,7 +205,7 @@ static bool check_pair(struct ptx_operand_check *check, struct ptx_operand *oper
                        const struct ptx_rule *rule) {
     static const struct ptx_rule predicate = {.type = PTX_PRED, .flags = PTX_RULE_WRITTEN | PTX_RULE_SINK};
     if (!(rule->flags & PTX_RULE_MAY_PAIR)) return ptx_refuse_operand(check, operand, "cannot be a pair");
-    operand->type = rule->type;
+    operand->type = (uint8_t)rule->type;
     return check_value(check, &items_of(operand)[0], rule) &&
            check_scalar(check, &items_of(operand)[1], &predicate);
 }
@@ -214,7 +214,7 @@ static bool check_address(struct ptx_operand_check *check, struct ptx_operand *o
                           const struct ptx_rule *rule) {
     if (operand->kind != PTX_OPERAND_ADDRESS || operand->count != 1)
         return ptx_refuse_operand(check, operand, "must be an address in brackets");
-    operand->type = rule->type;
+    operand->type = (uint8_t)rule->type;
     struct ptx_operand *base = items_of(operand);
     if (base->kind == PTX_OPERAND_FUNCTION || base->kind == PTX_OPERAND_FLOAT)
         return ptx_refuse_operand(check, base, "must be the address of data");
@@ -239,7 +239,7 @@ static bool check_image(struct ptx_operand_check *check, struct ptx_operand *ope
     if (operand->kind != PTX_OPERAND_ADDRESS || handles < 1 || handles > most)
         return ptx_refuse_operand(check, operand, "must be %s",
                                   rule->coordinates ? "[handle, {coordinates}]" : "[handle]");
-    operand->type = rule->type;
+    operand->type = (uint8_t)rule->type;
     for (int i = 0; i < handles; i++)
         if (!check_scalar(check, &items_of(operand)[i], &handle)) return false;
     return !rule->coordinates || check_value(check, &items_of(operand)[handles], rule->coordinates);
@@ -257,7 +257,7 @@ static bool is_plain_match(const struct ptx_operand_check *check, const struct p
 bool ptx_check_operand(struct ptx_operand_check *check, struct ptx_operand *operand,
                        const struct ptx_rule *rule) {
     if (is_plain_match(check, operand, rule)) {
-        operand->type = rule->type;
+        operand->type = (uint8_t)rule->type;
         return true;
     }
     if (operand->kind == PTX_OPERAND_NONE) return true;

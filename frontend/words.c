@@ -2,11 +2,17 @@
 
 #include <string.h>
 
-enum { FIRST_CAPACITY = 512, MOST_DIGITS = 10 };
+enum { FIRST_CAPACITY = 512, MOST_DIGITS = 10, FIRST_RUN = 16, MOST_SPARSITY = 8 };
 
 struct ptx_word_slot {
     uint64_t hash;
     struct ptx_word *word;
+};
+
+struct ptx_word_run {
+    struct ptx_word **words; // by number; NULL where one has not been seen
+    uint32_t capacity;
+    uint64_t misses; // which pay for its growth, so that its size is linear in the text's
 };
 
 static uint64_t mix(uint64_t hash) {
@@ -65,6 +71,7 @@ static void split_number(struct ptx_words *words, struct ptx_word *word) {
         number = number * 10 + (word->text[i] - '0');
     if (number > UINT32_MAX) return;
     word->number = (uint32_t)number;
+    word->padded = word->text[start] == '0' && start + 1 < word->length;
     word->stem = ptx_intern(words, word->text, start);
 }
 
@@ -89,4 +96,27 @@ struct ptx_word *ptx_intern(struct ptx_words *words, const char *text, size_t le
             return word;
     }
     return add(words, text, length, hash);
+}
+
+static void add_to_run(struct ptx_words *words, struct ptx_word *word) {
+    if (!word->stem->run) word->stem->run = PTX_NEW(words->scratch, struct ptx_word_run, 1);
+    struct ptx_word_run *run = word->stem->run;
+    if (word->number > FIRST_RUN + MOST_SPARSITY * ++run->misses) return;
+    while (word->number >= run->capacity)
+        run->words = ptx_arena_grow(words->scratch, run->words, &run->capacity, sizeof *run->words);
+    run->words[word->number] = word;
+}
+
+struct ptx_word *ptx_intern_register(struct ptx_words *words, const char *text, size_t length) {
+    size_t start = length;
+    uint64_t number = 0;
+    for (uint64_t weight = 1; start && text[start - 1] >= '0' && text[start - 1] <= '9'; weight *= 10)
+        number += weight * (text[--start] - '0');
+    if (!start || start == length || length - start > MOST_DIGITS || text[start] == '0')
+        return ptx_intern(words, text, length);
+    const struct ptx_word_run *run = ptx_intern(words, text, start)->run;
+    if (run && number < run->capacity && run->words[number]) return run->words[number];
+    struct ptx_word *word = ptx_intern(words, text, length);
+    if (word->stem) add_to_run(words, word);
+    return word;
 }

@@ -18,6 +18,8 @@ struct ptx_word {
         const struct ptx_location *location;
         const char *path;
     };
+    struct ptx_word_run *run; // of a stem, for ptx_intern_register
+    bool padded;              // its number has leading zeros
     uint32_t section, offset; // of a label in debug data, with sections counted from 1
 };
 
@@ -28,3 +30,6 @@ struct ptx_words {
 };
 
 struct ptx_word *ptx_intern(struct ptx_words *words, const char *text, size_t length);
+// The same word, found sooner when it is one of a run such as %r1, %r2, ...: those are used in about their
+// order, which a list by number rewards and a hash table does not.
+struct ptx_word *ptx_intern_register(struct ptx_words *words, const char *text, size_t length);

@@ -172,7 +172,7 @@ def check_modules(judges):
     path = HERE / "syntax.ptx"
     texts = {"as written": path.read_text(), "as printed": judges.run_tool("print", str(path))}
     faults = show(
-        "ptxas refuses", {path.name: how for how, text in texts.items() if not judges.takes(text, "sm_90a")}
+        "ptxas refuses", {how: path.name for how, text in texts.items() if not judges.takes(text, "sm_90a")}
     )
     if not judges.takes(AROUND.format("", ""), "sm_80"):
         faults += show("ptxas refuses", {AROUND: "without a fault in it"})

@@ -26,7 +26,7 @@ static void assert_initial(const char *name, uint64_t size, const void *bytes, s
     const struct ptx_variable *variable = ptx_find_variable(module, name);
     ck_assert_uint_eq(variable->size, size);
     ck_assert_uint_eq(variable->initial_size, count);
-    ck_assert_mem_eq(variable->initial_bytes, bytes, count);
+    ck_assert_msg(!memcmp(variable->initial_bytes, bytes, count), "%s has other bytes", name);
 }
 
 START_TEST(variables) {
@@ -55,7 +55,7 @@ START_TEST(functions) {
     ck_assert(module->version == 83 && module->target == 90 && module->target_suffix == 'a');
     const struct ptx_function *kernel = ptx_find_function(module, "k"),
                               *twice = ptx_find_function(module, "twice");
-    ck_assert_mem_eq(kernel->max_threads, ((uint32_t[]){128, 2, 1}), sizeof kernel->max_threads);
+    ck_assert(kernel->max_threads[0] == 128 && kernel->max_threads[1] == 2 && kernel->max_threads[2] == 1);
     ck_assert_uint_eq(kernel->min_blocks_per_sm, 2);
     ck_assert_uint_eq(kernel->signature.parameters.items[0]->alignment, 8); // 16 is the pointee's
     ck_assert_uint_eq(kernel->signature.parameters.items[1]->size, 24);
