@@ -43,6 +43,7 @@ static void *peek(void *unused) {
 }
 
 START_TEST(the_last_error_is_kept_per_thread_until_read) {
+    messages_collect();
     void *pointer;
     SUCCEEDS(cudaGetLastError());
     FAILS(cudaSetDevice(1), INVALID_DEVICE);

@@ -130,6 +130,7 @@ START_TEST(the_primary_context_is_counted) {
 }
 
 START_TEST(launches_take_arguments_in_both_ways) {
+    messages_collect();
     start();
     void *module, *function = load_fill(&module);
     struct {

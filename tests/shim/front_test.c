@@ -4,8 +4,11 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 
 static const struct {
     unsigned api;
@@ -76,6 +79,22 @@ START_TEST(the_core_is_opened_late_and_kept_private) {
     const char *private_names[] = {"heddle_shim_core", "ZSTD_decompress", "LZ4_decompress_safe", "ffi_call"};
     for (size_t i = 0; i < sizeof private_names / sizeof *private_names; i++)
         ck_assert_msg(!dlsym(RTLD_DEFAULT, private_names[i]), "%s", private_names[i]);
+}
+
+START_TEST(a_front_without_its_core_fails_aloud) {
+    int original = open(BUILD_ROOT "/libcuda_shim/libcudart.so.12", O_RDONLY),
+        copy = memfd_create("front", 0);
+    ck_assert_int_gt(sendfile(copy, original, NULL, INT_MAX), 0);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", copy);
+    void *front = dlopen(path, RTLD_NOW);
+    ck_assert_ptr_nonnull(front);
+    int (*synchronize)(void) = dlsym(front, "cudaDeviceSynchronize");
+    const char *(*describe)(int) = dlsym(front, "cudaGetErrorString");
+    messages_collect();
+    FAILS(synchronize(), NOT_INITIALIZED);
+    ck_assert_ptr_nonnull(strstr(describe(NOT_INITIALIZED), "core"));
+    ck_assert_int_eq(messages_count("cannot load libheddle_core.so"), 1);
 }
 
 START_TEST(an_unwritten_call_is_refused_and_named_once) {
@@ -158,6 +177,7 @@ void unit_tests(TCase *tests) {
                         sizeof fronts / sizeof *fronts);
     tcase_add_loop_test(tests, nothing_else_is_exported, 0, sizeof fronts / sizeof *fronts);
     tcase_add_test(tests, the_core_is_opened_late_and_kept_private);
+    tcase_add_test(tests, a_front_without_its_core_fails_aloud);
     tcase_add_test(tests, an_unwritten_call_is_refused_and_named_once);
     tcase_add_test(tests, a_structure_comes_back_through_the_first_call);
     tcase_add_test(tests, each_runtime_front_has_its_own_abi);

@@ -5,9 +5,10 @@ shim_test_dep = declare_dependency(
   dependencies: [unit_dep, threads_dep, dl_dep],
 )
 
+other_fronts = [shim_fronts['libcuda.so'], shim_fronts['libcudart.so.12']]
 foreach name : ['cudart', 'driver', 'front']
   program = executable(name + '_test', name + '_test.c', dependencies: shim_test_dep)
-  test('shim ' + name, program, suite: 'unit', timeout: 300)
+  test('shim ' + name, program, suite: 'unit', depends: other_fronts, timeout: 300)
 endforeach
 
 if shim_can_redirect
@@ -15,6 +16,7 @@ if shim_can_redirect
   # Higher levels would reorder the stand-in's functions, and lower ones would not align them.
   static_args = ['-O1', '-falign-functions=16']
   static_libraries = {}
+  opened = []
   foreach name, version : {'11': '11', '12': '12', '13': '13', 'linked': '12', 'stripped': '13'}
     static_libraries += {
       name: shared_library(
@@ -26,7 +28,9 @@ if shim_can_redirect
         dependencies: dl_dep,
       ),
     }
+    opened += static_libraries[name]
   endforeach
+  profiler_hook = shared_library('profiler_hook', 'profiler_hook.c')
   program = executable(
     'redirect_test',
     'redirect_test.c',
@@ -36,7 +40,7 @@ if shim_can_redirect
     link_with: static_libraries['linked'],
     dependencies: shim_test_dep,
   )
-  test('shim redirect', program, suite: 'unit', timeout: 300)
+  test('shim redirect', program, suite: 'unit', depends: [opened, profiler_hook], timeout: 300)
 endif
 
 against_toolkit = [files('against_toolkit.py'), meson.project_build_root() / 'libcuda_shim']

@@ -77,6 +77,15 @@ START_TEST(a_stripped_runtime_gets_one_message_when_it_is_used) {
     ck_assert_int_eq(messages_count("-cudart shared"), 1);
 }
 
+START_TEST(a_later_hook_is_still_called) {
+    void *profiler = dlopen(BUILD_ROOT "/tests/shim/libprofiler_hook.so", RTLD_NOW | RTLD_GLOBAL);
+    ck_assert_ptr_nonnull(profiler);
+    const int *calls = dlsym(profiler, "profiler_hook_calls");
+    int before = *calls;
+    open_built("tests/shim/libstatic_13.so");
+    ck_assert_int_eq(*calls, before + 1);
+}
+
 static uint8_t *read_library(size_t *size) {
     FILE *file = fopen(BUILD_ROOT "/tests/shim/libstatic_13.so", "rb");
     ck_assert(file && fseek(file, 0, SEEK_END) == 0);
@@ -126,5 +135,6 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, opened_libraries_each_get_their_own_version);
     tcase_add_test(tests, an_old_runtime_is_left_whole);
     tcase_add_test(tests, a_stripped_runtime_gets_one_message_when_it_is_used);
+    tcase_add_test(tests, a_later_hook_is_still_called);
     tcase_add_test(tests, damaged_files_are_read_within_their_bounds);
 }
