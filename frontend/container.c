@@ -279,3 +279,34 @@ char *ptx_image_text(const struct ptx_image *image, unsigned target, size_t *siz
         --*size;
     return text;
 }
+
+// What cannot be read counts as code, so that the module is visited and its fault is told.
+static bool has_machine_code(const struct ptx_entry *entry) {
+    struct ptx_diagnostics ignored = {0};
+    struct ptx_elf elf;
+    char *plain = entry->kind == PTX_ENTRY_CUBIN ? unpack(entry, &ignored) : NULL;
+    bool found = !plain || !ptx_elf_open(&elf, (const uint8_t *)plain, entry->plain_size, &ignored);
+    for (size_t i = 0; !found && i < elf.section_count; i++)
+        found = !strncmp(ptx_elf_section(&elf, i).name, ".text.", strlen(".text."));
+    free(plain);
+    ptx_diagnostics_free(&ignored);
+    return found;
+}
+
+bool ptx_image_is_hollow(const struct ptx_image *image) {
+    if (ptx_image_choose(image, 0)) return false;
+    for (size_t i = 0; i < image->count; i++)
+        if (has_machine_code(&image->entries[i])) return false;
+    return true;
+}
+
+// It is known by its source file's name, which nvcc puts in the names of static symbols.
+bool ptx_image_is_device_runtime(const struct ptx_image *image) {
+    struct ptx_diagnostics ignored = {0};
+    size_t size;
+    char *text = ptx_image_text(image, 0, &size, &ignored);
+    bool found = text && strstr(text, "_22_cuda_device_runtime_cu_");
+    free(text);
+    ptx_diagnostics_free(&ignored);
+    return found;
+}

@@ -39,11 +39,15 @@ void ptx_image_free(struct ptx_image *image);
 // The PTX entry with the highest target not above `target`, else the lowest above it; NULL without PTX.
 const struct ptx_entry *ptx_image_choose(const struct ptx_image *image, unsigned target);
 
+// Whether it is the module that libcudadevrt adds to a program built with -rdc=true.
+bool ptx_image_is_device_runtime(const struct ptx_image *image);
+
 // Called for each module in turn. The image lasts for the call. Returning false ends the visit.
 typedef bool ptx_image_visitor(void *data, const struct ptx_image *image);
 
 // Visits every module in PTX text, a cubin, a run of fatbins, or a host object, program, shared library or
-// archive. Returns false after a report; the modules before the damage have been visited by then.
+// archive, but for those that nvcc's link step adds. Returns false after a report; the modules before the
+// damage have been visited by then.
 bool ptx_visit_bytes(const void *bytes, size_t size, ptx_image_visitor *visit, void *data,
                      struct ptx_diagnostics *diagnostics);
 // Likewise for a file, of which only the module being visited takes memory.

@@ -79,9 +79,9 @@ pragmas
 declaration: space qualifiers declarators ';';
 space
     : SPACE                                 { ptx_begin_declaration(parser, PTX_INTERNAL, $1); }
-    | LINKAGE SPACE                         { ptx_begin_declaration(parser, $1.bits, $2); }
+    | LINKAGE SPACE                         { ptx_begin_declaration(parser, (enum ptx_linkage)$1.bits, $2); }
     | ALIGN INTEGER SPACE                   { ptx_begin_declaration(parser, PTX_INTERNAL, $3); ptx_set_alignment(parser, $2); }
-    | LINKAGE ALIGN INTEGER SPACE           { ptx_begin_declaration(parser, $1.bits, $4); ptx_set_alignment(parser, $3); };
+    | LINKAGE ALIGN INTEGER SPACE           { ptx_begin_declaration(parser, (enum ptx_linkage)$1.bits, $4); ptx_set_alignment(parser, $3); };
 qualifiers: qualifier | qualifiers qualifier;
 qualifier
     : TYPE                                  { ptx_set_type(parser, $1); }
@@ -125,7 +125,7 @@ function
 header: function_kind signature             { $$ = $2; };
 function_kind
     : FUNCTION                              { ptx_begin_header(parser, PTX_INTERNAL, $1.bits); }
-    | LINKAGE FUNCTION                      { ptx_begin_header(parser, $1.bits, $2.bits); }
+    | LINKAGE FUNCTION                      { ptx_begin_header(parser, (enum ptx_linkage)$1.bits, $2.bits); }
     | function_kind attribute;
 signature: parameter_list function_name parameter_list directives %prec NO_PRAGMA { $$ = $2; };
 function_name: any_name                     { parser->in_results = false; };

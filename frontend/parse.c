@@ -96,6 +96,8 @@ static bool is_scannable(struct ptx_parser *parser, size_t size) {
         problem = "is in UTF-16; save it as UTF-8";
     else if (size && memchr(source->text, '\0', size))
         problem = "has a NUL byte inside, so it is not PTX text";
+    else if (size && !memchr(source->text, '\n', size) && memchr(source->text, '\r', size - 1))
+        problem = "ends its lines with CR alone; save it with LF or CRLF";
     if (problem)
         ptx_report(parser->diagnostics, PTX_INVALID, NULL, (struct ptx_position){0}, "%s %s", source->name,
                    problem);

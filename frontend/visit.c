@@ -29,14 +29,22 @@ static void release_pages(const uint8_t *bytes, size_t size) {
 }
 
 // nvcc -rdc=true puts the PTX in relocatable fatbins, and the machine code linked from it in one more.
-enum origin { WHOLE, RELOCATABLE, BESIDE_RELOCATABLE };
+enum origin { WHOLE, HOST, RELOCATABLE, BESIDE_RELOCATABLE };
+
+static bool comes_from_linker(const struct ptx_image *image, enum origin origin) {
+    switch (origin) {
+    case HOST: return ptx_image_is_hollow(image);
+    case RELOCATABLE: return ptx_image_is_device_runtime(image);
+    case BESIDE_RELOCATABLE: return !ptx_image_choose(image, 0);
+    default: return false;
+    }
+}
 
 static bool visit_module(struct visit *visit, const uint8_t *bytes, size_t size, enum origin origin) {
     struct ptx_image image;
     if (!ptx_image_read(&image, bytes, size, visit->diagnostics)) return false;
     image.relocatable = origin == RELOCATABLE;
-    if (origin != BESIDE_RELOCATABLE || ptx_image_choose(&image, 0))
-        visit->stopped = !visit->visitor(visit->data, &image);
+    if (!comes_from_linker(&image, origin)) visit->stopped = !visit->visitor(visit->data, &image);
     ptx_image_free(&image);
     if (visit->mapped) release_pages(bytes, size);
     return true;
@@ -63,7 +71,7 @@ static bool visit_elf(struct visit *visit, const uint8_t *bytes, size_t size) {
     struct ptx_elf elf;
     if (!ptx_elf_open(&elf, bytes, size, visit->diagnostics)) return false;
     if (elf.is_cubin) return visit_module(visit, bytes, size, WHOLE);
-    enum origin plain = WHOLE;
+    enum origin plain = HOST;
     for (size_t i = 0; i < elf.section_count; i++)
         if (is_relocatable(ptx_elf_section(&elf, i))) plain = BESIDE_RELOCATABLE;
     for (size_t i = 0; i < elf.section_count; i++) {

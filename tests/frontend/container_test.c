@@ -194,6 +194,16 @@ START_TEST(truncation_and_damage) {
     }
 }
 
+START_TEST(fatbin_without_code_is_passed_over) {
+    struct bytes cubin = elf_with(EM_CUDA, _i ? ".text.k" : ".nv.info", "data", 4), fatbin = {0};
+    add_entry(&fatbin, CUBIN, 75, PTX_PLAIN, cubin.at, cubin.size);
+    struct bytes program = elf_with(EM_X86_64, ".nv_fatbin", fatbin.at, fatbin.size);
+    struct ptx_diagnostics diagnostics = {0};
+    int count = 0;
+    ck_assert(ptx_visit_bytes(program.at, program.size, count_module, &count, &diagnostics));
+    ck_assert_int_eq(count, _i);
+}
+
 START_TEST(files) {
     struct bytes object = object_of_two_modules();
     struct ptx_diagnostics diagnostics = {0};
@@ -215,5 +225,6 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, cubins);
     tcase_add_loop_test(tests, lying_sizes, PTX_LZ4, PTX_ZSTD + 1);
     tcase_add_loop_test(tests, truncation_and_damage, 0, 4);
+    tcase_add_loop_test(tests, fatbin_without_code_is_passed_over, 0, 2);
     tcase_add_test(tests, files);
 }

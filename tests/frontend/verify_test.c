@@ -51,6 +51,7 @@ START_TEST(what_is_not_ptx) {
     assert_refused("", 0, "begins with a .version");
     assert_refused("int main() {}", 13, "begins with a .version");
     assert_refused("\xff\xfe.\0v\0", 6, "UTF-16");
+    assert_refused("// a\r.version 8.0\r", 18, "CR alone");
     assert_refused(HEADER "\0.entry k() {}", sizeof HEADER + 13, "NUL byte");
 }
 
