@@ -17,16 +17,11 @@ static const char *owner_name(const struct abi_fatbin_wrapper *wrapper) {
     return slash ? slash + 1 : info.dli_fname;
 }
 
-// libcudadevrt's part is known by its source file's name, which nvcc puts in the names of static symbols.
 static bool is_device_runtime(const void *fatbin) {
     struct ptx_image image = {0};
     struct ptx_diagnostics ignored = {0};
-    size_t size;
-    char *text = NULL;
-    if (ptx_image_read(&image, fatbin, PTX_UNKNOWN_SIZE, &ignored))
-        text = ptx_image_text(&image, 0, &size, &ignored);
-    bool found = text && strstr(text, "_22_cuda_device_runtime_cu_");
-    free(text);
+    bool found =
+        ptx_image_read(&image, fatbin, PTX_UNKNOWN_SIZE, &ignored) && ptx_image_is_device_runtime(&image);
     ptx_image_free(&image);
     ptx_diagnostics_free(&ignored);
     return found;
