@@ -7,6 +7,7 @@
 #include "runtime/scheduler.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -52,7 +53,9 @@ enum gpgpu_status gpgpu_memory_free(struct gpgpu_context *context, uint64_t addr
     if (status == GPGPU_INVALID_VALUE) {
         char place[GPGPU_DESCRIPTION_SIZE];
         gpgpu_allocator_describe(context->allocator, address, place);
-        gpgpu_message("error: this is not the start of an allocation that this call can free: %s", place);
+        gpgpu_message("error: cannot free 0x%" PRIx64
+                      ", which does not start an allocation of the right kind: %s",
+                      address, place);
     }
     return status;
 }

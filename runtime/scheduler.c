@@ -117,12 +117,13 @@ static bool may_start(const struct gpgpu_work *work) {
     return work->kind != GPGPU_WORK_LAUNCH || !held_by_pause(work->scheduler);
 }
 
-// Returns whether a thread waits for this.
-static bool complete(struct gpgpu_work *work) {
+// Ends the queue's first work. Returns whether a thread waits for that.
+static bool complete(struct gpgpu_queue *queue) {
+    struct gpgpu_work *work = queue->first;
     struct gpgpu_scheduler *scheduler = work->scheduler;
     report_end(work);
-    work->queue->first = work->next;
-    work->queue->length--;
+    queue->first = work->next;
+    queue->length--;
     work->done = true;
     bool awaited = work->awaited;
     if (work->kind == GPGPU_WORK_MARK) clock_gettime(CLOCK_MONOTONIC, &work->done_at);
@@ -140,12 +141,13 @@ static void begin(struct gpgpu_work *work) {
 }
 
 // A worker that passes `successor` gets one job there, to run itself.
-static void start(struct gpgpu_work *work, struct gpgpu_job **successor) {
+static void start(struct gpgpu_queue *queue, struct gpgpu_job **successor) {
+    struct gpgpu_work *work = queue->first;
     struct gpgpu_scheduler *scheduler = work->scheduler;
     begin(work);
     if (work->kind == GPGPU_WORK_LAUNCH) scheduler->running_launches++;
     if (work->kind == GPGPU_WORK_MARK) {
-        if (complete(work)) pthread_cond_broadcast(&scheduler->changed);
+        if (complete(queue)) pthread_cond_broadcast(&scheduler->changed);
     } else if (work->kind == GPGPU_WORK_BLOCKING) {
         pthread_cond_broadcast(&scheduler->changed);
     } else if (work->kind == GPGPU_WORK_CALLBACK) {
@@ -164,7 +166,7 @@ static void advance(struct gpgpu_scheduler *scheduler, struct gpgpu_job **succes
         for (struct gpgpu_queue **link = &scheduler->busy, *queue; (queue = *link);) {
             while (queue->first && may_start(queue->first)) {
                 again = again || queue->first->kind == GPGPU_WORK_MARK;
-                start(queue->first, successor);
+                start(queue, successor);
             }
             if (queue->first) {
                 link = &queue->next_busy;
@@ -181,7 +183,7 @@ struct gpgpu_job *gpgpu_work_finish(struct gpgpu_work *work) {
     struct gpgpu_job *successor = NULL;
     pthread_mutex_lock(&scheduler->lock);
     bool on_worker = work->kind == GPGPU_WORK_LAUNCH || work->kind == GPGPU_WORK_TASK;
-    bool awaited = complete(work);
+    bool awaited = complete(work->queue);
     advance(scheduler, on_worker ? &successor : NULL);
     pthread_mutex_unlock(&scheduler->lock);
     if (awaited) pthread_cond_broadcast(&scheduler->changed);
@@ -281,11 +283,15 @@ static enum gpgpu_status check_may_wait(struct gpgpu_scheduler *scheduler) {
     return GPGPU_NOT_PERMITTED;
 }
 
+// The caller holds a reference to the work.
 static void wait_until_done(struct gpgpu_scheduler *scheduler, struct gpgpu_work *work) {
-    gpgpu_work_retain(work);
     work->awaited = true;
     while (!work->done && !is_shut_down(scheduler))
         pthread_cond_wait(&scheduler->changed, &scheduler->lock);
+}
+
+static void wait_for_queued(struct gpgpu_scheduler *scheduler, struct gpgpu_work *work) {
+    wait_until_done(scheduler, gpgpu_work_retain(work));
     gpgpu_work_release(work);
 }
 
@@ -309,7 +315,7 @@ static struct gpgpu_work *pending_work(const struct gpgpu_scheduler *scheduler, 
 
 static void wait_for_scope(struct gpgpu_scheduler *scheduler, struct scope scope) {
     for (struct gpgpu_work *work; !is_shut_down(scheduler) && (work = pending_work(scheduler, scope));)
-        wait_until_done(scheduler, work);
+        wait_for_queued(scheduler, work);
     report_order(scheduler, scope.stream_id, EMU_HOST_STREAM);
 }
 
@@ -378,7 +384,7 @@ void gpgpu_scheduler_throttle(struct gpgpu_scheduler *scheduler, uint64_t stream
         struct gpgpu_work *middle = queue->first;
         for (unsigned skipped = 0; skipped < MOST_QUEUED / 2; skipped++)
             middle = middle->next;
-        wait_until_done(scheduler, middle);
+        wait_for_queued(scheduler, middle);
     }
     pthread_mutex_unlock(&scheduler->lock);
 }

@@ -1,0 +1,238 @@
+#include "runtime/guard.h"
+#include "tests/runtime/fixture.h"
+
+#include <setjmp.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { ANY_DEVICE = GPGPU_MEMORY_DEVICE | GPGPU_MEMORY_MANAGED, LEGACY = GPGPU_LEGACY_STREAM };
+
+START_TEST(allocations_are_aligned_found_and_counted) {
+    uint64_t before, after, total;
+    OK(gpgpu_memory_usage(gpu, &before, &total));
+    ck_assert_uint_eq(before, total);
+    uint64_t small = allocate(GPGPU_MEMORY_DEVICE, 3), large = allocate(GPGPU_MEMORY_DEVICE, 100 << 20);
+    ck_assert_uint_eq((small | large) % 256, 0);
+    OK(gpgpu_memory_usage(gpu, &after, &total));
+    ck_assert_uint_ge(before - after, (100 << 20) + 3);
+
+    struct gpgpu_allocation found;
+    ck_assert(gpgpu_memory_find(gpu, small + 2, &found));
+    ck_assert(found.address == small && found.size == 3 && found.kind == GPGPU_MEMORY_DEVICE);
+    ck_assert(!gpgpu_memory_find(gpu, small + 3, &found));
+    ck_assert(!gpgpu_memory_find(gpu, (uint64_t)&found, &found));
+
+    OK(gpgpu_memory_free(gpu, small, ANY_DEVICE));
+    OK(gpgpu_memory_free(gpu, large, ANY_DEVICE));
+    OK(gpgpu_memory_usage(gpu, &after, &total));
+    ck_assert_uint_eq(after, before);
+    ck_assert_uint_eq(allocate(GPGPU_MEMORY_DEVICE, 0), 0);
+    ck_assert_str_eq(messages(), "");
+}
+END_TEST
+
+START_TEST(too_much_memory_is_refused) {
+    uint64_t address, pitch, total = gpgpu_context_device(gpu)->memory_size;
+    EXPECT(gpgpu_memory_allocate(gpu, GPGPU_MEMORY_DEVICE, UINT64_MAX, 0, &address), GPGPU_OUT_OF_MEMORY);
+    EXPECT(gpgpu_memory_allocate(gpu, GPGPU_MEMORY_PINNED, total + 1, 0, &address), GPGPU_OUT_OF_MEMORY);
+    EXPECT(gpgpu_memory_allocate_pitched(gpu, UINT64_C(1) << 40, 1 << 24, &address, &pitch),
+           GPGPU_OUT_OF_MEMORY);
+    allocate(GPGPU_MEMORY_DEVICE, 1 << 20);
+    EXPECT(gpgpu_memory_allocate(gpu, GPGPU_MEMORY_DEVICE, total, 0, &address), GPGPU_OUT_OF_MEMORY);
+    OK(gpgpu_context_error(gpu));
+}
+END_TEST
+
+START_TEST(a_bad_free_is_refused) {
+    uint64_t device = allocate(GPGPU_MEMORY_DEVICE, 64), pinned = allocate(GPGPU_MEMORY_PINNED, 64);
+    OK(gpgpu_memory_free(gpu, 0, ANY_DEVICE));
+    EXPECT(gpgpu_memory_free(gpu, device + 4, ANY_DEVICE), GPGPU_INVALID_VALUE);
+    EXPECT_SAID("4 bytes into the 64-byte device allocation");
+    EXPECT(gpgpu_memory_free(gpu, pinned, ANY_DEVICE), GPGPU_INVALID_VALUE);
+    EXPECT(gpgpu_memory_free(gpu, variable_of(load(PTX_HEADER ".global .u32 x;"), "x"), ANY_DEVICE),
+           GPGPU_INVALID_VALUE);
+    OK(gpgpu_memory_free(gpu, device, ANY_DEVICE));
+    EXPECT(gpgpu_memory_free(gpu, device, ANY_DEVICE), GPGPU_INVALID_VALUE);
+    EXPECT_SAID("already freed");
+}
+END_TEST
+
+START_TEST(a_free_waits_for_launches) {
+    _Atomic uint32_t *total = pinned_words(1);
+    uint64_t spare = allocate(GPGPU_MEMORY_DEVICE, 4);
+    OK(start_grid(basic_kernel("count"), 2000, 256, (uint64_t)total));
+    OK(gpgpu_memory_free(gpu, spare, ANY_DEVICE));
+    ck_assert_uint_eq(*total, 512000);
+}
+END_TEST
+
+START_TEST(a_small_overrun_passes_and_a_gap_follows) {
+    uint64_t page = (uint64_t)getpagesize(), first = allocate(GPGPU_MEMORY_DEVICE, page);
+    allocate(GPGPU_MEMORY_DEVICE, page);
+    OK(start(basic_kernel("store"), LEGACY, first + page + 252, 1));
+    OK(gpgpu_context_synchronize(gpu));
+    OK(start(basic_kernel("store"), LEGACY, first + 2 * page, 1));
+    EXPECT(gpgpu_context_synchronize(gpu), GPGPU_ILLEGAL_ADDRESS);
+}
+END_TEST
+
+START_TEST(registered_memory_is_exact) {
+    static uint32_t words[4];
+    OK(gpgpu_memory_register(gpu, words + 1, 8, false, 0));
+    EXPECT(gpgpu_memory_register(gpu, words, 5, false, 0), GPGPU_ALREADY_REGISTERED);
+    EXPECT(gpgpu_memory_unregister(gpu, words + 2), GPGPU_NOT_REGISTERED);
+    OK(start(basic_kernel("store"), LEGACY, (uint64_t)(words + 2), 7));
+    OK(start(basic_kernel("store"), LEGACY, (uint64_t)(words + 3), 8));
+    EXPECT(gpgpu_context_synchronize(gpu), GPGPU_ILLEGAL_ADDRESS);
+    ck_assert(words[2] == 7 && words[3] == 0);
+}
+END_TEST
+
+START_TEST(only_the_programs_own_memory_can_be_registered) {
+    size_t page = (size_t)getpagesize();
+    char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uint64_t device = allocate(GPGPU_MEMORY_DEVICE, 8);
+    munmap(pages + page, page);
+    EXPECT(gpgpu_memory_register(gpu, pages, page + 1, false, 0), GPGPU_INVALID_VALUE);
+    EXPECT(gpgpu_memory_register(gpu, (void *)device, 8, false, 0), GPGPU_INVALID_VALUE);
+    EXPECT(gpgpu_memory_register(gpu, NULL, 8, false, 0), GPGPU_INVALID_VALUE);
+    for (int round = 0; round < 2; round++) {
+        OK(gpgpu_memory_register(gpu, pages, page, true, 0));
+        EXPECT(copy_bytes((uint64_t)pages, device, 8, LEGACY, false), GPGPU_INVALID_VALUE);
+        OK(gpgpu_memory_unregister(gpu, pages));
+    }
+}
+END_TEST
+
+START_TEST(a_box_is_copied_row_by_row) {
+    uint8_t source[3][4][5], back[2][2][3] = {0};
+    for (size_t i = 0; i < sizeof source; i++)
+        ((uint8_t *)source)[i] = (uint8_t)i;
+    uint64_t device, pitch;
+    OK(gpgpu_memory_allocate_pitched(gpu, 3, 4, &device, &pitch));
+    struct gpgpu_place middle = {device, pitch, 2 * pitch, true};
+    _Atomic uint32_t *release = hold(LEGACY);
+    OK(gpgpu_copy(gpu, &(struct gpgpu_copy){
+                           middle, {(uint64_t)&source[1][2][1], 5, 20, false}, {3, 2, 2}, LEGACY, true}));
+    memset(source, 0xff, sizeof source); // pageable memory is free again once the call returns
+    *release = 1;
+    OK(gpgpu_copy(gpu, &(struct gpgpu_copy){{(uint64_t)back, 3, 6, false}, middle, {3, 2, 2}, LEGACY, true}));
+    ck_assert_mem_eq(back, ((uint8_t[]){31, 32, 33, 36, 37, 38, 51, 52, 53, 56, 57, 58}), sizeof back);
+}
+END_TEST
+
+START_TEST(bad_copies_are_refused) {
+    uint64_t device = allocate(GPGPU_MEMORY_DEVICE, 100);
+    char host[200];
+    EXPECT(copy_bytes(device + 1, (uint64_t)host, 100, LEGACY, false), GPGPU_INVALID_VALUE);
+    EXPECT_SAID("cannot write 100 bytes");
+    EXPECT(copy_bytes((uint64_t)host, device + 100, 1, LEGACY, false), GPGPU_INVALID_VALUE);
+    EXPECT(copy_bytes(0, device, 1, LEGACY, false), GPGPU_INVALID_VALUE);
+    EXPECT(copy_bytes(device, (uint64_t)host, UINT64_MAX, LEGACY, false), GPGPU_INVALID_VALUE);
+    EXPECT(copy_bytes(device, (uint64_t)host, 1, 12345, true), GPGPU_INVALID_HANDLE);
+    OK(copy_bytes(0, 0, 0, LEGACY, false));
+
+    struct gpgpu_copy copy = {
+        {device, 9, 0, true}, {(uint64_t)host, 10, 0, false}, {10, 2, 1}, LEGACY, false};
+    EXPECT(gpgpu_copy(gpu, &copy), GPGPU_INVALID_PITCH);
+    copy.destination.pitch = 91;
+    EXPECT(gpgpu_copy(gpu, &copy), GPGPU_INVALID_VALUE);
+    copy.destination.pitch = 90;
+    OK(gpgpu_copy(gpu, &copy));
+    copy.source.on_device = true;
+    EXPECT(gpgpu_copy(gpu, &copy), GPGPU_INVALID_VALUE);
+}
+END_TEST
+
+START_TEST(fills_repeat_their_value) {
+    enum { WORDS = 300001 };
+    uint64_t device = allocate(GPGPU_MEMORY_DEVICE, 4 * (uint64_t)(WORDS + 1));
+    struct gpgpu_place place = {.address = device, .pitch = 8};
+    OK(gpgpu_fill(gpu,
+                  &(struct gpgpu_fill){place, {4 * (uint64_t)(WORDS + 1), 1, 1}, 0x1ab, 1, LEGACY, false}));
+    OK(gpgpu_fill(gpu,
+                  &(struct gpgpu_fill){place, {4 * (uint64_t)WORDS, 1, 1}, 0x01020304, 4, LEGACY, true}));
+    OK(gpgpu_fill(gpu, &(struct gpgpu_fill){place, {6, 2, 1}, 0xbeef, 2, LEGACY, false}));
+    static const uint32_t expected[][2] = {{0, 0xbeefbeef}, {1, 0x0102beef},         {3, 0x0102beef},
+                                           {4, 0x01020304}, {WORDS - 1, 0x01020304}, {WORDS, 0xabababab}};
+    for (size_t i = 0; i < sizeof expected / sizeof *expected; i++)
+        ck_assert_uint_eq(read_word(device + 4 * (uint64_t)expected[i][0]), expected[i][1]);
+
+    place.address = device + 2;
+    EXPECT(gpgpu_fill(gpu, &(struct gpgpu_fill){place, {4, 1, 1}, 0, 4, LEGACY, false}), GPGPU_INVALID_VALUE);
+    place.address = (uint64_t)&place;
+    EXPECT(gpgpu_fill(gpu, &(struct gpgpu_fill){place, {4, 1, 1}, 0, 1, LEGACY, false}), GPGPU_INVALID_VALUE);
+}
+END_TEST
+
+START_TEST(work_that_stays_on_the_device_does_not_block) {
+    uint64_t a = allocate(GPGPU_MEMORY_DEVICE, 4), b = allocate(GPGPU_MEMORY_DEVICE, 4);
+    _Atomic uint32_t *result = pinned_words(1), *release = hold(LEGACY);
+    OK(gpgpu_fill(gpu, &(struct gpgpu_fill){{.address = a}, {4, 1, 1}, 9, 4, LEGACY, false}));
+    OK(copy_bytes(b, a, 4, LEGACY, false));
+    OK(copy_bytes((uint64_t)result, b, 4, LEGACY, true));
+    settle();
+    ck_assert_uint_eq(*result, 0);
+    *release = 1;
+    OK(gpgpu_stream_synchronize(gpu, LEGACY));
+    ck_assert_uint_eq(*result, 9);
+}
+END_TEST
+
+static sigjmp_buf after_crash;
+
+static void programs_handler(int signal) {
+    siglongjmp(after_crash, signal);
+}
+
+static void our_handler(int signal, siginfo_t *info, void *machine) {
+    gpgpu_guard_handle(gpu, signal, info, machine);
+}
+
+START_TEST(a_host_touch_is_explained_and_passed_on) {
+    signal(SIGSEGV, programs_handler);
+    gpgpu_guard_enable(gpu, our_handler);
+    volatile char *device = (char *)allocate(GPGPU_MEMORY_DEVICE, 16);
+    volatile char *other = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (!sigsetjmp(after_crash, 1)) *other = 1;
+    ck_assert_str_eq(messages(), "");
+    if (!sigsetjmp(after_crash, 1)) device[5] = 1;
+    EXPECT_SAID("host code touched device memory");
+    EXPECT_SAID("5 bytes into the 16-byte device allocation");
+}
+END_TEST
+
+START_TEST(a_host_touch_still_crashes) {
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    signal(SIGSEGV, SIG_DFL);
+    gpgpu_guard_enable(gpu, our_handler);
+    *(volatile char *)allocate(GPGPU_MEMORY_DEVICE, 16) = 1;
+}
+END_TEST
+
+START_TEST(host_access_allows_the_touch) {
+    restart((struct gpgpu_options){.host_access = true});
+    uint64_t device = allocate(GPGPU_MEMORY_DEVICE, 4);
+    *(uint32_t *)device = 5;
+    ck_assert_uint_eq(read_word(device), 5);
+}
+END_TEST
+
+void unit_tests(TCase *tests) {
+    use_fixture(tests);
+    tcase_add_test_raise_signal(tests, a_host_touch_still_crashes, SIGSEGV);
+    tcase_add_test(tests, allocations_are_aligned_found_and_counted);
+    tcase_add_test(tests, too_much_memory_is_refused);
+    tcase_add_test(tests, a_bad_free_is_refused);
+    tcase_add_test(tests, a_free_waits_for_launches);
+    tcase_add_test(tests, a_small_overrun_passes_and_a_gap_follows);
+    tcase_add_test(tests, registered_memory_is_exact);
+    tcase_add_test(tests, only_the_programs_own_memory_can_be_registered);
+    tcase_add_test(tests, a_box_is_copied_row_by_row);
+    tcase_add_test(tests, bad_copies_are_refused);
+    tcase_add_test(tests, fills_repeat_their_value);
+    tcase_add_test(tests, work_that_stays_on_the_device_does_not_block);
+    tcase_add_test(tests, a_host_touch_is_explained_and_passed_on);
+    tcase_add_test(tests, host_access_allows_the_touch);
+}
