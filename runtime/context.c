@@ -62,7 +62,6 @@ enum gpgpu_status gpgpu_context_create(const struct gpgpu_options *options, stru
     if (!context) return GPGPU_OUT_OF_MEMORY;
     *context = (struct gpgpu_context){
         .options = *options,
-        .process = getpid(),
         .device_lock = PTHREAD_MUTEX_INITIALIZER,
         .events = {.lock = PTHREAD_MUTEX_INITIALIZER, .handles = {.kind = GPGPU_EVENT_HANDLE}},
     };
@@ -95,12 +94,8 @@ void gpgpu_context_destroy(struct gpgpu_context *context) {
     free(context);
 }
 
-bool gpgpu_context_is_forked(const struct gpgpu_context *context) {
-    return context->process != getpid();
-}
-
 void gpgpu_context_shut_down(struct gpgpu_context *context) {
-    if (!gpgpu_context_is_forked(context)) gpgpu_scheduler_shut_down(context->scheduler);
+    gpgpu_scheduler_shut_down(context->scheduler);
 }
 
 enum gpgpu_status gpgpu_context_after_wait(struct gpgpu_context *context, enum gpgpu_status status) {

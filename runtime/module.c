@@ -70,7 +70,7 @@ enum gpgpu_status gpgpu_module_register(struct gpgpu_context *context, const cha
 }
 
 void gpgpu_module_unregister(struct gpgpu_context *context, uint64_t module) {
-    if (gpgpu_context_is_forked(context)) return;
+    if (gpgpu_scheduler_is_orphaned(context->scheduler)) return;
     struct gpgpu_module *withdrawn = withdraw(context->modules, module);
     if (withdrawn) retire(context, withdrawn, gpgpu_scheduler_try_pause(context->scheduler));
 }

@@ -28,7 +28,6 @@ struct gpgpu_guard {
 
 struct gpgpu_context {
     struct gpgpu_options options; // with the thread count settled
-    pid_t process;
 
     pthread_mutex_t device_lock;
     atomic_bool device_is_fixed;
@@ -50,9 +49,6 @@ struct gpgpu_context {
 enum gpgpu_status gpgpu_context_after_wait(struct gpgpu_context *context, enum gpgpu_status status);
 // gpgpu_scheduler_pause, as such a wait.
 enum gpgpu_status gpgpu_context_pause(struct gpgpu_context *context);
-
-// The child of a fork has none of the threads, and may have inherited a lock that one of them held.
-bool gpgpu_context_is_forked(const struct gpgpu_context *context);
 
 // Finds a kernel, lowers it if that is still to do, and locks the modules. It unlocks them only on failure.
 enum gpgpu_status gpgpu_kernel_acquire(struct gpgpu_context *context, uint64_t handle,

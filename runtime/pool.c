@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct gpgpu_pool {
     pthread_mutex_t lock;
@@ -11,6 +12,7 @@ struct gpgpu_pool {
     unsigned queued;
     unsigned idle; // threads that will look at the queue before they run anything, those just starting too
     bool stopping;
+    _Atomic pid_t process; // that the threads are in, or 0
     const char *thread_name;
     unsigned thread_count, most_threads;
     pthread_t threads[];
@@ -77,6 +79,7 @@ static void start_thread(struct gpgpu_pool *pool) {
         sigdelset(&blocked, synchronous[i]);
     pthread_sigmask(SIG_BLOCK, &blocked, &saved);
     if (pthread_create(&pool->threads[pool->thread_count], NULL, serve, pool) == 0) {
+        pool->process = getpid();
         pool->thread_count++;
         pool->idle++;
     }
@@ -106,6 +109,10 @@ bool gpgpu_pool_owns_this_thread(struct gpgpu_pool *pool) {
         owns = owns || pthread_equal(pool->threads[i], pthread_self());
     pthread_mutex_unlock(&pool->lock);
     return owns;
+}
+
+bool gpgpu_pool_is_orphaned(struct gpgpu_pool *pool) {
+    return pool->process && pool->process != getpid();
 }
 
 void gpgpu_pool_join(struct gpgpu_pool *pool) {

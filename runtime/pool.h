@@ -23,6 +23,9 @@ bool gpgpu_pool_prepare(struct gpgpu_pool *pool);
 void gpgpu_pool_submit(struct gpgpu_pool *pool, struct gpgpu_job *job);
 
 bool gpgpu_pool_owns_this_thread(struct gpgpu_pool *pool);
+// True in the child of a fork that came after the first thread started. The child has none of the threads,
+// and may have inherited a lock that one of them held, so no other call is safe.
+bool gpgpu_pool_is_orphaned(struct gpgpu_pool *pool);
 
 // Ends each thread after its present turn, and waits for them. Jobs that remain or come later stay queued.
 void gpgpu_pool_join(struct gpgpu_pool *pool);

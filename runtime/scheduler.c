@@ -283,16 +283,10 @@ static enum gpgpu_status check_may_wait(struct gpgpu_scheduler *scheduler) {
     return GPGPU_NOT_PERMITTED;
 }
 
-// The caller holds a reference to the work.
-static void wait_until_done(struct gpgpu_scheduler *scheduler, struct gpgpu_work *work) {
+// Returns when the work is done at the latest, and by then it may be gone.
+static void sleep_on(struct gpgpu_scheduler *scheduler, struct gpgpu_work *work) {
     work->awaited = true;
-    while (!work->done && !is_shut_down(scheduler))
-        pthread_cond_wait(&scheduler->changed, &scheduler->lock);
-}
-
-static void wait_for_queued(struct gpgpu_scheduler *scheduler, struct gpgpu_work *work) {
-    wait_until_done(scheduler, gpgpu_work_retain(work));
-    gpgpu_work_release(work);
+    pthread_cond_wait(&scheduler->changed, &scheduler->lock);
 }
 
 // What a wait for a stream covers; all streams when `stream_id` is DEVICE_ID.
@@ -315,7 +309,7 @@ static struct gpgpu_work *pending_work(const struct gpgpu_scheduler *scheduler, 
 
 static void wait_for_scope(struct gpgpu_scheduler *scheduler, struct scope scope) {
     for (struct gpgpu_work *work; !is_shut_down(scheduler) && (work = pending_work(scheduler, scope));)
-        wait_for_queued(scheduler, work);
+        sleep_on(scheduler, work);
     report_order(scheduler, scope.stream_id, EMU_HOST_STREAM);
 }
 
@@ -335,7 +329,8 @@ enum gpgpu_status gpgpu_scheduler_await_work(struct gpgpu_scheduler *scheduler, 
     enum gpgpu_status status = wait ? check_may_wait(scheduler) : GPGPU_OK;
     if (status) return status;
     pthread_mutex_lock(&scheduler->lock);
-    if (wait) wait_until_done(scheduler, work);
+    while (wait && !work->done && !is_shut_down(scheduler))
+        sleep_on(scheduler, work);
     if (work->done) report_order(scheduler, work->id, EMU_HOST_STREAM);
     status = conclude(scheduler, work->done);
     pthread_mutex_unlock(&scheduler->lock);
@@ -384,7 +379,7 @@ void gpgpu_scheduler_throttle(struct gpgpu_scheduler *scheduler, uint64_t stream
         struct gpgpu_work *middle = queue->first;
         for (unsigned skipped = 0; skipped < MOST_QUEUED / 2; skipped++)
             middle = middle->next;
-        wait_for_queued(scheduler, middle);
+        sleep_on(scheduler, middle);
     }
     pthread_mutex_unlock(&scheduler->lock);
 }
@@ -558,8 +553,13 @@ struct gpgpu_scheduler *gpgpu_scheduler_create(unsigned workers, struct gpgpu_ob
     return NULL;
 }
 
+bool gpgpu_scheduler_is_orphaned(struct gpgpu_scheduler *scheduler) {
+    return gpgpu_pool_is_orphaned(scheduler->workers) || gpgpu_pool_is_orphaned(scheduler->callbacks);
+}
+
 // A callback may be blocked in the program's code, so its thread is not waited for.
 void gpgpu_scheduler_shut_down(struct gpgpu_scheduler *scheduler) {
+    if (gpgpu_scheduler_is_orphaned(scheduler)) return;
     pthread_mutex_lock(&scheduler->lock);
     scheduler->failure = GPGPU_SHUT_DOWN;
     scheduler->error = GPGPU_SHUT_DOWN;

@@ -49,6 +49,8 @@ struct gpgpu_job *gpgpu_work_finish(struct gpgpu_work *work);
 struct gpgpu_scheduler *gpgpu_scheduler_create(unsigned workers, struct gpgpu_observers *observers);
 void gpgpu_scheduler_shut_down(struct gpgpu_scheduler *scheduler);
 void gpgpu_scheduler_destroy(struct gpgpu_scheduler *scheduler);
+// See gpgpu_pool_is_orphaned.
+bool gpgpu_scheduler_is_orphaned(struct gpgpu_scheduler *scheduler);
 
 enum gpgpu_status gpgpu_scheduler_open_stream(struct gpgpu_scheduler *scheduler, bool non_blocking,
                                               int priority, uint64_t *stream);

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { LEGACY = GPGPU_LEGACY_STREAM };
@@ -69,6 +70,19 @@ START_TEST(a_shutdown_abandons_endless_work) {
     EXPECT(gpgpu_memory_free(gpu, (uint64_t)words, GPGPU_MEMORY_PINNED), GPGPU_SHUT_DOWN);
     EXPECT(gpgpu_context_reset(gpu), GPGPU_SHUT_DOWN);
     ck_assert_str_eq(messages(), "");
+}
+END_TEST
+
+START_TEST(the_child_of_a_fork_can_exit) {
+    hold(LEGACY);
+    pid_t child = fork();
+    if (child == 0) {
+        gpgpu_context_shut_down(gpu);
+        _exit(7);
+    }
+    int status;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert(WIFEXITED(status) && WEXITSTATUS(status) == 7);
 }
 END_TEST
 
@@ -201,6 +215,7 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, workers_leave_signals_to_the_program);
     tcase_add_test(tests, two_contexts_share_nothing);
     tcase_add_test(tests, a_shutdown_abandons_endless_work);
+    tcase_add_test(tests, the_child_of_a_fork_can_exit);
     tcase_add_test(tests, limits_are_checked_and_reset);
     tcase_add_test(tests, many_host_threads_work_at_once);
     tcase_add_test(tests, an_observer_learns_what_follows_what);
