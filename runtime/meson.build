@@ -10,6 +10,7 @@ runtime_needs = [emu_dep, ffi_dep, cc.find_library('dl', required: false)]
 runtime_lib = static_library(
   'runtime',
   'allocator.c',
+  'bell.c',
   'context.c',
   'copy.c',
   'device.c',

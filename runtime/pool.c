@@ -1,13 +1,14 @@
 #include "runtime/pool.h"
 
-#include <pthread.h>
+#include "runtime/bell.h"
+
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 struct gpgpu_pool {
     pthread_mutex_t lock;
-    pthread_cond_t wake;
+    struct gpgpu_bell wake;
     struct gpgpu_job *first, *last;
     unsigned queued;
     unsigned idle; // threads that will look at the queue before they run anything, those just starting too
@@ -23,7 +24,7 @@ struct gpgpu_pool *gpgpu_pool_create(unsigned most_threads, const char *thread_n
     if (!pool) return NULL;
     *pool = (struct gpgpu_pool){
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .wake = PTHREAD_COND_INITIALIZER,
+        .wake = {.condition = PTHREAD_COND_INITIALIZER},
         .thread_name = thread_name,
         .most_threads = most_threads,
     };
@@ -58,7 +59,7 @@ static void *serve(void *argument) {
     pthread_mutex_lock(&pool->lock);
     while (!pool->stopping) {
         if (!pool->first) {
-            pthread_cond_wait(&pool->wake, &pool->lock);
+            gpgpu_bell_wait(&pool->wake, &pool->lock);
             continue;
         }
         pool->idle--;
@@ -99,7 +100,7 @@ void gpgpu_pool_submit(struct gpgpu_pool *pool, struct gpgpu_job *job) {
     push(pool, job);
     if (pool->queued > pool->idle) start_thread(pool);
     pthread_mutex_unlock(&pool->lock);
-    pthread_cond_signal(&pool->wake);
+    gpgpu_bell_ring_one(&pool->wake);
 }
 
 bool gpgpu_pool_owns_this_thread(struct gpgpu_pool *pool) {
@@ -120,7 +121,7 @@ void gpgpu_pool_join(struct gpgpu_pool *pool) {
     unsigned count = pool->stopping ? 0 : pool->thread_count;
     pool->stopping = true;
     pthread_mutex_unlock(&pool->lock);
-    pthread_cond_broadcast(&pool->wake);
+    gpgpu_bell_ring_all(&pool->wake);
     // A job may itself end the process.
     for (unsigned i = 0; i < count; i++)
         if (!pthread_equal(pool->threads[i], pthread_self())) pthread_join(pool->threads[i], NULL);

@@ -1,5 +1,6 @@
 #include "runtime/scheduler.h"
 
+#include "runtime/bell.h"
 #include "runtime/handles.h"
 #include "runtime/message.h"
 
@@ -22,7 +23,7 @@ struct gpgpu_queue {
 
 struct gpgpu_scheduler {
     pthread_mutex_t lock;
-    pthread_cond_t changed; // awaited work is done, blocking work may run, or a pause may begin
+    struct gpgpu_bell changed; // awaited work is done, blocking work may run, or a pause may begin
     struct gpgpu_pool *workers, *callbacks;
     struct gpgpu_observers *observers;
 
@@ -147,9 +148,9 @@ static void start(struct gpgpu_queue *queue, struct gpgpu_job **successor) {
     begin(work);
     if (work->kind == GPGPU_WORK_LAUNCH) scheduler->running_launches++;
     if (work->kind == GPGPU_WORK_MARK) {
-        if (complete(queue)) pthread_cond_broadcast(&scheduler->changed);
+        if (complete(queue)) gpgpu_bell_ring_all(&scheduler->changed);
     } else if (work->kind == GPGPU_WORK_BLOCKING) {
-        pthread_cond_broadcast(&scheduler->changed);
+        gpgpu_bell_ring_all(&scheduler->changed);
     } else if (work->kind == GPGPU_WORK_CALLBACK) {
         gpgpu_pool_submit(scheduler->callbacks, &work->job);
     } else if (successor && !*successor) {
@@ -186,7 +187,7 @@ struct gpgpu_job *gpgpu_work_finish(struct gpgpu_work *work) {
     bool awaited = complete(work->queue);
     advance(scheduler, on_worker ? &successor : NULL);
     pthread_mutex_unlock(&scheduler->lock);
-    if (awaited) pthread_cond_broadcast(&scheduler->changed);
+    if (awaited) gpgpu_bell_ring_all(&scheduler->changed);
     return successor;
 }
 
@@ -286,7 +287,7 @@ static enum gpgpu_status check_may_wait(struct gpgpu_scheduler *scheduler) {
 // Returns when the work is done at the latest, and by then it may be gone.
 static void sleep_on(struct gpgpu_scheduler *scheduler, struct gpgpu_work *work) {
     work->awaited = true;
-    pthread_cond_wait(&scheduler->changed, &scheduler->lock);
+    gpgpu_bell_wait(&scheduler->changed, &scheduler->lock);
 }
 
 // What a wait for a stream covers; all streams when `stream_id` is DEVICE_ID.
@@ -420,7 +421,7 @@ static enum gpgpu_status assign(struct gpgpu_queue *queue, struct gpgpu_work *wo
 static enum gpgpu_status run_blocking(struct gpgpu_scheduler *scheduler, struct gpgpu_work *work) {
     uint64_t id = work->id;
     while (!work->started && !is_shut_down(scheduler))
-        pthread_cond_wait(&scheduler->changed, &scheduler->lock);
+        gpgpu_bell_wait(&scheduler->changed, &scheduler->lock);
     if (!work->started) return GPGPU_SHUT_DOWN;
     pthread_mutex_unlock(&scheduler->lock);
     work->job.run(&work->job);
@@ -465,8 +466,8 @@ static void wait_for_launches(struct gpgpu_scheduler *scheduler) {
     deadline.tv_sec += PAUSE_PATIENCE_SECONDS;
     while (scheduler->running_launches && !is_shut_down(scheduler)) {
         if (scheduler->pause_is_overdue) {
-            pthread_cond_wait(&scheduler->changed, &scheduler->lock);
-        } else if (pthread_cond_timedwait(&scheduler->changed, &scheduler->lock, &deadline) != 0) {
+            gpgpu_bell_wait(&scheduler->changed, &scheduler->lock);
+        } else if (pthread_cond_timedwait(&scheduler->changed.condition, &scheduler->lock, &deadline) != 0) {
             scheduler->pause_is_overdue = true;
             advance(scheduler, NULL);
         }
@@ -536,7 +537,7 @@ struct gpgpu_scheduler *gpgpu_scheduler_create(unsigned workers, struct gpgpu_ob
     if (!scheduler) return NULL;
     *scheduler = (struct gpgpu_scheduler){
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER,
+        .changed = {.condition = PTHREAD_COND_INITIALIZER},
         .workers = gpgpu_pool_create(workers, "heddle worker"),
         .callbacks = gpgpu_pool_create(1, "heddle callback"),
         .observers = observers,
@@ -564,7 +565,7 @@ void gpgpu_scheduler_shut_down(struct gpgpu_scheduler *scheduler) {
     scheduler->failure = GPGPU_SHUT_DOWN;
     scheduler->error = GPGPU_SHUT_DOWN;
     pthread_mutex_unlock(&scheduler->lock);
-    pthread_cond_broadcast(&scheduler->changed);
+    gpgpu_bell_ring_all(&scheduler->changed);
     gpgpu_pool_join(scheduler->workers);
 }
 
