@@ -1,1 +1,94 @@
-emu_dep = declare_dependency(dependencies: [frontend_dep, threads_dep, math_dep])
+# Registers are read as whichever type an operation needs, and masks are only ever passed to inlined functions.
+emu_args = ['-fno-strict-aliasing', '-Wno-psabi']
+
+operation_sources = files(
+  'ops/approximate.c',
+  'ops/atomic.c',
+  'ops/bits.c',
+  'ops/compare.c',
+  'ops/control.c',
+  'ops/convert.c',
+  'ops/float.c',
+  'ops/forms.c',
+  'ops/half.c',
+  'ops/integer.c',
+  'ops/memory.c',
+  'ops/memory_local.c',
+  'ops/memory_slow.c',
+  'ops/move.c',
+  'ops/observe.c',
+  'ops/system.c',
+  'ops/table.c',
+  'ops/warp.c',
+)
+
+# The lane loops are plain C, which these let the compiler vectorise without changing a result.
+operation_args = ['-fno-math-errno', '-fno-trapping-math'] + cc.get_supported_arguments('-Wno-pass-failed')
+# Tracking variables through so much inlining would triple the build time.
+if get_option('debug')
+  operation_args += '-g1'
+endif
+optimized = get_option('optimization') == '2' and get_option('b_sanitize') == 'none'
+
+variants = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  variants += {'avx2': ['-mavx2', '-mfma', '-mbmi', '-mbmi2', '-mpopcnt'] + (optimized ? ['-O3'] : [])}
+endif
+
+operation_libs = []
+foreach variant, variant_args : variants
+  operation_libs += static_library(
+    'emu_' + variant,
+    operation_sources,
+    c_args: emu_args + operation_args + variant_args + ['-DEMU_VARIANT=' + variant],
+    include_directories: root_include,
+  )
+endforeach
+
+emu_lib = static_library(
+  'emu',
+  'address_map.c',
+  'compile.c',
+  'listing.c',
+  'lower/addresses.c',
+  'lower/atomic.c',
+  'lower/bits.c',
+  'lower/calls.c',
+  'lower/compare.c',
+  'lower/control.c',
+  'lower/convert.c',
+  'lower/float.c',
+  'lower/half.c',
+  'lower/integer.c',
+  'lower/lowering.c',
+  'lower/memory.c',
+  'lower/move.c',
+  'lower/operands.c',
+  'lower/routine.c',
+  'lower/sync.c',
+  'op.c',
+  'passes/call_graph.c',
+  'passes/copies.c',
+  'passes/dead_code.c',
+  'passes/emit.c',
+  'passes/flow.c',
+  'passes/fuse.c',
+  'passes/liveness.c',
+  'passes/order.c',
+  'passes/recursion.c',
+  'passes/slots.c',
+  'passes/usage.c',
+  'run/barrier.c',
+  'run/block.c',
+  'run/fault.c',
+  'run/host_call.c',
+  'run/launch.c',
+  'run/presets.c',
+  'run/spaces.c',
+  'steps.c',
+  'trace.c',
+  c_args: emu_args,
+  link_whole: operation_libs,
+  include_directories: root_include,
+)
+emu_dep = declare_dependency(link_with: emu_lib, dependencies: [frontend_dep, threads_dep, math_dep])

@@ -1,0 +1,130 @@
+// From a kernel to a program: lower all that it can reach, then run the passes.
+#include "emu/lower/addresses.h"
+#include "emu/lower/calls.h"
+#include "emu/passes/passes.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_REGISTERS = 255,
+    REGISTERS_PER_BLOCK = 1 << 16,
+    // What ptxas needs beyond the live values, for a stack pointer and the like.
+    RESERVED_REGISTERS = 4,
+    LEAST_DYNAMIC_SHARED_ALIGNMENT = 16,
+};
+
+uint64_t emu_function_address(uint32_t module_id, const struct ptx_function *function) {
+    const struct ptx_function *target = function->aliasee ? function->aliasee : function;
+    return EMU_FUNCTION_WINDOW + ((uint64_t)(module_id & 0xffff) << 28) + (uint64_t)target->index * 16;
+}
+
+static void optimize(struct emu_compiler *compiler, struct emu_routine *routine) {
+    emu_find_live_values(compiler, routine);
+    emu_propagate_copies(compiler, routine);
+    emu_remove_dead_steps(compiler, routine);
+    emu_fuse_steps(compiler, routine);
+    emu_remove_dead_steps(compiler, routine);
+    emu_simplify_flow(compiler, routine);
+    emu_exit_early(compiler, routine);
+    emu_order_nodes(compiler, routine);
+}
+
+// ptxas spills rather than let a kernel's own bounds be unlaunchable.
+static void estimate_registers(struct emu_program *program) {
+    const struct ptx_function *kernel = program->kernel;
+    const uint32_t *bound = kernel->required_threads[0] ? kernel->required_threads : kernel->max_threads;
+    uint64_t threads = (uint64_t)bound[0] * bound[1] * bound[2] *
+                       (kernel->min_blocks_per_sm ? kernel->min_blocks_per_sm : 1);
+    uint64_t most = threads ? REGISTERS_PER_BLOCK / ((threads + 127) / 128 * 128) / 8 * 8 : MOST_REGISTERS;
+    if (kernel->max_registers && kernel->max_registers < most) most = kernel->max_registers;
+    if (most == 0 || most > MOST_REGISTERS) most = MOST_REGISTERS;
+    uint32_t wanted = program->resources.registers + RESERVED_REGISTERS;
+    program->resources.registers = wanted < most ? wanted : (uint32_t)most;
+}
+
+static bool refuse(struct emu_compiler *compiler, const char *reason) {
+    const struct emu_program *program = compiler->program;
+    ptx_report(compiler->diagnostics, PTX_UNSUPPORTED, &program->module->source, program->kernel->position,
+               "'%s' %s", program->kernel->name, reason);
+    return false;
+}
+
+static bool compile(struct emu_compiler *compiler) {
+    struct emu_program *program = compiler->program;
+    const struct ptx_module *module = program->module;
+    if (module->address_size != 64)
+        return refuse(compiler, "has 32-bit addresses; Heddle needs .address_size 64");
+    if (!program->kernel->is_defined)
+        return refuse(compiler, "is defined in another module, and Heddle cannot link modules");
+    compiler->routine_of = PTX_NEW(&compiler->arena, struct emu_routine *, module->functions.count);
+    compiler->homes = PTX_NEW(&compiler->arena, struct emu_home, module->variables.count);
+    emu_routine_for(compiler, program->kernel);
+    for (uint32_t index = 0; index < compiler->routines.count; index++)
+        emu_lower_routine(compiler, compiler->routines.items[index]);
+    if (compiler->failed) return false;
+
+    PTX_EACH (routine, compiler->routines) {
+        emu_simplify_flow(compiler, *routine);
+        emu_order_nodes(compiler, *routine);
+    }
+    emu_sort_routines(compiler);
+    if (program->stack_bytes > EMU_LARGEST_SPACE)
+        return refuse(compiler, "needs more than 16 MiB of stack for each thread");
+    PTX_EACH (routine, compiler->routines) {
+        if (!program->options.no_optimize) optimize(compiler, *routine);
+        emu_find_live_values(compiler, *routine);
+        emu_save_around_recursion(compiler, *routine);
+    }
+    emu_allocate_slots(compiler);
+    emu_emit(compiler);
+
+    uint32_t alignment = compiler->shared_alignment;
+    program->dynamic_shared_start =
+        (program->resources.static_shared + alignment - 1) / alignment * alignment;
+    estimate_registers(program);
+    return !compiler->failed;
+}
+
+static bool try_to_compile(struct emu_compiler *compiler) {
+    jmp_buf exhausted;
+    compiler->arena.exhausted = compiler->program->arena.exhausted = &exhausted;
+    bool compiled = false;
+    if (setjmp(exhausted) == 0)
+        compiled = compile(compiler);
+    else
+        ptx_report(compiler->diagnostics, PTX_OUT_OF_MEMORY, NULL, (struct ptx_position){0}, "out of memory");
+    compiler->arena.exhausted = compiler->program->arena.exhausted = NULL;
+    return compiled;
+}
+
+struct emu_program *emu_compile(const struct ptx_module *module, const struct ptx_function *kernel,
+                                const struct emu_linkage *linkage, struct emu_compile_options options,
+                                struct ptx_diagnostics *diagnostics) {
+    struct emu_program *program = malloc(sizeof *program);
+    if (!program) {
+        ptx_report(diagnostics, PTX_OUT_OF_MEMORY, NULL, (struct ptx_position){0}, "out of memory");
+        return NULL;
+    }
+    *program = (struct emu_program){.module = module,
+                                    .kernel = kernel,
+                                    .linkage = *linkage,
+                                    .options = options,
+                                    .range_count = EMU_FIXED_RANGES};
+    struct emu_compiler compiler = {
+        .program = program, .diagnostics = diagnostics, .shared_alignment = LEAST_DYNAMIC_SHARED_ALIGNMENT};
+    bool compiled = try_to_compile(&compiler);
+    ptx_arena_free(&compiler.arena);
+    if (compiled) return program;
+    emu_program_free(program);
+    return NULL;
+}
+
+void emu_program_free(struct emu_program *program) {
+    if (!program) return;
+    ptx_arena_free(&program->arena);
+    free(program);
+}
+
+const struct emu_resources *emu_program_resources(const struct emu_program *program) {
+    return &program->resources;
+}

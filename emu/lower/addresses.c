@@ -1,0 +1,177 @@
+#include "emu/lower/addresses.h"
+
+uint32_t emu_reserve(struct emu_lowering *lowering, uint32_t *end, uint64_t size, uint32_t alignment) {
+    uint64_t start = ((uint64_t)*end + alignment - 1) / alignment * alignment;
+    if (size > EMU_LARGEST_SPACE || start + size > EMU_LARGEST_SPACE) {
+        emu_refuse_because(lowering, "the variables of '%s' take more than %u bytes of one state space",
+                           lowering->routine->function->name, EMU_LARGEST_SPACE);
+        return 0;
+    }
+    *end = (uint32_t)(start + size);
+    return (uint32_t)start;
+}
+
+// A kernel has room only for the shared variables that it can reach, so each is placed at its first use.
+static struct emu_address shared_address(struct emu_lowering *lowering, const struct ptx_variable *variable) {
+    struct emu_compiler *compiler = lowering->compiler;
+    struct emu_home *home = &compiler->homes[variable->index];
+    if (variable->linkage == PTX_EXTERN && variable->size == 0) {
+        if (variable->alignment > compiler->shared_alignment)
+            compiler->shared_alignment = variable->alignment;
+        struct emu_preset start = {.kind = EMU_PRESET_DYNAMIC_SHARED, .class = EMU_NARROW};
+        return (struct emu_address){PTX_SHARED, emu_preset_value(compiler, start), 0};
+    }
+    if (home->kind == EMU_HOMELESS)
+        *home = (struct emu_home){EMU_IN_SHARED,
+                                  emu_reserve(lowering, &compiler->program->resources.static_shared,
+                                              variable->size, variable->alignment)};
+    return (struct emu_address){PTX_SHARED, emu_word(lowering, 0), home->offset};
+}
+
+static struct emu_address loaded_address(struct emu_lowering *lowering, const struct ptx_variable *variable) {
+    const struct emu_linkage *linkage = &lowering->compiler->program->linkage;
+    uint64_t address = linkage->variable_addresses[variable->index];
+    if (ptx_type_class(variable->type) == PTX_CLASS_OPAQUE)
+        emu_refuse(lowering);
+    else if (!address)
+        emu_refuse_because(lowering, "'%s' is defined in another module, and Heddle cannot link modules",
+                           variable->name);
+    if (variable->space == PTX_GLOBAL)
+        return (struct emu_address){PTX_GLOBAL, emu_constant(lowering, EMU_WIDE, address), 0};
+    return (struct emu_address){PTX_CONST, emu_word(lowering, (uint32_t)(address - linkage->constant_bank)),
+                                0};
+}
+
+struct emu_address emu_variable_address(struct emu_lowering *lowering, const struct ptx_variable *variable) {
+    if (variable->space == PTX_SHARED) return shared_address(lowering, variable);
+    if (variable->space == PTX_GLOBAL || variable->space == PTX_CONST)
+        return loaded_address(lowering, variable);
+    struct emu_home home = lowering->compiler->homes[variable->index];
+    switch (home.kind) {
+    case EMU_IN_KERNEL_PARAMETERS: return (struct emu_address){PTX_PARAM, emu_word(lowering, 0), home.offset};
+    case EMU_IN_ARGUMENTS: return (struct emu_address){PTX_LOCAL, lowering->arguments, home.offset};
+    case EMU_IN_FRAME: return (struct emu_address){PTX_LOCAL, lowering->variables, home.offset};
+    default:
+        emu_refuse_because(lowering, "Heddle cannot place the .%s variable '%s' outside a function",
+                           ptx_space_name(variable->space), variable->name);
+        return (struct emu_address){PTX_LOCAL, emu_word(lowering, 0), 0};
+    }
+}
+
+uint64_t emu_window_of(const struct emu_lowering *lowering, enum ptx_space space) {
+    switch (space) {
+    case PTX_SHARED: return EMU_SHARED_WINDOW;
+    case PTX_LOCAL: return EMU_LOCAL_WINDOW;
+    case PTX_PARAM: return EMU_PARAM_WINDOW;
+    case PTX_CONST: return lowering->compiler->program->linkage.constant_bank;
+    default: return 0;
+    }
+}
+
+emu_value emu_generic_address(struct emu_lowering *lowering, struct emu_address address) {
+    return emu_add_constant(lowering, emu_resize(lowering, address.base, EMU_WIDE),
+                            address.offset + (int64_t)emu_window_of(lowering, address.space));
+}
+
+// Without clusters, a cluster's shared memory is its one block's.
+enum ptx_space emu_take_space(struct emu_lowering *lowering) {
+    if (emu_take(lowering, PTX_MOD_GLOBAL)) return PTX_GLOBAL;
+    if (emu_take(lowering, PTX_MOD_CONST)) return PTX_CONST;
+    if (EMU_TAKE_ANY(lowering, PTX_MOD_SHARED, PTX_MOD_SHARED_CTA, PTX_MOD_SHARED_CLUSTER)) return PTX_SHARED;
+    if (EMU_TAKE_ANY(lowering, PTX_MOD_LOCAL, PTX_MOD_PARAM_FUNC)) return PTX_LOCAL;
+    return EMU_TAKE_ANY(lowering, PTX_MOD_PARAM, PTX_MOD_PARAM_ENTRY) ? PTX_PARAM : PTX_GENERIC;
+}
+
+struct emu_address emu_address_operand(struct emu_lowering *lowering, const struct ptx_operand *operand) {
+    struct emu_address address = {emu_take_space(lowering), 0, operand->offset};
+    const struct ptx_operand *base = &operand->items[0];
+    if (base->kind == PTX_OPERAND_VARIABLE) {
+        address = emu_variable_address(lowering, base->variable);
+        address.offset += operand->offset + base->offset;
+        return address;
+    }
+    if (address.space == PTX_PARAM && !lowering->routine->function->is_kernel &&
+        !ptx_has_modifier(lowering->instruction, PTX_MOD_PARAM_ENTRY))
+        address.space = PTX_LOCAL;
+    enum emu_class class =
+        address.space == PTX_GLOBAL || address.space == PTX_GENERIC ? EMU_WIDE : EMU_NARROW;
+    struct ptx_operand whole = *base;
+    whole.type = PTX_U64;
+    if (base->kind == PTX_OPERAND_REGISTER)
+        whole.type = (uint8_t)lowering->routine->function->registers.items[base->index].type;
+    address.base = emu_resize(lowering, emu_extend(lowering, emu_read(lowering, &whole), whole.type), class);
+    return address;
+}
+
+static uint32_t range_for(struct emu_lowering *lowering, enum ptx_space space) {
+    switch (space) {
+    case PTX_GLOBAL:
+    case PTX_GENERIC: return lowering->compiler->program->range_count++;
+    case PTX_CONST: return EMU_CONST_RANGE;
+    case PTX_PARAM: return EMU_PARAM_RANGE;
+    default: return EMU_SHARED_RANGE;
+    }
+}
+
+struct emu_step *emu_add_access(struct emu_lowering *lowering, struct emu_address address,
+                                enum emu_access_kind kind, unsigned element, unsigned count) {
+    if (kind != EMU_ACCESS_READ && (address.space == PTX_CONST || address.space == PTX_PARAM))
+        emu_refuse_because(lowering, "a kernel cannot write to the .%s space", ptx_space_name(address.space));
+    if (address.offset != (int32_t)address.offset) {
+        address.base = emu_add_constant(lowering, address.base, address.offset);
+        address.offset = 0;
+    }
+    struct emu_access access = {(int32_t)address.offset, range_for(lowering, address.space),
+                                (uint8_t)address.space,  (uint8_t)kind,
+                                (uint8_t)element,        (uint8_t)count};
+    unsigned results = kind == EMU_ACCESS_WRITE ? 0 : count;
+    unsigned values = kind == EMU_ACCESS_WRITE ? count : kind == EMU_ACCESS_ATOMIC ? 2 : 0;
+    struct emu_step *step = emu_add_step(lowering, emu_transfer_opcode(access), results, 1 + values);
+    step->argument.access = access;
+    step->sources[0] = address.base;
+    for (unsigned index = 0; index < results; index++)
+        step->results[index] = emu_temporary(lowering, element == 8 ? EMU_WIDE : EMU_NARROW);
+    return step;
+}
+
+void emu_observe_access(struct emu_lowering *lowering) {
+    if (!(lowering->compiler->program->options.events & EMU_EVENT_ACCESS)) return;
+    struct emu_step access = *emu_last_step(lowering->node);
+    lowering->node->steps.count--;
+    EMU_APPLY(lowering, EMU_observe_access, access.sources[0]);
+    emu_last_step(lowering->node)->argument = access.argument;
+    PTX_APPEND(&lowering->compiler->arena, lowering->node->steps, access);
+}
+
+emu_value emu_load(struct emu_lowering *lowering, struct emu_address address, unsigned size) {
+    return emu_add_access(lowering, address, EMU_ACCESS_READ, size, 1)->results[0];
+}
+
+void emu_store(struct emu_lowering *lowering, struct emu_address address, unsigned size, emu_value value) {
+    value = emu_resize(lowering, value, size == 8 ? EMU_WIDE : EMU_NARROW);
+    emu_add_access(lowering, address, EMU_ACCESS_WRITE, size, 1)->sources[1] = value;
+}
+
+// Every access is coherent across the whole host, so it serves any scope.
+struct emu_ordering emu_take_ordering(struct emu_lowering *lowering) {
+    bool both = emu_take(lowering, PTX_MOD_ACQ_REL);
+    struct emu_ordering ordering = {emu_take(lowering, PTX_MOD_ACQUIRE) || both,
+                                    emu_take(lowering, PTX_MOD_RELEASE) || both,
+                                    EMU_TAKE_ANY(lowering, PTX_MOD_VOLATILE, PTX_MOD_RELAXED, PTX_MOD_MMIO)};
+    ordering.is_strong |= ordering.acquires || ordering.releases;
+    EMU_TAKE_ANY(lowering, PTX_MOD_WEAK, PTX_MOD_CTA, PTX_MOD_CLUSTER, PTX_MOD_GPU, PTX_MOD_SYS);
+    return ordering;
+}
+
+void emu_take_cache_hints(struct emu_lowering *lowering) {
+    EMU_TAKE_ANY(lowering, PTX_MOD_CA, PTX_MOD_CG, PTX_MOD_CS, PTX_MOD_LU, PTX_MOD_CV, PTX_MOD_WB, PTX_MOD_WT,
+                 PTX_MOD_NC, PTX_MOD_L1_EVICT_NORMAL, PTX_MOD_L1_EVICT_UNCHANGED, PTX_MOD_L1_EVICT_FIRST,
+                 PTX_MOD_L1_EVICT_LAST, PTX_MOD_L1_NO_ALLOCATE, PTX_MOD_L2_EVICT_NORMAL,
+                 PTX_MOD_L2_EVICT_UNCHANGED, PTX_MOD_L2_EVICT_FIRST, PTX_MOD_L2_EVICT_LAST,
+                 PTX_MOD_L2_CACHE_HINT, PTX_MOD_L2_64B, PTX_MOD_L2_128B, PTX_MOD_L2_256B);
+}
+
+void emu_poll(struct emu_lowering *lowering, emu_value value, emu_value address) {
+    EMU_APPLY(lowering, EMU_poll, value, address);
+    emu_set_argument(lowering, lowering->compiler->poll_count++);
+}

@@ -1,0 +1,57 @@
+// Where variables live, and the steps that reach memory.
+#pragma once
+
+#include "emu/lower/lowering.h"
+
+// A device function's parameters, and the variables that a call passes, are in local memory.
+enum emu_home_kind { EMU_HOMELESS, EMU_IN_KERNEL_PARAMETERS, EMU_IN_ARGUMENTS, EMU_IN_FRAME, EMU_IN_SHARED };
+
+struct emu_home {
+    enum emu_home_kind kind;
+    uint32_t offset;
+};
+
+// More than this in one space is refused. It is far beyond any device, and keeps the sums from overflowing.
+enum { EMU_LARGEST_SPACE = 1 << 24 };
+
+// base + offset. The base is WIDE in the global and generic spaces, and NARROW in the others.
+struct emu_address {
+    enum ptx_space space;
+    emu_value base;
+    int64_t offset;
+};
+
+// Makes room for `size` bytes at the `end` of a space, and returns their offset.
+uint32_t emu_reserve(struct emu_lowering *lowering, uint32_t *end, uint64_t size, uint32_t alignment);
+
+struct emu_address emu_variable_address(struct emu_lowering *lowering, const struct ptx_variable *variable);
+// What to add to an address in `space` to make it generic.
+uint64_t emu_window_of(const struct emu_lowering *lowering, enum ptx_space space);
+emu_value emu_generic_address(struct emu_lowering *lowering, struct emu_address address);
+
+// The instruction's state space; PTX_GENERIC when it names none.
+enum ptx_space emu_take_space(struct emu_lowering *lowering);
+// Takes the instruction's space too.
+struct emu_address emu_address_operand(struct emu_lowering *lowering, const struct ptx_operand *operand);
+
+// Adds a step that accesses `count` elements at the address, its first source. The caller sets the other
+// operands.
+struct emu_step *emu_add_access(struct emu_lowering *lowering, struct emu_address address,
+                                enum emu_access_kind kind, unsigned element, unsigned count);
+// Adds the step that tells observers about the access just added.
+void emu_observe_access(struct emu_lowering *lowering);
+
+// For the compiler's own use, so observers do not see them.
+emu_value emu_load(struct emu_lowering *lowering, struct emu_address address, unsigned size);
+void emu_store(struct emu_lowering *lowering, struct emu_address address, unsigned size, emu_value value);
+
+// The fences that an ordering such as .release puts around an access.
+struct emu_ordering {
+    bool acquires, releases, is_strong;
+};
+
+struct emu_ordering emu_take_ordering(struct emu_lowering *lowering);
+// Takes the modifiers that only steer a GPU's caches.
+void emu_take_cache_hints(struct emu_lowering *lowering);
+// Marks `value`, just read from `address`, as something that a thread may be waiting on.
+void emu_poll(struct emu_lowering *lowering, emu_value value, emu_value address);

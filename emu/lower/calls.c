@@ -1,0 +1,288 @@
+#include "emu/lower/calls.h"
+
+#include "emu/lower/addresses.h"
+
+enum { FRAME_ALIGNMENT = 16, WORD = 4, LARGEST_ARGUMENT = 1 << 16 };
+
+// An argument's place depends only on its size, so a prototype and a definition always agree on it.
+static uint32_t place_argument(struct emu_lowering *lowering, uint32_t *end, uint64_t size) {
+    return emu_reserve(lowering, end, (size + WORD - 1) / WORD * WORD,
+                       size <= WORD ? WORD
+                       : size <= 8  ? 8
+                                    : FRAME_ALIGNMENT);
+}
+
+// Results come before parameters.
+static uint32_t argument_count(const struct ptx_signature *signature) {
+    return signature->results.count + signature->parameters.count;
+}
+
+static const struct ptx_variable *argument_of(const struct ptx_signature *signature, uint32_t index) {
+    uint32_t results = signature->results.count;
+    return index < results ? signature->results.items[index] : signature->parameters.items[index - results];
+}
+
+static emu_value align_up(struct emu_lowering *lowering, emu_value address, uint32_t alignment) {
+    return EMU_APPLY(lowering, EMU_and_32, emu_add_constant(lowering, address, alignment - 1),
+                     emu_word(lowering, -alignment));
+}
+
+static void place_kernel_parameters(struct emu_lowering *lowering) {
+    struct emu_program *program = lowering->compiler->program;
+    const struct ptx_signature *signature = &lowering->routine->function->signature;
+    uint32_t *offsets = PTX_NEW(&program->arena, uint32_t, signature->parameters.count);
+    program->resources.parameter_offsets = offsets;
+    PTX_EACH (parameter, signature->parameters) {
+        *offsets = emu_reserve(lowering, &program->resources.parameter_size, (*parameter)->size,
+                               (*parameter)->alignment);
+        lowering->compiler->homes[(*parameter)->index] =
+            (struct emu_home){EMU_IN_KERNEL_PARAMETERS, *offsets++};
+    }
+}
+
+static struct emu_address own_argument(struct emu_lowering *lowering, const struct ptx_variable *variable) {
+    return (struct emu_address){PTX_LOCAL, lowering->arguments,
+                                lowering->compiler->homes[variable->index].offset};
+}
+
+// Returns their size. Those declared `.reg` travel through the frame like the others.
+static uint32_t receive_arguments(struct emu_lowering *lowering) {
+    const struct ptx_signature *signature = &lowering->routine->function->signature;
+    uint32_t end = 0;
+    for (uint32_t index = 0; index < argument_count(signature); index++) {
+        const struct ptx_variable *variable = argument_of(signature, index);
+        lowering->compiler->homes[variable->index] =
+            (struct emu_home){EMU_IN_ARGUMENTS, place_argument(lowering, &end, variable->size)};
+        if (variable->space != PTX_REG) continue;
+        if (variable->vector_length > 1 || variable->type == PTX_PRED || variable->size > 8)
+            emu_refuse_because(lowering, "Heddle cannot pass the .reg parameter '%s'; declare it .param",
+                               variable->name);
+        else if (index >= signature->results.count)
+            emu_assign(lowering, variable->register_index + 1,
+                       emu_load(lowering, own_argument(lowering, variable), (unsigned)variable->size));
+    }
+    return end;
+}
+
+// Returns the alignment that they need.
+static uint32_t place_variables(struct emu_lowering *lowering, uint32_t *end) {
+    uint32_t alignment = FRAME_ALIGNMENT;
+    PTX_EACH (item, lowering->routine->function->variables) {
+        const struct ptx_variable *variable = *item;
+        if (variable->space != PTX_LOCAL && variable->space != PTX_PARAM) continue;
+        bool is_local = variable->space == PTX_LOCAL;
+        uint32_t offset = is_local ? emu_reserve(lowering, end, variable->size, variable->alignment)
+                                   : place_argument(lowering, end, variable->size);
+        lowering->compiler->homes[variable->index] = (struct emu_home){EMU_IN_FRAME, offset};
+        if (is_local && variable->alignment > alignment) alignment = variable->alignment;
+        if (is_local) lowering->compiler->program->resources.local_size += (uint32_t)variable->size;
+    }
+    emu_reserve(lowering, end, 0, FRAME_ALIGNMENT);
+    return alignment;
+}
+
+static emu_value copy_of_link(struct emu_lowering *lowering, enum emu_link link) {
+    emu_value copy = emu_temporary(lowering, EMU_NARROW);
+    emu_assign(lowering, copy, emu_link_value(lowering->compiler, link));
+    return copy;
+}
+
+void emu_lower_entry(struct emu_lowering *lowering) {
+    struct emu_routine *routine = lowering->routine;
+    uint32_t size = 0;
+    if (routine->function->is_kernel) {
+        lowering->arguments = emu_word(lowering, 0);
+        place_kernel_parameters(lowering);
+    } else {
+        lowering->arguments = copy_of_link(lowering, EMU_LINK_FRAME);
+        lowering->way_back = copy_of_link(lowering, EMU_LINK_RETURN);
+        size = receive_arguments(lowering);
+    }
+    uint32_t alignment = place_variables(lowering, &size);
+    bool realigns = alignment > FRAME_ALIGNMENT && !routine->function->is_kernel;
+    lowering->variables = realigns ? align_up(lowering, lowering->arguments, alignment) : lowering->arguments;
+    routine->frame_bytes = size + (realigns ? alignment : 0);
+    EMU_APPLY(lowering, EMU_check_stack, lowering->variables, emu_constant(lowering, EMU_WIDE, size));
+    lowering->stack_top = emu_temporary(lowering, EMU_NARROW);
+    emu_assign(lowering, lowering->stack_top, emu_add_constant(lowering, lowering->variables, size));
+}
+
+void emu_lower_exit(struct emu_lowering *lowering) {
+    if (lowering->instruction) emu_observe_sync(lowering, EMU_SYNC_EXIT, 0);
+    EMU_APPLY(lowering, EMU_exit, 0);
+}
+
+void emu_lower_return(struct emu_lowering *lowering) {
+    if (lowering->routine->function->is_kernel) {
+        emu_lower_exit(lowering);
+        return;
+    }
+    PTX_EACH (result, lowering->routine->function->signature.results)
+        if ((*result)->space == PTX_REG && !lowering->compiler->failed)
+            emu_store(lowering, own_argument(lowering, *result), (unsigned)(*result)->size,
+                      (*result)->register_index + 1);
+    emu_assign(lowering, emu_link_value(lowering->compiler, EMU_LINK_FRAME), lowering->arguments);
+    EMU_APPLY(lowering, EMU_return, lowering->way_back);
+}
+
+void emu_lower_alloca(struct emu_lowering *lowering) {
+    uint64_t alignment = lowering->instruction->operand_count > 2 ? lowering->operands[2].bits : 0;
+    emu_value size = emu_operand(lowering, 1), start = emu_temporary(lowering, EMU_NARROW);
+    if (alignment > EMU_LARGEST_SPACE || alignment & (alignment - 1)) emu_refuse(lowering);
+    emu_assign(lowering, start,
+               alignment > FRAME_ALIGNMENT ? align_up(lowering, lowering->stack_top, (uint32_t)alignment)
+                                           : lowering->stack_top);
+    EMU_APPLY(lowering, EMU_check_stack, start, emu_resize(lowering, size, EMU_WIDE));
+    emu_value end = EMU_APPLY(lowering, EMU_add_32, start, emu_resize(lowering, size, EMU_NARROW));
+    emu_assign(lowering, lowering->stack_top, align_up(lowering, end, FRAME_ALIGNMENT));
+    emu_write(lowering, &lowering->operands[0],
+              emu_resize(lowering, start, emu_class_of_type(lowering->type)));
+    lowering->compiler->program->stack_grows = true;
+}
+
+static void copy_words(struct emu_lowering *lowering, struct emu_address to, struct emu_address from,
+                       uint64_t size) {
+    for (uint64_t done = 0; done < size; done += WORD, to.offset += WORD, from.offset += WORD)
+        emu_store(lowering, to, WORD, emu_load(lowering, from, WORD));
+}
+
+static bool is_in_memory(const struct ptx_operand *operand) {
+    return operand->kind == PTX_OPERAND_VARIABLE && operand->variable->space == PTX_PARAM;
+}
+
+// A scalar argument or result, whether it is a register or a .param variable.
+static emu_value read_scalar(struct emu_lowering *lowering, const struct ptx_operand *operand,
+                             uint64_t size) {
+    if (!is_in_memory(operand)) return emu_read(lowering, operand);
+    return emu_load(lowering, emu_variable_address(lowering, operand->variable), (unsigned)size);
+}
+
+static void write_scalar(struct emu_lowering *lowering, const struct ptx_operand *operand, uint64_t size,
+                         emu_value value) {
+    if (is_in_memory(operand))
+        emu_store(lowering, emu_variable_address(lowering, operand->variable), (unsigned)size, value);
+    else
+        emu_write(lowering, operand, emu_resize(lowering, value, size == 8 ? EMU_WIDE : EMU_NARROW));
+}
+
+// Copies the arguments to the callee's frame, or its results back. Returns the size of both together.
+static uint32_t copy_arguments(struct emu_lowering *lowering, const struct ptx_signature *signature,
+                               bool back) {
+    uint32_t end = 0, results = signature->results.count;
+    for (uint32_t index = 0; index < argument_count(signature); index++) {
+        uint64_t size = argument_of(signature, index)->size;
+        struct emu_address slot = {PTX_LOCAL, emu_link_value(lowering->compiler, EMU_LINK_FRAME),
+                                   place_argument(lowering, &end, size)};
+        if (back != (index < results)) continue;
+        const struct ptx_operand *operand =
+            back ? &lowering->operands[0].items[index] : &lowering->operands[2].items[index - results];
+        if (size == 0 || size > (is_in_memory(operand) ? LARGEST_ARGUMENT : 8))
+            emu_refuse_because(lowering, "Heddle cannot pass an argument of this size");
+        else if (is_in_memory(operand) && back)
+            copy_words(lowering, emu_variable_address(lowering, operand->variable), slot, size);
+        else if (is_in_memory(operand))
+            copy_words(lowering, slot, emu_variable_address(lowering, operand->variable), size);
+        else if (back)
+            write_scalar(lowering, operand, size, emu_load(lowering, slot, (unsigned)size));
+        else
+            emu_store(lowering, slot, (unsigned)size, emu_read(lowering, operand));
+    }
+    return end;
+}
+
+static void call_host(struct emu_lowering *lowering, const struct ptx_function *callee) {
+    const struct emu_linkage *linkage = &lowering->compiler->program->linkage;
+    const struct ptx_signature *signature = &callee->signature;
+    const struct emu_host_function *function =
+        linkage->find_host_function ? linkage->find_host_function(linkage->data, callee) : NULL;
+    if (!function || signature->parameters.count > EMU_MOST_HOST_ARGUMENTS) {
+        emu_refuse_because(lowering,
+                           "'%s' is neither defined in this module nor a function that Heddle provides",
+                           callee->name);
+        return;
+    }
+    emu_value arguments[EMU_MOST_HOST_ARGUMENTS], result = emu_temporary(lowering, EMU_WIDE);
+    for (uint32_t index = 0; index < signature->parameters.count; index++)
+        arguments[index] = read_scalar(lowering, &lowering->operands[2].items[index],
+                                       signature->parameters.items[index]->size);
+    struct emu_step *step = emu_add_step(lowering, EMU_call_host, 1, signature->parameters.count);
+    step->argument.host_function = function;
+    step->results[0] = result;
+    for (uint32_t index = 0; index < signature->parameters.count; index++)
+        step->sources[index] = arguments[index];
+    if (signature->results.count)
+        write_scalar(lowering, &lowering->operands[0].items[0], signature->results.items[0]->size, result);
+}
+
+static bool have_same_frames(const struct ptx_signature *a, const struct ptx_signature *b) {
+    if (a->results.count != b->results.count || a->parameters.count != b->parameters.count) return false;
+    for (uint32_t index = 0; index < argument_count(a); index++)
+        if ((argument_of(a, index)->size + WORD - 1) / WORD !=
+            (argument_of(b, index)->size + WORD - 1) / WORD)
+            return false;
+    return true;
+}
+
+// From the callee, a prototype, or the first of the listed targets. NULL if there is none.
+static const struct ptx_signature *signature_of_call(const struct ptx_operand *callee,
+                                                     const struct ptx_operand *targets) {
+    if (callee->kind == PTX_OPERAND_FUNCTION) return &callee->function->signature;
+    if (targets->kind == PTX_OPERAND_TARGETS && targets->targets->prototype)
+        return targets->targets->prototype;
+    if (targets->kind == PTX_OPERAND_TARGETS && targets->targets->functions.count)
+        return &targets->targets->functions.items[0]->signature;
+    if (targets->kind == PTX_OPERAND_VARIABLE)
+        PTX_EACH (relocation, targets->variable->relocations)
+            if (relocation->function) return &relocation->function->signature;
+    return NULL;
+}
+
+static void add_callee(struct emu_lowering *lowering, const struct ptx_function *function) {
+    struct emu_routine *routine = emu_routine_for(lowering->compiler, function);
+    PTX_APPEND(&lowering->compiler->arena, lowering->node->callees, routine);
+}
+
+// A pointer can reach any function of the right shape whose address the module takes.
+static void add_callees(struct emu_lowering *lowering, const struct ptx_signature *signature) {
+    PTX_EACH (item, lowering->compiler->program->module->functions) {
+        const struct ptx_function *function = *item;
+        if (function->address_taken && function->is_defined && !function->is_kernel &&
+            have_same_frames(signature, &function->signature))
+            add_callee(lowering, function);
+    }
+}
+
+static void call_routine(struct emu_lowering *lowering, const struct ptx_signature *signature) {
+    const struct ptx_operand *callee = &lowering->operands[1];
+    bool is_direct = callee->kind == PTX_OPERAND_FUNCTION;
+    emu_value frame = emu_link_value(lowering->compiler, EMU_LINK_FRAME);
+    emu_continue(lowering);
+    emu_assign(lowering, frame, lowering->stack_top);
+    emu_value *room = &emu_add_step(lowering, EMU_check_stack, 0, 2)->sources[0];
+    room[0] = frame;
+    room[1] = emu_constant(lowering, EMU_WIDE, copy_arguments(lowering, signature, false));
+
+    emu_value pointer = is_direct ? 0 : emu_resize(lowering, callee->index + 1, EMU_WIDE);
+    EMU_APPLY(lowering, is_direct ? EMU_call : EMU_call_indirect, pointer);
+    emu_last_step(lowering->node)->results[0] = emu_link_value(lowering->compiler, EMU_LINK_RETURN);
+    if (is_direct)
+        add_callee(lowering, callee->function);
+    else
+        add_callees(lowering, signature);
+    emu_continue(lowering);
+    copy_arguments(lowering, signature, true);
+}
+
+void emu_lower_call(struct emu_lowering *lowering) {
+    const struct ptx_operand *operands = lowering->operands, *callee = &operands[1];
+    const struct ptx_signature *signature = signature_of_call(callee, &operands[3]);
+    bool is_direct = callee->kind == PTX_OPERAND_FUNCTION;
+    if (!signature || signature->results.count != operands[0].count ||
+        signature->parameters.count != operands[2].count ||
+        (is_direct ? callee->function->is_kernel : callee->kind != PTX_OPERAND_REGISTER))
+        emu_refuse(lowering);
+    else if (is_direct && !callee->function->is_defined)
+        call_host(lowering, callee->function);
+    else
+        call_routine(lowering, signature);
+}

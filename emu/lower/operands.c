@@ -1,0 +1,117 @@
+// Reading and writing an instruction's operands.
+#include "emu/lower/addresses.h"
+#include "emu/run/presets.h"
+
+#include <string.h>
+
+static emu_value register_value(const struct ptx_operand *operand) {
+    return operand->index + 1;
+}
+
+emu_value emu_upper_half(struct emu_lowering *lowering, const struct ptx_operand *operand) {
+    if (operand->kind != PTX_OPERAND_REGISTER) {
+        if (operand->kind != PTX_OPERAND_SINK) emu_refuse(lowering);
+        return emu_temporary(lowering, EMU_WIDE);
+    }
+    return lowering->upper_halves[operand->index] ? lowering->upper_halves[operand->index]
+                                                  : (emu_refuse(lowering), emu_temporary(lowering, EMU_WIDE));
+}
+
+const struct ptx_operand *emu_item(const struct ptx_operand *operand, unsigned index) {
+    if (operand->kind != PTX_OPERAND_VECTOR && operand->kind != PTX_OPERAND_PAIR)
+        return index ? NULL : operand;
+    return index < operand->count ? &operand->items[index] : NULL;
+}
+
+// A literal is converted to the precision of the operand.
+static uint64_t float_literal(struct emu_lowering *lowering, const struct ptx_operand *operand) {
+    unsigned width = ptx_type_bits(operand->type);
+    uint64_t bits = operand->bits;
+    uint32_t word = (uint32_t)bits;
+    double wide;
+    float single;
+    if (width < 32 || emu_half_type(operand->type)) emu_refuse(lowering);
+    if (operand->single == (width == 32)) return bits;
+    if (operand->single) {
+        memcpy(&single, &word, sizeof single);
+        wide = single;
+        memcpy(&bits, &wide, sizeof bits);
+        return bits;
+    }
+    memcpy(&wide, &bits, sizeof wide);
+    single = (float)wide;
+    memcpy(&word, &single, sizeof word);
+    return word;
+}
+
+// The device runs at 1 GHz, so the clocks and the timers read the same.
+emu_value emu_special(struct emu_lowering *lowering, enum ptx_special special, unsigned number) {
+    switch (special) {
+    case PTX_SPECIAL_CLOCK:
+    case PTX_SPECIAL_CLOCK64:
+    case PTX_SPECIAL_GLOBALTIMER:
+    case PTX_SPECIAL_GLOBALTIMER_LO: return EMU_APPLY(lowering, EMU_clock, 0);
+    case PTX_SPECIAL_CLOCK_HI:
+    case PTX_SPECIAL_GLOBALTIMER_HI:
+        return EMU_APPLY(lowering, EMU_high_word, EMU_APPLY(lowering, EMU_clock, 0));
+    default: break;
+    }
+    if (!emu_special_is_preset(special))
+        emu_refuse_because(lowering, "Heddle does not have the special register '%%%s'",
+                           ptx_special_name(special));
+    enum emu_class class = special == PTX_SPECIAL_GRIDID ? EMU_WIDE : EMU_NARROW;
+    return emu_preset_value(lowering->compiler,
+                            (struct emu_preset){EMU_PRESET_SPECIAL, class, number, special, 0});
+}
+
+static emu_value read_unresized(struct emu_lowering *lowering, const struct ptx_operand *operand,
+                                enum emu_class class) {
+    switch (operand->kind) {
+    case PTX_OPERAND_REGISTER: return register_value(operand);
+    case PTX_OPERAND_SPECIAL: return emu_special(lowering, operand->special.name, operand->special.number);
+    case PTX_OPERAND_INTEGER: return emu_constant(lowering, class, operand->bits);
+    case PTX_OPERAND_FLOAT: return emu_constant(lowering, class, float_literal(lowering, operand));
+    case PTX_OPERAND_VARIABLE: {
+        struct emu_address address = emu_variable_address(lowering, operand->variable);
+        return emu_add_constant(lowering, address.base, address.offset);
+    }
+    case PTX_OPERAND_FUNCTION:
+        if (class != EMU_WIDE) emu_refuse(lowering);
+        return emu_constant(
+            lowering, EMU_WIDE,
+            emu_function_address(lowering->compiler->program->linkage.module_id, operand->function));
+    default: emu_refuse(lowering); return emu_constant(lowering, class, 0);
+    }
+}
+
+emu_value emu_read(struct emu_lowering *lowering, const struct ptx_operand *operand) {
+    enum emu_class class = emu_class_of_type(operand->type);
+    emu_value value = emu_resize(lowering, read_unresized(lowering, operand, class), class);
+    if (operand->negated && class != EMU_PREDICATE) emu_refuse(lowering);
+    if (operand->negated) return EMU_APPLY(lowering, EMU_not_predicate, value);
+    return emu_add_constant(lowering, value, operand->offset);
+}
+
+emu_value emu_operand(struct emu_lowering *lowering, unsigned index) {
+    return emu_read(lowering, &lowering->operands[index]);
+}
+
+emu_value emu_whole_operand(struct emu_lowering *lowering, unsigned index) {
+    return emu_extend(lowering, emu_operand(lowering, index), lowering->operands[index].type);
+}
+
+void emu_write(struct emu_lowering *lowering, const struct ptx_operand *operand, emu_value value) {
+    if (!operand || operand->kind == PTX_OPERAND_SINK) return;
+    if (operand->kind == PTX_OPERAND_REGISTER)
+        emu_assign(lowering, register_value(operand), value);
+    else
+        emu_refuse(lowering);
+}
+
+void emu_write_widened(struct emu_lowering *lowering, const struct ptx_operand *operand, emu_value value) {
+    if (operand->kind == PTX_OPERAND_REGISTER &&
+        emu_value_class(lowering, register_value(operand)) == EMU_WIDE &&
+        emu_value_class(lowering, value) == EMU_NARROW)
+        value = EMU_APPLY(lowering, emu_is_signed(operand->type) ? EMU_widen_s32 : EMU_widen_u32, value);
+    emu_write(lowering, operand, value);
+}

@@ -1,0 +1,151 @@
+// Lowers a function instruction by instruction, and builds its control-flow graph on the way.
+#include "emu/lower/calls.h"
+
+// Tried in turn. Those that go by opcode alone come before those that also go by type.
+static bool (*const families[])(struct emu_lowering *) = {
+    emu_lower_memory,  emu_lower_move,  emu_lower_control, emu_lower_compare,
+    emu_lower_convert, emu_lower_bits,  emu_lower_sync,    emu_lower_atomic,
+    emu_lower_integer, emu_lower_float, emu_lower_half,
+};
+
+struct emu_routine *emu_routine_for(struct emu_compiler *compiler, const struct ptx_function *function) {
+    struct emu_routine **routine = &compiler->routine_of[function->index];
+    if (!*routine) {
+        *routine = PTX_NEW(&compiler->arena, struct emu_routine, 1);
+        (*routine)->function = function;
+        PTX_APPEND(&compiler->arena, compiler->routines, *routine);
+    }
+    return *routine;
+}
+
+static unsigned count_in(const emu_value *values, unsigned count, emu_value value) {
+    unsigned found = 0;
+    for (unsigned index = 0; index < count; index++)
+        found += values[index] == value;
+    return found;
+}
+
+static bool reads(const struct emu_step *step, emu_value value) {
+    return count_in(step->sources, step->source_count, value);
+}
+
+static bool writes(const struct emu_step *step, emu_value value) {
+    return count_in(step->results, step->result_count, value);
+}
+
+// For the copy at `move`: has the step that made its source write the target instead, if nothing can tell.
+static bool write_in_place(struct emu_step *first, struct emu_step *move, const struct emu_step *end) {
+    emu_value target = move->results[0], source = move->sources[0];
+    for (const struct emu_step *later = move + 1; later < end; later++)
+        if (reads(later, source)) return false;
+    struct emu_step *maker = move;
+    do
+        if (maker-- == first || writes(maker, target)) return false;
+    while (!writes(maker, source) && !reads(maker, target));
+    if (!writes(maker, source)) return false;
+
+    for (struct emu_step *step = maker; step < move; step++) {
+        for (unsigned index = 0; index < step->result_count; index++)
+            if (step->results[index] == source) step->results[index] = target;
+        for (unsigned index = 0; index < step->source_count; index++)
+            if (step->sources[index] == source) step->sources[index] = target;
+    }
+    return true;
+}
+
+// A family computes in fresh values and copies them to the registers at the end. This removes those copies.
+static void remove_final_copies(struct emu_lowering *lowering, uint32_t first_step, emu_value first_fresh) {
+    enum { MOST_STEPS = 64 }; // a call that passes a large structure has far more, and gains little
+    struct emu_node *node = lowering->node;
+    if (node->steps.count - first_step > MOST_STEPS) return;
+    for (uint32_t index = first_step; index < node->steps.count; index++) {
+        struct emu_step *step = &node->steps.items[index], *end = node->steps.items + node->steps.count;
+        if (!emu_is_copy(step) || !emu_is_own(step->sources[0]) || step->sources[0] < first_fresh ||
+            !write_in_place(node->steps.items + first_step, step, end))
+            continue;
+        for (; step + 1 < end; step++)
+            step[0] = step[1];
+        node->steps.count--, index--;
+    }
+}
+
+static void lower_unguarded(struct emu_lowering *lowering) {
+    const struct emu_node *node = lowering->node;
+    uint32_t first_step = node->steps.count;
+    emu_value first_fresh = lowering->routine->classes.count;
+    size_t family = lowering->instruction->opcode == PTX_OP_UNKNOWN ? PTX_COUNT(families) : 0;
+    while (family < PTX_COUNT(families) && !families[family](lowering))
+        family++;
+    if (family == PTX_COUNT(families) || lowering->taken != (1U << lowering->instruction->modifier_count) - 1)
+        emu_refuse(lowering);
+    else
+        remove_final_copies(lowering, lowering->node == node ? first_step : 0, first_fresh);
+}
+
+// A guard is a branch around the instruction; the lanes join again straight after it.
+static void lower_instruction(struct emu_lowering *lowering, const struct ptx_instruction *instruction) {
+    lowering->instruction = instruction;
+    lowering->operands = instruction->operands;
+    lowering->type = instruction->type_count ? instruction->types[0] : PTX_NO_TYPE;
+    lowering->taken = 0;
+    lowering->refused = false;
+    const struct ptx_operand *guard = instruction->guard;
+    if (lowering->compiler->program->options.events & EMU_EVENT_INSTRUCTION)
+        EMU_APPLY(lowering, EMU_observe_instruction,
+                  guard ? emu_read(lowering, guard) : emu_constant(lowering, EMU_PREDICATE, true));
+    if (!guard) {
+        lower_unguarded(lowering);
+        return;
+    }
+    struct emu_node *after = emu_new_node(lowering->compiler, lowering->routine);
+    EMU_APPLY(lowering, guard->negated ? EMU_branch_if : EMU_branch_unless, guard->index + 1);
+    emu_add_successor(lowering, after);
+    emu_continue(lowering);
+    lower_unguarded(lowering);
+    emu_add_successor(lowering, after);
+    lowering->node = after;
+}
+
+static void make_register_values(struct emu_lowering *lowering) {
+    const struct ptx_function *function = lowering->routine->function;
+    PTX_EACH (item, function->registers)
+        emu_temporary(lowering, emu_class_of_type(item->type));
+    lowering->upper_halves = PTX_NEW(&lowering->compiler->arena, emu_value, function->registers.count);
+    for (uint32_t index = 0; index < function->registers.count; index++)
+        if (function->registers.items[index].type == PTX_B128)
+            lowering->upper_halves[index] = emu_temporary(lowering, EMU_WIDE);
+    lowering->carry = emu_temporary(lowering, EMU_NARROW);
+}
+
+// Returns the node that starts at each instruction, or NULL where no label does.
+static struct emu_node **make_label_nodes(struct emu_lowering *lowering) {
+    struct emu_compiler *compiler = lowering->compiler;
+    const struct ptx_function *function = lowering->routine->function;
+    struct emu_node **starts = PTX_NEW(&compiler->arena, struct emu_node *, function->instructions.count + 1);
+    lowering->label_nodes = PTX_NEW(&compiler->arena, struct emu_node *, function->labels.count);
+    for (uint32_t index = 0; index < function->labels.count; index++) {
+        struct emu_node **start = &starts[function->labels.items[index].instruction];
+        if (!*start) *start = emu_new_node(compiler, lowering->routine);
+        lowering->label_nodes[index] = *start;
+    }
+    return starts;
+}
+
+void emu_lower_routine(struct emu_compiler *compiler, struct emu_routine *routine) {
+    const struct ptx_function *function = routine->function;
+    struct emu_lowering lowering = {
+        .compiler = compiler, .routine = routine, .node = emu_new_node(compiler, routine)};
+    make_register_values(&lowering);
+    struct emu_node **starts = make_label_nodes(&lowering);
+    lowering.instruction = function->instructions.count ? function->instructions.items : NULL;
+    emu_lower_entry(&lowering);
+    for (uint32_t index = 0; index <= function->instructions.count; index++) {
+        if (starts[index]) {
+            emu_add_successor(&lowering, starts[index]);
+            lowering.node = starts[index];
+        }
+        if (index < function->instructions.count)
+            lower_instruction(&lowering, &function->instructions.items[index]);
+    }
+    emu_lower_return(&lowering);
+}

@@ -1,0 +1,33 @@
+// Loads and stores one lane at a time, in any space.
+#include "emu/ops/transfer.h"
+
+static bool transfer_lane(struct emu_gang *gang, const struct emu_op *op, const struct emu_cargo *cargo,
+                          struct emu_transfer shape, uint32_t lane) {
+    _Alignas(EMU_WIDEST_ACCESS) uint8_t bytes[EMU_WIDEST_ACCESS];
+    uint64_t address = emu_lane_address(gang, op, lane);
+    if (shape.is_store) {
+        for (unsigned index = 0; index < shape.count; index++)
+            emu_poke(bytes, index, shape.element, emu_lane(gang, cargo->registers[index], lane));
+        return emu_write_memory(gang, op, lane, op->argument.access, address, bytes);
+    }
+    if (!emu_read_memory(gang, op, lane, op->argument.access, address, bytes)) return false;
+    for (unsigned index = 0; index < shape.count; index++)
+        emu_set_row_lane(cargo->registers[index]->rows, lane, emu_lane_size(shape),
+                         emu_peek(bytes, index, shape.element));
+    return true;
+}
+
+const struct emu_op *emu_finish_transfer_slowly(struct emu_gang *gang, const struct emu_op *op) {
+    struct emu_access access = op->argument.access;
+    struct emu_transfer shape = {access.kind == EMU_ACCESS_WRITE, 0, access.element, access.count};
+    struct emu_cargo cargo = emu_cargo(gang, op, shape);
+    EMU_EACH_BIT (warp, gang->warps)
+        EMU_EACH_BIT (lane, gang->missed[warp])
+            if (!transfer_lane(gang, op, &cargo, shape, warp * EMU_WARP_SIZE + lane)) return NULL;
+    return emu_finish_transfer(gang, op, &cargo, shape);
+}
+
+EMU_HANDLER(transfer_whole) {
+    gang->missed = gang->active;
+    return emu_finish_transfer_slowly(gang, op);
+}

@@ -1,0 +1,25 @@
+#include "emu/passes/passes.h"
+
+struct emu_usage *emu_count_usage(struct emu_compiler *compiler, const struct emu_routine *routine) {
+    struct emu_usage *usage = PTX_NEW(&compiler->arena, struct emu_usage, routine->classes.count);
+    PTX_EACH (node, routine->nodes)
+        PTX_EACH (step, (*node)->steps) {
+            for (unsigned index = 0; index < step->source_count; index++)
+                if (emu_is_own(step->sources[index])) usage[step->sources[index]].reads++;
+            for (unsigned index = 0; index < step->result_count; index++)
+                if (emu_is_own(step->results[index])) {
+                    usage[step->results[index]].writes++;
+                    usage[step->results[index]].writer = step;
+                }
+        }
+    return usage;
+}
+
+void emu_sweep_steps(struct emu_routine *routine) {
+    PTX_EACH (node, routine->nodes) {
+        uint32_t kept = 0;
+        PTX_EACH (step, (*node)->steps)
+            if (step->opcode != EMU_NO_OPCODE) (*node)->steps.items[kept++] = *step;
+        (*node)->steps.count = kept;
+    }
+}

@@ -1,0 +1,15 @@
+// Making and running one block. A worker owns its blocks, and reuses each for one block of the grid after
+// another.
+#pragma once
+
+#include "emu/run/state.h"
+
+// NULL when the host has no memory.
+struct emu_block *emu_block_create(struct emu_launch *launch, struct emu_worker *worker);
+void emu_block_destroy(struct emu_block *block);
+
+// Puts every thread of a new or finished block at the kernel's start, as block `number` of the grid.
+void emu_block_start(struct emu_block *block, uint64_t number);
+
+// Runs until every thread has exited, yielded or is waiting for one that has. True when there is more to run.
+bool emu_block_run(struct emu_block *block);

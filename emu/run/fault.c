@@ -1,0 +1,121 @@
+#include "emu/run/fault.h"
+
+#include "frontend/print.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+enum { MOST_PLACES_SHOWN = 8 };
+
+struct emu_dim3 emu_thread_of_lane(const struct emu_gang *gang, uint32_t lane) {
+    return emu_position(gang->first_warp * EMU_WARP_SIZE + lane, gang->block->launch->config.block);
+}
+
+// Stops the launch. True for the first fault only, whose finder then fills in the details.
+static bool claim(struct emu_launch *launch, enum emu_fault_kind kind) {
+    atomic_store(&launch->stopped, true);
+    if (atomic_exchange(&launch->faulted, true)) return false;
+    launch->fault = (struct emu_fault){.kind = kind, .message = launch->message};
+    return true;
+}
+
+static bool claim_at(struct emu_gang *gang, uint32_t pc, uint32_t lane, enum emu_fault_kind kind) {
+    struct emu_launch *launch = gang->block->launch;
+    gang->block->failed = true;
+    if (!claim(launch, kind)) return false;
+    launch->fault.function = gang->details[pc].function;
+    launch->fault.instruction = gang->details[pc].instruction;
+    launch->fault.block = gang->block->index;
+    launch->fault.thread = emu_thread_of_lane(gang, lane);
+    return true;
+}
+
+const struct emu_op *emu_fault(struct emu_gang *gang, const struct emu_op *op, uint32_t lane,
+                               enum emu_fault_kind kind, const char *format, ...) {
+    struct emu_launch *launch = gang->block->launch;
+    if (!claim_at(gang, emu_pc(gang, op), lane, kind)) return NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(launch->message, sizeof launch->message, format, arguments);
+    va_end(arguments);
+    return NULL;
+}
+
+void emu_fault_access(struct emu_gang *gang, const struct emu_op *op, uint32_t lane, enum emu_fault_kind kind,
+                      const char *problem, struct emu_access access, uint64_t address) {
+    static const char *const verbs[] = {"read", "write", "atomic update"};
+    struct emu_launch *launch = gang->block->launch;
+    if (!claim_at(gang, emu_pc(gang, op), lane, kind)) return;
+    unsigned size = (unsigned)access.element * access.count;
+    snprintf(launch->message, sizeof launch->message, "%s %s of %u byte%s at %s address 0x%" PRIx64, problem,
+             verbs[access.kind], size, size == 1 ? "" : "s", ptx_space_name(access.space), address);
+    launch->fault.has_address = access.space == PTX_GLOBAL;
+    launch->fault.address = address;
+}
+
+void emu_fault_out_of_memory(struct emu_launch *launch) {
+    if (claim(launch, EMU_FAULT_OUT_OF_MEMORY))
+        snprintf(launch->message, sizeof launch->message, "the host has no memory for another block");
+}
+
+// The threads of a block that are held just after one operation.
+struct place {
+    uint32_t pc, count;
+    struct emu_gang *gang; // of the first of them
+    uint32_t lane;
+};
+
+// The place with the lowest pc from `from` on. Its pc is EMU_NOWHERE when there are no more.
+static struct place next_place(const struct emu_block *block, uint32_t from) {
+    struct place place = {.pc = EMU_NOWHERE};
+    for (uint32_t index = 0; index < block->gang_count; index++) {
+        struct emu_gang *gang = block->gangs[index];
+        for (const struct emu_group *group = gang->held; group < gang->held + gang->held_count; group++) {
+            if (group->pc < from || group->pc > place.pc) continue;
+            if (group->pc < place.pc)
+                place = (struct place){group->pc, 0, gang, emu_mask_first(&group->lanes)};
+            for (uint32_t warp = 0; warp < EMU_GANG_WARPS; warp++)
+                place.count += (uint32_t)__builtin_popcount(group->lanes[warp]);
+        }
+    }
+    return place;
+}
+
+static void describe_place(FILE *out, struct place place) {
+    const struct emu_op_detail *detail = &place.gang->details[place.pc - 1];
+    const struct ptx_location *location = detail->instruction->location;
+    struct emu_dim3 first = emu_thread_of_lane(place.gang, place.lane);
+    if (place.count == 1)
+        fprintf(out, "\n  thread (%u,%u,%u) waits at ", first.x, first.y, first.z);
+    else
+        fprintf(out, "\n  %u threads, from (%u,%u,%u), wait at ", place.count, first.x, first.y, first.z);
+    while (location && location->inlined_at)
+        location = location->inlined_at;
+    if (location)
+        fprintf(out, "%s:%u: ", location->file, location->line);
+    else
+        fprintf(out, "PTX line %u: ", detail->instruction->position.line);
+    ptx_print_instruction(out, detail->function, detail->instruction);
+
+    uint32_t warp = place.lane / EMU_WARP_SIZE, lane = place.lane % EMU_WARP_SIZE;
+    if (place.gang->meeting[warp] >> lane & 1)
+        fprintf(out, " (for lanes 0x%08x)", place.gang->meetings[warp].members[lane]);
+}
+
+void emu_fault_deadlock(struct emu_block *block) {
+    struct emu_launch *launch = block->launch;
+    struct place place = next_place(block, 0);
+    if (!place.gang || !claim_at(place.gang, place.pc - 1, place.lane, EMU_FAULT_DEADLOCK)) return;
+    FILE *out = fmemopen(launch->message, sizeof launch->message - 1, "w");
+    if (!out) {
+        launch->fault.message = "deadlock";
+        return;
+    }
+    fputs("deadlock: every thread of the block is waiting for another", out);
+    for (unsigned shown = 0; place.gang && shown < MOST_PLACES_SHOWN; shown++) {
+        describe_place(out, place);
+        place = next_place(block, place.pc + 1);
+    }
+    if (place.gang) fputs("\n  more threads wait elsewhere", out);
+    fclose(out);
+}

@@ -1,0 +1,183 @@
+// Spreads a grid over workers. Each starts blocks in order and runs them to the end; one that yields instead
+// joins the worker's queue, and makes room for further blocks, up to as many as a GPU would hold.
+#include "emu/run/block.h"
+#include "emu/run/fault.h"
+
+#include <fenv.h>
+#include <stdlib.h>
+
+enum {
+    SLICE_TICKS = 1 << 17,
+    // A worker claims blocks worth about this much at once, so that small blocks do not contend for the
+    // counter.
+    BATCH_TICKS = 1 << 13,
+    // Blocks that yield without polling are most likely just long, and a longer queue would only cost memory.
+    PATIENT_ROUNDS = 16,
+};
+
+struct emu_launch *emu_launch_create(const struct emu_launch_config *config) {
+    // One allocation: the launch, then its workers, then the parameters.
+    size_t parameter_size = config->program->resources.parameter_size;
+    size_t size = sizeof(struct emu_launch) + config->workers * sizeof(struct emu_worker) + parameter_size;
+    struct emu_launch *launch =
+        aligned_alloc(EMU_CACHE_LINE, (size + EMU_CACHE_LINE) & -(size_t)EMU_CACHE_LINE);
+    if (!launch) return NULL;
+    memset(launch, 0, size);
+    launch->config = *config;
+    launch->program = config->program;
+    launch->block_count = emu_volume(config->grid);
+    launch->slice = config->yield_always ? 0 : SLICE_TICKS;
+    launch->workers = (struct emu_worker *)(launch + 1);
+    launch->parameters = (uint8_t *)(launch->workers + config->workers);
+    if (parameter_size) memcpy(launch->parameters, config->parameters, parameter_size);
+    for (unsigned index = 0; index < config->workers; index++)
+        launch->workers[index].clock = config->clock;
+    return launch;
+}
+
+static void destroy_blocks(struct emu_block *block) {
+    while (block) {
+        struct emu_block *next = block->next;
+        emu_block_destroy(block);
+        block = next;
+    }
+}
+
+static void retire(struct emu_worker *worker) {
+    destroy_blocks(worker->first);
+    destroy_blocks(worker->spare);
+    free(worker->recent);
+    *worker = (struct emu_worker){.clock = worker->clock};
+}
+
+void emu_launch_destroy(struct emu_launch *launch) {
+    if (!launch) return;
+    for (unsigned index = 0; index < launch->config.workers; index++)
+        retire(&launch->workers[index]);
+    free(launch);
+}
+
+// Batches shrink towards the end of the grid, so that the workers finish together.
+static bool claim_batch(struct emu_launch *launch, struct emu_worker *worker) {
+    uint64_t next = atomic_load_explicit(&launch->next_block, memory_order_relaxed);
+    if (next >= launch->block_count) return false;
+    uint64_t size = worker->last_cost ? BATCH_TICKS / worker->last_cost : 0;
+    uint64_t share = (launch->block_count - next) / (UINT64_C(4) * launch->config.workers);
+    size = 1 + (size < share ? size : share);
+    next = atomic_fetch_add_explicit(&launch->next_block, size, memory_order_relaxed);
+    if (next >= launch->block_count) return false;
+    worker->next_block = next;
+    worker->batch_end = launch->block_count - next < size ? launch->block_count : next + size;
+    return true;
+}
+
+static struct emu_block *start_block(struct emu_launch *launch, struct emu_worker *worker) {
+    if (worker->next_block == worker->batch_end) {
+        bool full = worker->queued && atomic_load(&launch->resident) >= launch->config.resident_blocks;
+        if (full || !claim_batch(launch, worker)) return NULL;
+    }
+    if (!worker->recent) worker->recent = calloc(EMU_RECENT_RANGES, sizeof *worker->recent);
+    struct emu_block *block = worker->spare;
+    if (block)
+        worker->spare = block->next;
+    else
+        block = emu_block_create(launch, worker);
+    if (block && worker->recent) {
+        emu_block_start(block, worker->next_block++);
+        return block;
+    }
+    if (block) emu_block_destroy(block);
+    emu_fault_out_of_memory(launch);
+    return NULL;
+}
+
+static void enqueue(struct emu_worker *worker, struct emu_block *block) {
+    block->next = NULL;
+    *(worker->queued++ ? &worker->last->next : &worker->first) = block;
+    worker->last = block;
+}
+
+static struct emu_block *dequeue(struct emu_worker *worker) {
+    struct emu_block *block = worker->first;
+    worker->first = block->next;
+    worker->queued--;
+    return block;
+}
+
+// Gives one block a slice. NULL when the worker has no block left.
+static struct emu_block *run_one_block(struct emu_launch *launch, struct emu_worker *worker) {
+    struct emu_block *block = !worker->queued || !worker->patience ? start_block(launch, worker) : NULL;
+    bool fresh = block != NULL;
+    if (!fresh && !worker->queued) return NULL;
+    if (!fresh) block = dequeue(worker);
+
+    uint64_t start = worker->clock;
+    bool unfinished = emu_block_run(block);
+    // Only jumps back advance the clock, so straight-line code is charged here.
+    if (fresh) worker->clock += (uint64_t)launch->program->ops.count * block->gang_count;
+    if (fresh) worker->last_cost = unfinished ? 0 : worker->clock - start;
+    if (fresh == unfinished) atomic_fetch_add(&launch->resident, fresh ? 1U : -1U);
+    if (unfinished) {
+        enqueue(worker, block);
+    } else {
+        block->next = worker->spare;
+        worker->spare = block;
+    }
+
+    uint64_t spent = block->spinning ? PATIENT_ROUNDS : 1;
+    worker->patience -= spent < worker->patience ? spent : worker->patience;
+    if (fresh) worker->patience = (uint64_t)worker->queued * PATIENT_ROUNDS;
+    return block;
+}
+
+static enum emu_progress run_slice(struct emu_launch *launch, struct emu_worker *worker) {
+    uint64_t end = worker->clock + SLICE_TICKS;
+    uint32_t spinners = 0;
+    while (!atomic_load_explicit(&launch->stopped, memory_order_relaxed)) {
+        if (worker->clock >= end) return EMU_RUNNING;
+        const struct emu_block *block = run_one_block(launch, worker);
+        if (!block) break;
+        spinners = block->spinning && !block->worked ? spinners + 1 : 0;
+        // Twice round, since the first may only have handed a lock on.
+        if (spinners > 2 * worker->queued) return EMU_SPINNING;
+    }
+    retire(worker);
+    return EMU_RETIRED;
+}
+
+#ifdef __x86_64__
+// Operations use only the SSE unit, whose state is much quicker to save than the whole environment.
+enum { DEFAULT_MXCSR = 0x1f80 };
+
+enum emu_progress emu_launch_run(struct emu_launch *launch, unsigned worker) {
+    unsigned saved = _mm_getcsr();
+    _mm_setcsr(DEFAULT_MXCSR);
+    enum emu_progress progress = run_slice(launch, &launch->workers[worker]);
+    _mm_setcsr(saved);
+    return progress;
+}
+#else
+enum emu_progress emu_launch_run(struct emu_launch *launch, unsigned worker) {
+    fenv_t saved;
+    fegetenv(&saved);
+    fesetenv(FE_DFL_ENV);
+    enum emu_progress progress = run_slice(launch, &launch->workers[worker]);
+    fesetenv(&saved);
+    return progress;
+}
+#endif
+
+void emu_launch_cancel(struct emu_launch *launch) {
+    atomic_store(&launch->stopped, true);
+}
+
+const struct emu_fault *emu_launch_fault(const struct emu_launch *launch) {
+    return atomic_load(&launch->faulted) ? &launch->fault : NULL;
+}
+
+uint64_t emu_launch_clock(const struct emu_launch *launch) {
+    uint64_t clock = 0;
+    for (unsigned index = 0; index < launch->config.workers; index++)
+        if (launch->workers[index].clock > clock) clock = launch->workers[index].clock;
+    return clock;
+}

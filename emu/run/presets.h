@@ -1,0 +1,11 @@
+// Fills in the registers that exist before any operation has run: constants, parameters and special
+// registers.
+#pragma once
+
+#include "emu/run/state.h"
+
+// Sets one preset for the gang's block.
+void emu_preset_set(struct emu_gang *gang, const struct emu_preset *preset);
+bool emu_preset_varies_by_block(const struct emu_preset *preset);
+// Whether the emulator has this special register. The clocks are operations instead.
+bool emu_special_is_preset(enum ptx_special special);

@@ -1,0 +1,139 @@
+#include "emu/run/spaces.h"
+
+#include "emu/run/fault.h"
+
+enum { RECENT_RANGE_SHIFT = 12 };
+
+enum ptx_space emu_space_of(uint64_t *address) {
+    uint64_t window = *address & -EMU_WINDOW_SIZE;
+    enum ptx_space space = window == EMU_SHARED_WINDOW  ? PTX_SHARED
+                           : window == EMU_LOCAL_WINDOW ? PTX_LOCAL
+                           : window == EMU_PARAM_WINDOW ? PTX_PARAM
+                                                        : PTX_GLOBAL;
+    if (space != PTX_GLOBAL) *address -= window;
+    return space;
+}
+
+// The map has a lock that all workers share, so each worker remembers what it has found there.
+static bool find_allocation(struct emu_block *block, uint64_t address, struct emu_range *range) {
+    uint64_t hash = (address >> RECENT_RANGE_SHIFT) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    struct emu_range *recent = &block->worker->recent[hash % EMU_RECENT_RANGES];
+    if (emu_range_holds(recent, address, 1)) {
+        *range = *recent;
+        return true;
+    }
+    if (!emu_address_map_find(block->launch->config.memory, address, range)) return false;
+    *recent = *range;
+    return true;
+}
+
+static bool find_range(struct emu_gang *gang, enum ptx_space space, uint64_t address,
+                       struct emu_range *range) {
+    uint64_t offset = address;
+    switch (emu_space_of(&offset)) {
+    case PTX_GLOBAL: return find_allocation(gang->block, address, range);
+    case PTX_PARAM: *range = gang->ranges[EMU_PARAM_RANGE]; break; // this window lies within the global one
+    case PTX_SHARED:
+        if (space != PTX_GENERIC) return false;
+        *range = gang->ranges[EMU_SHARED_RANGE];
+        break;
+    default: return false;
+    }
+    range->address = address - offset;
+    return true;
+}
+
+bool emu_refresh_range(struct emu_gang *gang, struct emu_access access, uint64_t address) {
+    struct emu_range range;
+    if (!emu_has_wide_address(access) || !find_range(gang, access.space, address, &range)) return false;
+    if (range.read_only && access.kind != EMU_ACCESS_READ) return false;
+    gang->ranges[access.range] = range;
+    return true;
+}
+
+// Reports a generic address by the space that it falls in.
+static bool refuse(struct emu_gang *gang, const struct emu_op *op, uint32_t lane, enum emu_fault_kind kind,
+                   const char *problem, struct emu_access access, uint64_t address) {
+    if (access.space == PTX_GENERIC) access.space = (uint8_t)emu_space_of(&address);
+    emu_fault_access(gang, op, lane, kind, problem, access, address);
+    return false;
+}
+
+static bool is_read_only(struct emu_gang *gang, struct emu_access access, uint64_t address) {
+    struct emu_range range;
+    return access.kind != EMU_ACCESS_READ && emu_has_wide_address(access) &&
+           find_range(gang, access.space, address, &range) && range.read_only;
+}
+
+bool emu_locate(struct emu_gang *gang, const struct emu_op *op, uint32_t lane, struct emu_access access,
+                uint64_t address, struct emu_place *place) {
+    uint32_t size = (uint32_t)access.element * access.count;
+    uint64_t offset = address;
+    *place = (struct emu_place){.space = access.space == PTX_GENERIC ? emu_space_of(&offset) : access.space};
+    if (address & (size - 1))
+        return refuse(gang, op, lane, EMU_FAULT_MISALIGNED_ADDRESS, "misaligned", access, address);
+
+    if (place->space == PTX_LOCAL) {
+        if (access.kind == EMU_ACCESS_ATOMIC)
+            return refuse(gang, op, lane, EMU_FAULT_INVALID_SPACE, "forbidden", access, address);
+        place->local_offset = (uint32_t)offset;
+        if (offset + size <= gang->local_bytes) return true;
+    } else {
+        const struct emu_range *range = &gang->ranges[access.range];
+        if (emu_range_holds(range, address, size) ||
+            (emu_refresh_range(gang, access, address) && emu_range_holds(range, address, size))) {
+            place->host = range->host + (address - range->address);
+            return true;
+        }
+    }
+    const char *problem = is_read_only(gang, access, address) ? "forbidden" : "out-of-bounds";
+    return refuse(gang, op, lane, EMU_FAULT_ILLEGAL_ADDRESS, problem, access, address);
+}
+
+static uint8_t *local_byte(const struct emu_gang *gang, uint32_t lane, uint32_t offset) {
+    return (uint8_t *)&gang->local[(size_t)(offset / 4) * gang->row_lanes + lane] + offset % 4;
+}
+
+typedef uint64_t quad_word __attribute__((vector_size(16), aligned(16)));
+
+// Volatile, so that the compiler neither splits nor repeats the access.
+#define COPY_WHOLE(type) *(volatile type *)to = *(const volatile type *)from
+
+static void copy_whole(void *to, const void *from, uint32_t size) {
+    switch (size) {
+    case 1: COPY_WHOLE(uint8_t); break;
+    case 2: COPY_WHOLE(uint16_t); break;
+    case 4: COPY_WHOLE(uint32_t); break;
+    case 8: COPY_WHOLE(uint64_t); break;
+    case 16: COPY_WHOLE(quad_word); break;
+    default: memcpy(to, from, size);
+    }
+}
+
+bool emu_read_memory(struct emu_gang *gang, const struct emu_op *op, uint32_t lane, struct emu_access access,
+                     uint64_t address, void *bytes) {
+    uint32_t size = (uint32_t)access.element * access.count;
+    struct emu_place place;
+    if (!emu_locate(gang, op, lane, access, address, &place)) return false;
+    if (place.host)
+        copy_whole(bytes, place.host, size);
+    else
+        for (uint32_t done = 0; done < size; done += 4)
+            copy_whole((uint8_t *)bytes + done, local_byte(gang, lane, place.local_offset + done),
+                       size < 4 ? size : 4);
+    return true;
+}
+
+bool emu_write_memory(struct emu_gang *gang, const struct emu_op *op, uint32_t lane, struct emu_access access,
+                      uint64_t address, const void *bytes) {
+    uint32_t size = (uint32_t)access.element * access.count;
+    struct emu_place place;
+    if (!emu_locate(gang, op, lane, access, address, &place)) return false;
+    if (place.host)
+        copy_whole(place.host, bytes, size);
+    else
+        for (uint32_t done = 0; done < size; done += 4)
+            copy_whole(local_byte(gang, lane, place.local_offset + done), (const uint8_t *)bytes + done,
+                       size < 4 ? size : 4);
+    return true;
+}

@@ -1,0 +1,162 @@
+// The state of a running launch. It is all plain data, never on a host stack, so it can pause anywhere.
+//
+// A launch owns its workers, a worker its blocks, and a block its gangs. A gang is up to eight neighbouring
+// warps that share one dispatch for as long as they are at the same place. Its lanes are scheduled as Volta's
+// are, each with a place of its own: lanes at the same place form a group, and one group runs at a time.
+#pragma once
+
+#include "emu/launch.h"
+#include "emu/run/register.h"
+
+#include <stdatomic.h>
+
+enum {
+    EMU_BLOCK_WARPS = EMU_MOST_BLOCK_THREADS / EMU_WARP_SIZE,
+    EMU_BARRIERS = 16,
+    EMU_CHUNK_LANES = 8, // as many 32-bit lanes as one host vector holds
+    EMU_GANG_CHUNKS = EMU_GANG_LANES / EMU_CHUNK_LANES,
+    EMU_POLL_HISTORY = 8,
+    EMU_RECENT_RANGES = 64,
+    EMU_CACHE_LINE = 64,
+};
+
+#define EMU_NOWHERE UINT32_MAX
+
+struct emu_group {
+    emu_mask lanes;
+    uint64_t live; // of its operation's detail
+    uint32_t pc;
+};
+
+// The thread indices of a gang's lanes, for values in affine form.
+struct emu_gang_shape {
+    uint32_t origin[3]; // the least x, y and z
+    uint32_t extent[3]; // the greatest, less the least
+    bool in_chunks;     // within each chunk of lanes, x counts up while y and z stay the same
+    _Alignas(32) uint32_t chunk_index[3][EMU_GANG_CHUNKS]; // of each chunk's first lane, less the origin
+    uint32_t lane_index[3][EMU_GANG_LANES];
+};
+
+// What the lanes of a warp brought to the collectives that they wait at.
+struct emu_meeting {
+    _Alignas(64) uint32_t first[EMU_WARP_SIZE];
+    uint32_t second[EMU_WARP_SIZE];
+    uint32_t members[EMU_WARP_SIZE];
+    uint32_t opcode[EMU_WARP_SIZE];
+};
+
+struct emu_gang {
+    emu_mask active;  // the running group
+    emu_mask live;    // lanes that have not exited
+    uint32_t warps;   // a bit for each warp with active lanes
+    uint32_t next_pc; // of the first ready group, or EMU_NOWHERE
+    // The slot bits of the registers that waiting lanes still need. An operation that overwrites none of them
+    // ignores the mask: it writes whole rows, or a uniform or affine value.
+    uint64_t kept;
+    uint64_t clock, deadline;
+    const struct emu_op *ops;
+    const struct emu_op_detail *details;
+    struct emu_range *ranges; // the block's
+    uint32_t last_warp;       // of the register file, which may be wider than the gang
+    uint32_t scratch[EMU_MOST_RESULTS], exchange;
+
+    struct emu_block *block;
+    uint32_t first_warp, thread_count;
+    emu_mask present; // lanes that are threads
+    // Word w of lane l is local[w * row_lanes + l], so that a warp's accesses to one address are contiguous.
+    uint32_t *local;
+    uint32_t local_bytes, row_lanes;
+
+    emu_mask missed;  // within a memory operation: lanes that its fast path left
+    emu_mask yielded; // held until the block's next slice
+    emu_mask meeting; // held at a collective
+    uint64_t polls[EMU_POLL_HISTORY];
+    uint32_t ready_count, held_count;
+    struct emu_gang_shape shape;
+    struct emu_meeting meetings[EMU_GANG_WARPS];
+    struct emu_group ready[EMU_GANG_LANES]; // by falling pc, so the next to run is last
+    struct emu_group held[EMU_GANG_LANES];  // at a barrier or collective, or yielded
+
+    _Alignas(64) uint8_t registers[];
+};
+
+// A barrier counts warps, and a warp arrives when all its live lanes have.
+struct emu_barrier {
+    uint32_t expected; // warps; 0 for all that are live
+    uint32_t arrived;
+    uint32_t votes;
+    uint32_t arriving_warps, sleeping_warps;
+    uint32_t arriving[EMU_BLOCK_WARPS], voting[EMU_BLOCK_WARPS]; // lanes of warps that have yet to arrive
+    uint32_t sleeping[EMU_BLOCK_WARPS];
+    bool reduces;
+};
+
+struct emu_block {
+    struct emu_launch *launch;
+    struct emu_worker *worker;
+    struct emu_block *next; // in its worker's queue or spare list
+    uint64_t number;
+    struct emu_dim3 index;
+    uint32_t live_warps;    // a bit for each
+    uint32_t used_barriers; // likewise
+    bool spinning;          // in this slice, lanes yielded because they were polling
+    bool worked;            // or because their time was up
+    bool failed;
+
+    uint32_t gang_count;
+    struct emu_gang *gangs[EMU_BLOCK_WARPS];
+    struct emu_range *ranges;
+    PTX_LIST(const struct emu_preset *) varying; // the presets that differ from block to block
+    struct emu_barrier barriers[EMU_BARRIERS];
+    struct ptx_arena arena; // holds its gangs and its memory
+};
+
+struct emu_worker {
+    _Alignas(EMU_CACHE_LINE) uint64_t clock;
+    uint64_t next_block, batch_end; // claimed, and not yet started
+    uint64_t last_cost;             // of a whole block, in clock ticks
+    struct emu_block *first, *last; // the queue of blocks that have yielded
+    struct emu_block *spare;
+    uint32_t queued;
+    uint64_t patience;        // slices that the queue gets before another block joins it
+    struct emu_range *recent; // EMU_RECENT_RANGES of them, by address
+};
+
+struct emu_launch {
+    struct emu_launch_config config;
+    const struct emu_program *program;
+    uint64_t block_count;
+    uint64_t slice; // in clock ticks
+    uint8_t *parameters;
+    struct emu_worker *workers;
+
+    atomic_bool stopped, faulted;
+    struct emu_fault fault;
+    char message[2048];
+
+    _Alignas(EMU_CACHE_LINE) atomic_uint_fast64_t next_block;
+    atomic_uint resident; // blocks in the workers' queues
+};
+
+EMU_INLINE struct emu_register *emu_register(struct emu_gang *gang, uint32_t offset) {
+    return (struct emu_register *)(gang->registers + offset);
+}
+
+EMU_INLINE struct emu_register *emu_source(struct emu_gang *gang, const struct emu_op *op, unsigned index) {
+    return emu_register(gang, op->sources[index]);
+}
+
+EMU_INLINE uint32_t emu_pc(const struct emu_gang *gang, const struct emu_op *op) {
+    return (uint32_t)(op - gang->ops);
+}
+
+// One lane of a register in any form. `lane` counts through the whole gang.
+EMU_INLINE uint64_t emu_lane(const struct emu_gang *gang, const struct emu_register *source, uint32_t lane) {
+    uint32_t size = source->form & EMU_IS_WIDE ? 8 : 4;
+    if (!(source->form & EMU_AFFINE)) return emu_row_lane(source->rows, lane, size);
+    uint64_t bits = source->terms[0];
+    if (!(source->form & EMU_UNIFORM))
+        for (unsigned axis = 0; axis < 3; axis++)
+            bits += source->terms[axis + 1] * gang->shape.lane_index[axis][lane];
+    return size == 8 ? bits : (uint32_t)bits;
+}

@@ -1,0 +1,96 @@
+#include "emu/steps.h"
+
+emu_value emu_new_value(struct emu_compiler *compiler, struct emu_routine *routine, enum emu_class class) {
+    if (routine->classes.count == 0) PTX_APPEND(&compiler->arena, routine->classes, EMU_VOID);
+    PTX_APPEND(&compiler->arena, routine->classes, (uint8_t) class);
+    return routine->classes.count - 1;
+}
+
+struct emu_node *emu_new_node(struct emu_compiler *compiler, struct emu_routine *routine) {
+    struct emu_node *node = PTX_NEW(&compiler->arena, struct emu_node, 1);
+    node->number = routine->nodes.count;
+    PTX_APPEND(&compiler->arena, routine->nodes, node);
+    return node;
+}
+
+struct emu_step emu_new_step(struct emu_compiler *compiler, enum emu_opcode opcode, unsigned result_count,
+                             unsigned source_count, const struct ptx_instruction *instruction) {
+    emu_value *operands = PTX_NEW(&compiler->arena, emu_value, result_count + source_count);
+    return (struct emu_step){
+        .opcode = opcode,
+        .result_count = (uint8_t)result_count,
+        .source_count = (uint8_t)source_count,
+        .results = operands,
+        .sources = operands + result_count,
+        .instruction = instruction,
+    };
+}
+
+// The table holds indices plus one, and is never more than half full.
+static uint32_t *find_preset(const struct emu_compiler *compiler, const struct emu_preset *wanted) {
+    uint64_t hash = (wanted->bits + ((uint64_t)wanted->kind << 40)) * UINT64_C(0x9e3779b97f4a7c15);
+    for (uint32_t at = (uint32_t)(hash >> 32);; at++) {
+        uint32_t *entry = &compiler->preset_table[at & (compiler->preset_table_size - 1)];
+        if (!*entry) return entry;
+        const struct emu_preset *preset = &compiler->program->presets.items[*entry - 1];
+        if (preset->kind == wanted->kind && preset->class == wanted->class && preset->size == wanted->size &&
+            preset->bits == wanted->bits)
+            return entry;
+    }
+}
+
+static void grow_preset_table(struct emu_compiler *compiler) {
+    const struct emu_program *program = compiler->program;
+    compiler->preset_table_size = compiler->preset_table_size ? 2 * compiler->preset_table_size : 64;
+    compiler->preset_table = PTX_NEW(&compiler->arena, uint32_t, compiler->preset_table_size);
+    for (uint32_t index = 0; index < program->presets.count; index++)
+        *find_preset(compiler, &program->presets.items[index]) = index + 1;
+}
+
+emu_value emu_preset_value(struct emu_compiler *compiler, struct emu_preset preset) {
+    struct emu_program *program = compiler->program;
+    if (2 * program->presets.count >= compiler->preset_table_size) grow_preset_table(compiler);
+    uint32_t *entry = find_preset(compiler, &preset);
+    if (!*entry) {
+        PTX_APPEND(&program->arena, program->presets, preset);
+        *entry = program->presets.count;
+    }
+    return EMU_PRESET | (*entry - 1);
+}
+
+emu_value emu_constant_value(struct emu_compiler *compiler, enum emu_class class, uint64_t bits) {
+    bits = class == EMU_WIDE ? bits : class == EMU_NARROW ? (uint32_t)bits : bits != 0;
+    return emu_preset_value(compiler,
+                            (struct emu_preset){.kind = EMU_PRESET_CONSTANT, .class = class, .bits = bits});
+}
+
+emu_value emu_link_value(struct emu_compiler *compiler, enum emu_link link) {
+    return emu_preset_value(compiler,
+                            (struct emu_preset){.kind = EMU_PRESET_LINK, .class = EMU_NARROW, .bits = link});
+}
+
+const struct emu_preset *emu_preset_of(const struct emu_compiler *compiler, emu_value value) {
+    return value & EMU_PRESET ? &compiler->program->presets.items[value & ~EMU_PRESET] : NULL;
+}
+
+bool emu_is_constant(const struct emu_compiler *compiler, emu_value value, uint64_t *bits) {
+    const struct emu_preset *preset = emu_preset_of(compiler, value);
+    if (!preset || preset->kind != EMU_PRESET_CONSTANT) return false;
+    *bits = preset->bits;
+    return true;
+}
+
+bool emu_is_fixed(const struct emu_compiler *compiler, emu_value value) {
+    const struct emu_preset *preset = emu_preset_of(compiler, value);
+    return preset && preset->kind != EMU_PRESET_EXCHANGE && preset->kind != EMU_PRESET_LINK;
+}
+
+enum emu_class emu_class_of(const struct emu_compiler *compiler, const struct emu_routine *routine,
+                            emu_value value) {
+    const struct emu_preset *preset = emu_preset_of(compiler, value);
+    return preset ? preset->class : value ? routine->classes.items[value] : EMU_VOID;
+}
+
+enum emu_opcode emu_move_opcode(enum emu_class class) {
+    return class == EMU_PREDICATE ? EMU_move_predicate : class == EMU_WIDE ? EMU_move_64 : EMU_move_32;
+}
