@@ -1,5 +1,6 @@
 #include "runtime/observers.h"
 
+#include "emu/trace.h"
 #include "runtime/message.h"
 
 #include <errno.h>
@@ -7,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-struct emu_observer emu_trace_observer(FILE *out);
 
 // The caller frees the result.
 static char *expand_process_id(const char *pattern) {
