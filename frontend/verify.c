@@ -110,7 +110,7 @@ static void check_arguments(struct verifier *verifier, const struct ptx_operand 
     for (unsigned i = 0; i < count; i++)
         if (!check_argument(&verifier->check, (struct ptx_operand *)&list->items[i], parameters[i],
                             are_results))
-            report(verifier, verifier->check.culprit->distance, "%s %u of the call %s", noun, i + 1,
+            report(verifier, verifier->check.distance, "%s %u of the call %s", noun, i + 1,
                    verifier->check.fault);
 }
 
@@ -176,16 +176,15 @@ static void report_mismatch(struct verifier *verifier) {
     PTX_EACH (candidate, verifier->check.mnemonic->candidates) {
         if (!takes_count(candidate, verifier->instruction->operand_count)) continue;
         unsigned fitted = fit_operands(verifier, candidate);
-        unsigned score = 2 * fitted + (verifier->check.culprit != operand_at(verifier, fitted));
+        unsigned score = 2 * fitted + (verifier->check.distance != operand_at(verifier, fitted)->distance);
         if (nearest && score <= best) continue;
         nearest = candidate;
         best = score;
     }
     if (nearest) {
         verifier->check.explain = true;
-        verifier->check.culprit = verifier->instruction->operands;
         unsigned fitted = fit_operands(verifier, nearest);
-        report(verifier, verifier->check.culprit->distance, "operand %u of '%s' %s", fitted + 1,
+        report(verifier, verifier->check.distance, "operand %u of '%s' %s", fitted + 1,
                verifier->check.mnemonic->spelling, verifier->check.fault);
     } else if (is_newer(verifier)) {
         keep_as_unknown(verifier);

@@ -5,7 +5,7 @@
 
 bool ptx_refuse_operand(struct ptx_operand_check *check, const struct ptx_operand *operand,
                         const char *format, ...) {
-    check->culprit = operand;
+    check->distance = operand->distance;
     if (!check->explain) return false;
     va_list arguments;
     va_start(arguments, format);

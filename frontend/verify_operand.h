@@ -12,7 +12,7 @@ struct ptx_operand_check {
 
     // After a failure: where, and if `explain` is set, what follows "operand 2 of 'add.s32' ".
     bool explain;
-    const struct ptx_operand *culprit;
+    uint16_t distance; // of the operand or item at fault
     char fault[PTX_FAULT_SIZE];
 };
 
