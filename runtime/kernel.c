@@ -17,19 +17,19 @@ static const struct emu_host_function *find_host_function(void *data,
     return gpgpu_host_functions_find(kernel->host_functions, declaration);
 }
 
-// What ptxas would refuse.
-static void check_resources(const struct gpgpu_device *device, const struct gpgpu_kernel *kernel,
-                            struct ptx_diagnostics *diagnostics) {
-    const struct emu_resources *resources = emu_program_resources(kernel->program);
-    const struct ptx_source *source = &kernel->module->ptx->source;
+void gpgpu_check_resources(const struct gpgpu_device *device, const struct ptx_module *module,
+                           const struct ptx_function *function, const struct emu_program *program,
+                           struct ptx_diagnostics *diagnostics) {
+    const struct emu_resources *resources = emu_program_resources(program);
+    const struct ptx_source *source = &module->source;
     if (resources->static_shared > device->shared_per_block)
         ptx_report(
-            diagnostics, PTX_INVALID, source, kernel->function->position,
+            diagnostics, PTX_INVALID, source, function->position,
             "%u bytes of static shared memory are more than the %u that a block may have; more must be "
             "dynamic",
             resources->static_shared, device->shared_per_block);
     if (resources->parameter_size > device->max_parameter_size)
-        ptx_report(diagnostics, PTX_INVALID, source, kernel->function->position,
+        ptx_report(diagnostics, PTX_INVALID, source, function->position,
                    "%u bytes of parameters are more than the %u that a kernel may have",
                    resources->parameter_size, device->max_parameter_size);
 }
@@ -53,7 +53,9 @@ static enum gpgpu_status lower(struct gpgpu_context *context, struct gpgpu_kerne
     struct ptx_diagnostics diagnostics = {0};
     kernel->program =
         emu_compile(kernel->module->ptx, kernel->function, &kernel->linkage, options, &diagnostics);
-    if (kernel->program) check_resources(&context->device, kernel, &diagnostics);
+    if (kernel->program)
+        gpgpu_check_resources(&context->device, kernel->module->ptx, kernel->function, kernel->program,
+                              &diagnostics);
     if (kernel->program && diagnostics.status == PTX_OK) return GPGPU_OK;
 
     enum ptx_status worst = diagnostics.status;

@@ -4,7 +4,14 @@
 // cannot run, the reasons are printed once, and these calls and its launches fail with GPGPU_NOT_SUPPORTED.
 #pragma once
 
+#include "emu/program.h"
 #include "runtime/context.h"
+
+// Reports what ptxas would refuse in a lowered kernel: more shared memory or parameters than the device
+// takes.
+void gpgpu_check_resources(const struct gpgpu_device *device, const struct ptx_module *module,
+                           const struct ptx_function *function, const struct emu_program *program,
+                           struct ptx_diagnostics *diagnostics);
 
 struct gpgpu_kernel_attributes {
     const char *name; // as the PTX spells it; lasts as long as the module

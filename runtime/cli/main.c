@@ -1,4 +1,5 @@
 #include "runtime/cli/command.h"
+#include "runtime/cli/inspect.h"
 #include "runtime/message.h"
 #include "runtime/options.h"
 
@@ -14,6 +15,7 @@ static const struct command {
 } commands[] = {
     {"run", "[OPTIONS] [--] PROGRAM [ARGUMENTS]", "run a CUDA program on the CPU", heddle_run},
     {"path", "", "print the value of LD_PRELOAD that does the same", heddle_path},
+    {"inspect", "[OPTIONS] FILE", "list the kernels in a file, and say which cannot run", heddle_inspect},
     {0},
 };
 
@@ -31,7 +33,12 @@ int heddle_help(void) {
     puts("\noptions of run:");
     for (const struct gpgpu_option *option = gpgpu_option_table; option->variable; option++)
         if (option->flag) print_row(19, option->flag, option->value_name, option->help);
-    puts("\nEach option is also a variable: --threads 4 is HEDDLE_THREADS=4, and --trace is HEDDLE_TRACE=1.");
+    puts("\nEach option of run is also a variable: --threads 4 is HEDDLE_THREADS=4, and --trace is "
+         "HEDDLE_TRACE=1.");
+    puts("\noptions of inspect:");
+    print_row(19, "--ptx", NULL, "print each module's PTX");
+    print_row(19, "--lowered", NULL,
+              "print each kernel as Heddle runs it; --no-optimize leaves out the passes");
     return EXIT_SUCCESS;
 }
 

@@ -1,4 +1,4 @@
-cli_sources = files('main.c', 'preload.c', 'run.c')
+cli_sources = files('inspect.c', 'main.c', 'preload.c', 'run.c')
 
 # The way from the installed program to its libraries is relative, so that a whole prefix can be moved.
 to_prefix = get_option('prefix')
