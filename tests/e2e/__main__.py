@@ -21,6 +21,7 @@ def verdict(case: Case) -> tuple[bool, str]:
     """Whether the case is fine, and the rest of its TAP line with any diagnostics."""
     try:
         case.check()
+        return True, case.name
     except Skip as reason:
         return True, f"{case.name} # SKIP {reason}"
     except Failure as failure:
