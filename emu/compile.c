@@ -7,7 +7,6 @@
 
 enum {
     MOST_REGISTERS = 255,
-    REGISTERS_PER_BLOCK = 1 << 16,
     // What ptxas needs beyond the live values, for a stack pointer and the like.
     RESERVED_REGISTERS = 4,
     LEAST_DYNAMIC_SHARED_ALIGNMENT = 16,
@@ -24,22 +23,10 @@ static void optimize(struct emu_compiler *compiler, struct emu_routine *routine)
     emu_remove_dead_steps(compiler, routine);
     emu_fuse_steps(compiler, routine);
     emu_remove_dead_steps(compiler, routine);
+    emu_relax_nans(compiler, routine);
     emu_simplify_flow(compiler, routine);
     emu_exit_early(compiler, routine);
     emu_order_nodes(compiler, routine);
-}
-
-// ptxas spills rather than let a kernel's own bounds be unlaunchable.
-static void estimate_registers(struct emu_program *program) {
-    const struct ptx_function *kernel = program->kernel;
-    const uint32_t *bound = kernel->required_threads[0] ? kernel->required_threads : kernel->max_threads;
-    uint64_t threads = (uint64_t)bound[0] * bound[1] * bound[2] *
-                       (kernel->min_blocks_per_sm ? kernel->min_blocks_per_sm : 1);
-    uint64_t most = threads ? REGISTERS_PER_BLOCK / ((threads + 127) / 128 * 128) / 8 * 8 : MOST_REGISTERS;
-    if (kernel->max_registers && kernel->max_registers < most) most = kernel->max_registers;
-    if (most == 0 || most > MOST_REGISTERS) most = MOST_REGISTERS;
-    uint32_t wanted = program->resources.registers + RESERVED_REGISTERS;
-    program->resources.registers = wanted < most ? wanted : (uint32_t)most;
 }
 
 static bool refuse(struct emu_compiler *compiler, const char *reason) {
@@ -81,7 +68,8 @@ static bool compile(struct emu_compiler *compiler) {
     uint32_t alignment = compiler->shared_alignment;
     program->dynamic_shared_start =
         (program->resources.static_shared + alignment - 1) / alignment * alignment;
-    estimate_registers(program);
+    uint32_t registers = program->resources.registers + RESERVED_REGISTERS;
+    program->resources.registers = registers < MOST_REGISTERS ? registers : MOST_REGISTERS;
     return !compiler->failed;
 }
 

@@ -74,6 +74,7 @@ emu_lib = static_library(
   'passes/flow.c',
   'passes/fuse.c',
   'passes/liveness.c',
+  'passes/nans.c',
   'passes/order.c',
   'passes/recursion.c',
   'passes/slots.c',

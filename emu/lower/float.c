@@ -98,11 +98,11 @@ static emu_value exact_arithmetic(struct emu_lowering *lowering, struct arithmet
     enum ptx_type type = lowering->type;
     emu_value sign =
         in.is_double ? emu_constant(lowering, EMU_WIDE, UINT64_C(1) << 63) : emu_word(lowering, F32_SIGN);
-    emu_value a = in.flushes && !in.b ? EMU_APPLY(lowering, EMU_flush_f32, in.a) : in.a;
+    bool is_double = in.is_double, flushes = in.flushes;
+    emu_value a = in.a;
     if (lowering->instruction->opcode == PTX_OP_NEG)
-        return EMU_APPLY(lowering, EMU_BY_WIDTH(xor, type), a, sign);
-    if (lowering->instruction->opcode == PTX_OP_ABS)
-        return in.is_double ? EMU_APPLY(lowering, EMU_abs_f64, a) : magnitude_f32(lowering, a);
+        return is_double ? EMU_APPLY(lowering, EMU_xor_64, a, sign) : EMU_APPLY(lowering, SINGLE(neg), a);
+    if (lowering->instruction->opcode == PTX_OP_ABS) return EMU_APPLY(lowering, EITHER(abs), a);
     if (lowering->instruction->opcode == PTX_OP_COPYSIGN)
         return EMU_APPLY(lowering, EMU_BY_WIDTH(choose, type), a, in.b, sign);
     if (in.is_double)

@@ -24,10 +24,17 @@ EMU_INLINE bool emu_reach(const struct emu_gang *gang, const struct emu_register
                           struct emu_bounds *reach) {
     *reach = (struct emu_bounds){0, 0};
     if (value->form & EMU_UNIFORM) return true;
+    const uint32_t *extent = gang->shape.extent;
+    uint64_t x = value->terms[1], y = value->terms[2], z = value->terms[3];
+    if (size == 4) x = (uint32_t)x, y = (uint32_t)y, z = (uint32_t)z;
+    if (EMU_LIKELY((x | y | z) <= INT32_MAX)) {
+        reach->greatest = (int64_t)(x * extent[0] + y * extent[1] + z * extent[2]);
+        return true;
+    }
     bool small = true;
     for (unsigned axis = 0; axis < 3; axis++) {
         int32_t step = (int32_t)value->terms[axis + 1];
-        int64_t distance = (int64_t)step * gang->shape.extent[axis];
+        int64_t distance = (int64_t)step * extent[axis];
         small &= size == 4 || (int64_t)value->terms[axis + 1] == step;
         reach->least += distance < 0 ? distance : 0;
         reach->greatest += distance < 0 ? 0 : distance;

@@ -4,17 +4,17 @@
 
 typedef uint64_t update_function(uint64_t old, uint64_t b, uint64_t c, bool is_shared);
 
-// One warp's part in an atomic operation. In a handler, the first three fields are constants.
+// An atomic operation under way. In a handler, the first three fields are constants.
 struct update {
     update_function *meaning;
     uint32_t element, lane_size;
-    const void *b, *c;
-    void *old;
+    struct emu_rows b, c;
+    void *old; // NULL when nothing reads it
 };
 
-EMU_INLINE uint64_t updated(const struct update *update, uint32_t lane, uint64_t old, bool is_shared) {
-    return update->meaning(old, emu_row_lane(update->b, lane, update->lane_size),
-                           emu_row_lane(update->c, lane, update->lane_size), is_shared);
+EMU_INLINE uint64_t updated(const struct update *update, size_t lane, uint64_t old, bool is_shared) {
+    return update->meaning(old, emu_rows_lane(update->b, lane, update->lane_size),
+                           emu_rows_lane(update->c, lane, update->lane_size), is_shared);
 }
 
 EMU_INLINE uint64_t load(const void *memory, uint32_t element) {
@@ -32,7 +32,7 @@ EMU_INLINE bool replace(void *memory, uint32_t element, uint64_t old, uint64_t n
                           : __sync_bool_compare_and_swap((uint16_t *)memory, (uint16_t)old, (uint16_t) new);
 }
 
-EMU_INLINE void update_lane(const struct update *update, uint32_t lane, void *memory, bool is_shared) {
+EMU_INLINE void update_lane(const struct update *update, size_t lane, void *memory, bool is_shared) {
     uint64_t old;
     if (is_shared) {
         old = emu_peek(memory, 0, update->element);
@@ -42,78 +42,62 @@ EMU_INLINE void update_lane(const struct update *update, uint32_t lane, void *me
             old = load(memory, update->element);
         while (!replace(memory, update->element, old, updated(update, lane, old, false)));
     }
-    emu_set_row_lane(update->old, lane, update->lane_size, old);
+    if (update->old) emu_set_row_lane(update->old, lane, update->lane_size, old);
 }
 
 // Lanes that share an address take their turns in a host register, and cost one atomic between them.
-EMU_INLINE void update_together(const struct update *update, uint32_t lanes, void *memory, bool is_shared) {
-    uint64_t seen[EMU_WARP_SIZE], old, value;
+EMU_INLINE void update_together(const struct update *update, const uint8_t *lanes, size_t count,
+                                struct emu_place place) {
+    uint64_t seen[EMU_GANG_LANES], old, value;
     do {
-        value = old = load(memory, update->element);
-        EMU_EACH_BIT (lane, lanes) {
-            seen[lane] = value;
-            value = updated(update, lane, value, is_shared);
+        value = old = load(place.host, update->element);
+        for (size_t index = 0; index < count; index++) {
+            seen[index] = value;
+            value = updated(update, lanes[index], value, place.space == PTX_SHARED);
         }
-    } while (!replace(memory, update->element, old, value));
-    EMU_EACH_BIT (lane, lanes)
-        emu_set_row_lane(update->old, lane, update->lane_size, seen[lane]);
+    } while (!replace(place.host, update->element, old, value));
+    for (size_t index = 0; update->old && index < count; index++)
+        emu_set_row_lane(update->old, lanes[index], update->lane_size, seen[index]);
 }
 
-// Updates lanes for as long as they are in the operation's range. Returns those that it left.
-EMU_INLINE uint32_t update_in_range(const struct update *update, const struct emu_target *target,
-                                    const void *addresses, uint32_t lanes, bool is_shared) {
-    if (lanes == EMU_ALL_LANES) {
-        _Pragma("GCC unroll 4") for (uint32_t lane = 0; lane < EMU_WARP_SIZE; lane++) {
-            uint64_t offset = emu_target_offset(target, emu_row_lane(addresses, lane, target->address_size));
-            if (!emu_target_holds(target, offset, 1)) return EMU_ALL_LANES << lane;
-            update_lane(update, lane, target->host + offset, is_shared);
-        }
-        return 0;
+// Updates lanes for as long as they are in the operation's range. Returns the first that it left.
+EMU_INLINE const uint8_t *update_in_range(struct emu_gang *gang, const struct emu_op *op,
+                                          const struct update *update, const uint8_t *next,
+                                          const uint8_t *end, uint32_t address_size) {
+    const void *addresses = emu_source(gang, op, 0)->rows;
+    struct emu_target target = emu_target(gang, op, update->element, address_size);
+    bool is_shared = address_size == 4 || target.host == gang->ranges[EMU_SHARED_RANGE].host;
+    for (; next < end; next++) {
+        size_t lane = *next;
+        uint64_t offset = emu_target_offset(&target, emu_row_lane(addresses, lane, address_size));
+        if (!emu_target_holds(&target, offset, 1)) break;
+        update_lane(update, lane, target.host + offset, is_shared);
     }
-    for (; lanes; lanes &= lanes - 1) {
-        uint32_t lane = emu_lowest(lanes);
-        uint64_t offset = emu_target_offset(target, emu_row_lane(addresses, lane, target->address_size));
-        if (!emu_target_holds(target, offset, 1)) break;
-        update_lane(update, lane, target->host + offset, is_shared);
-    }
-    return lanes;
-}
-
-EMU_INLINE bool update_warp(struct emu_gang *gang, const struct emu_op *op, const struct update *update,
-                            uint32_t warp, uint32_t address_size) {
-    const struct emu_register *address = emu_source(gang, op, 0);
-    const void *addresses = emu_row(emu_rows(address), warp, address_size);
-    for (uint32_t lanes = gang->active[warp]; lanes;) {
-        if (!(address->form & EMU_UNIFORM)) {
-            struct emu_target target = emu_target(gang, op, update->element, address_size);
-            bool is_shared = address_size == 4 || target.host == gang->ranges[EMU_SHARED_RANGE].host;
-            lanes = update_in_range(update, &target, addresses, lanes, is_shared);
-            if (!lanes) break;
-        }
-        // This also makes the lane's allocation the operation's range.
-        struct emu_place place;
-        uint32_t lane = warp * EMU_WARP_SIZE + emu_lowest(lanes);
-        if (!emu_locate(gang, op, lane, op->argument.access, emu_lane_address(gang, op, lane), &place))
-            return false;
-        uint32_t served = address->form & EMU_UNIFORM ? lanes : lanes & -lanes;
-        update_together(update, served, place.host, place.space == PTX_SHARED);
-        lanes &= ~served;
-    }
-    return true;
+    return next;
 }
 
 EMU_INLINE const struct emu_op *atomic(struct emu_gang *gang, const struct emu_op *op, struct update update) {
-    const struct emu_register *b = emu_source(gang, op, 1), *c = emu_source(gang, op, op->source_count - 1U);
-    if (emu_is_unspread(gang, emu_source(gang, op, 0)->form | b->form | c->form))
-        return emu_spread_and_retry(gang, op, 0, op->source_count);
+    const struct emu_register *address = emu_source(gang, op, 0), *b = emu_source(gang, op, 1),
+                              *c = emu_source(gang, op, 2);
+    if (emu_is_unspread(gang, address->form | b->form | c->form)) return emu_spread_and_retry(gang, op, 0, 3);
     struct emu_register *result = emu_result(gang, op, 0);
-    EMU_EACH_BIT (warp, gang->warps) {
-        update.b = emu_row(emu_rows(b), warp, update.lane_size);
-        update.c = emu_row(emu_rows(c), warp, update.lane_size);
-        update.old = emu_result_row(result, warp, update.lane_size);
-        bool done = emu_has_wide_address(op->argument.access) ? update_warp(gang, op, &update, warp, 8)
-                                                              : update_warp(gang, op, &update, warp, 4);
-        if (!done) return NULL;
+    update.b = emu_rows(b);
+    update.c = emu_rows(c);
+    update.old = op->results[0] == EMU_SINK ? NULL : result->rows;
+    bool is_uniform = address->form & EMU_UNIFORM;
+    for (const uint8_t *end, *next = emu_lane_list(gang, gang->active, &end); next < end;) {
+        if (!is_uniform)
+            next = emu_has_wide_address(op->argument.access)
+                       ? update_in_range(gang, op, &update, next, end, 8)
+                       : update_in_range(gang, op, &update, next, end, 4);
+        if (next == end) break;
+        // This also makes the lane's allocation the operation's range.
+        struct emu_place place;
+        if (!emu_locate(gang, op, *next, op->argument.access, emu_lane_address(gang, op, *next), &place))
+            return NULL;
+        size_t count = is_uniform ? (size_t)(end - next) : 1;
+        update_together(&update, next, count, place);
+        next += count;
     }
     emu_set_lanes(result, update.lane_size);
     return emu_finish(gang, op);
@@ -136,7 +120,7 @@ enum { SIZE_u64 = 8, SIZE_s64 = 8, SIZE_f64 = 8 };
         return T##_encode(meaning);                                                                         \
     }                                                                                                       \
     EMU_HANDLER(name) {                                                                                     \
-        return atomic(gang, op, (struct update){name##_of, SIZE_##T, sizeof(T##_bits), NULL, NULL, NULL});  \
+        return atomic(gang, op, (struct update){name##_of, SIZE_##T, sizeof(T##_bits), {0}, {0}, NULL});    \
     }
 
 #include "emu/ops/atomic.def"

@@ -71,6 +71,8 @@ EMU_LANE_TYPE(u64, uint64_t, uint64_t, bits, value)
 EMU_LANE_TYPE(s64, int64_t, uint64_t, (int64_t)bits, (uint64_t)value)
 EMU_LANE_TYPE(f32, float, uint32_t, float_of(bits), canonical_bits(value))
 EMU_LANE_TYPE(ftz, float, uint32_t, float_of(flush_subnormal(bits)), flush_subnormal(canonical_bits(value)))
+// An f32 whose NaN may have any bits, because only arithmetic and comparisons will read it.
+EMU_LANE_TYPE(raw, float, uint32_t, float_of(bits), bits_of_float(value))
 EMU_LANE_TYPE(f64, double, uint64_t, double_of(bits), bits_of_double(value))
 EMU_LANE_TYPE(f16, float, uint32_t, widen_half(bits), narrow_to_half(value))
 EMU_LANE_TYPE(bf16, float, uint32_t, float_of(bits << 16), narrow_to_bfloat(value))

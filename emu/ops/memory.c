@@ -30,19 +30,31 @@ EMU_INLINE void move_lane(struct emu_transfer shape, struct rows rows, size_t la
     }
 }
 
-// With a constant stride of one access, or a load's of 0, this becomes vector moves.
-EMU_INLINE void move_chunk(struct emu_transfer shape, struct rows rows, size_t chunk, uint8_t *memory,
-                           int64_t stride) {
-    EMU_EACH_LANE (lane, EMU_CHUNK_LANES)
-        move_lane(shape, rows, chunk * EMU_CHUNK_LANES + lane, memory + (int64_t)lane * stride);
+typedef uint32_t unaligned_vector __attribute__((vector_size(sizeof(emu_mask)), aligned(1)));
+
+// For consecutive addresses. The compiler makes vector moves and shuffles of the loop.
+EMU_INLINE void move_chunk(struct emu_transfer shape, struct rows rows, size_t chunk, uint8_t *memory) {
+    if (shape.count > 1 || shape.element < 4) {
+        _Pragma("GCC unroll 1") EMU_EACH_LANE (lane, EMU_CHUNK_LANES) move_lane(
+            shape, rows, chunk * EMU_CHUNK_LANES + lane, memory + lane * shape.element * shape.count);
+        return;
+    }
+    size_t parts = shape.element / 4;
+    for (size_t part = 0; part < parts; part++) {
+        if (shape.is_store)
+            ((unaligned_vector *)memory)[part] = ((emu_mask *)rows.of[0])[chunk * parts + part];
+        else
+            ((emu_mask *)rows.of[0])[chunk * parts + part] = ((unaligned_vector *)memory)[part];
+    }
 }
 
 EMU_INLINE void broadcast_chunk(struct emu_transfer shape, struct rows rows, size_t chunk,
                                 const uint8_t *memory) {
+    size_t parts = emu_lane_size(shape) / 4;
     for (unsigned index = 0; index < shape.count; index++) {
-        uint64_t bits = emu_peek(memory, index, shape.element);
-        EMU_EACH_LANE (lane, EMU_CHUNK_LANES)
-            emu_set_row_lane(rows.of[index], chunk * EMU_CHUNK_LANES + lane, emu_lane_size(shape), bits);
+        emu_mask repeated = emu_repeat(emu_peek(memory, index, shape.element), emu_lane_size(shape));
+        for (size_t part = 0; part < parts; part++)
+            ((emu_mask *)rows.of[index])[chunk * parts + part] = repeated;
     }
 }
 
@@ -72,47 +84,75 @@ EMU_INLINE bool holds_affine(const struct emu_gang *gang, const struct emu_targe
                             (uint64_t)(reach.greatest - reach.least) / target->size + 1);
 }
 
-enum pace { CONSECUTIVE, SAME, STRIDED };
+// An affine access whose addresses are all good.
+struct run {
+    uint8_t *base;
+    int64_t stride;                               // from one lane to the next, within a chunk
+    _Alignas(32) int32_t starts[EMU_GANG_CHUNKS]; // of each chunk, from the base
+};
 
 // A load also reads for lanes that are not active, which is harmless and saves masking.
-EMU_INLINE void move_chunks(const struct emu_gang *gang, struct emu_transfer shape,
-                            const struct emu_cargo *cargo, uint8_t *base, const int32_t *starts,
-                            int64_t stride, enum pace pace) {
-    if (pace == CONSECUTIVE) stride = (int64_t)shape.element * shape.count;
+EMU_INLINE void move_run(const struct emu_gang *gang, struct emu_transfer shape,
+                         const struct emu_cargo *cargo, const struct run *run, bool is_consecutive,
+                         bool is_broadcast, ptrdiff_t ahead) {
+    uint32_t size = shape.element * shape.count;
     EMU_EACH_BIT (warp, gang->warps) {
         struct rows rows = rows_of(cargo, shape, warp);
-        const int32_t *start = starts + (size_t)warp * WARP_CHUNKS;
+        const int32_t *starts = run->starts + (size_t)warp * WARP_CHUNKS;
         if (shape.is_store && gang->active[warp] != EMU_ALL_LANES) {
             EMU_EACH_BIT (lane, gang->active[warp])
                 move_lane(shape, rows, lane,
-                          base + start[lane / EMU_CHUNK_LANES] + lane % EMU_CHUNK_LANES * stride);
-            continue;
-        }
-        for (size_t chunk = 0; chunk < WARP_CHUNKS; chunk++) {
-            if (pace == SAME)
-                broadcast_chunk(shape, rows, chunk, base + start[chunk]);
-            else
-                move_chunk(shape, rows, chunk, base + start[chunk], stride);
+                          run->base + starts[lane / EMU_CHUNK_LANES] + lane % EMU_CHUNK_LANES * run->stride);
+        } else if (is_consecutive || is_broadcast) {
+            for (size_t chunk = 0; chunk < WARP_CHUNKS; chunk++) {
+                uint8_t *memory = run->base + starts[chunk];
+                if (is_broadcast) broadcast_chunk(shape, rows, chunk, memory);
+                if (is_consecutive) move_chunk(shape, rows, chunk, memory);
+                if (is_consecutive && shape.address_size == 8 &&
+                    chunk * EMU_CHUNK_LANES * size % EMU_CACHE_LINE == 0)
+                    __builtin_prefetch((void *)((uintptr_t)memory + (uintptr_t)ahead));
+            }
+        } else {
+            _Pragma("GCC unroll 1") for (size_t chunk = 0; chunk < WARP_CHUNKS; chunk++) {
+                uint8_t *memory = run->base + starts[chunk];
+                for (size_t lane = 0; lane < EMU_CHUNK_LANES; lane++)
+                    move_lane(shape, rows, chunk * EMU_CHUNK_LANES + lane,
+                              memory + (int64_t)lane * run->stride);
+            }
         }
     }
 }
 
-EMU_INLINE void move_affine(const struct emu_gang *gang, struct emu_transfer shape,
+// An operation tends to move on by the same distance each time, from block to block or round a loop, in
+// strides too long for the host to foresee. Returns how far ahead to prefetch.
+EMU_INLINE ptrdiff_t predict(struct emu_gang *gang, const struct emu_op *op, uint8_t *base) {
+    uint8_t **last = &gang->last_touched[op->argument.access.range];
+    uintptr_t moved = (uintptr_t)base - (uintptr_t)*last;
+    *last = base;
+    return (ptrdiff_t)(2 * moved);
+}
+
+EMU_INLINE void move_affine(struct emu_gang *gang, const struct emu_op *op, struct emu_transfer shape,
                             const struct emu_cargo *cargo, const struct emu_register *address,
                             uint8_t *base) {
     uint32_t by_x = (uint32_t)address->terms[1], by_y = (uint32_t)address->terms[2],
              by_z = (uint32_t)address->terms[3];
-    const uint32_t(*index)[EMU_GANG_CHUNKS] = gang->shape.chunk_index;
-    _Alignas(32) int32_t starts[EMU_GANG_CHUNKS];
-    EMU_EACH_LANE (chunk, EMU_GANG_CHUNKS)
-        starts[chunk] = (int32_t)(by_x * index[0][chunk] + by_y * index[1][chunk] + by_z * index[2][chunk]);
+    const emu_mask *x = (const emu_mask *)gang->shape.chunk_index[0],
+                   *y = (const emu_mask *)gang->shape.chunk_index[1],
+                   *z = (const emu_mask *)gang->shape.chunk_index[2];
+    struct run run;
+    run.base = base;
+    run.stride = (int32_t)by_x;
+    for (size_t part = 0; part < EMU_GANG_CHUNKS / EMU_CHUNK_LANES; part++)
+        ((emu_mask *)run.starts)[part] = by_x * x[part] + by_y * y[part] + by_z * z[part];
 
     if (by_x == shape.element * shape.count)
-        move_chunks(gang, shape, cargo, base, starts, 0, CONSECUTIVE);
+        move_run(gang, shape, cargo, &run, true, false,
+                 shape.address_size == 8 ? predict(gang, op, base) : 0);
     else if (by_x == 0 && !shape.is_store)
-        move_chunks(gang, shape, cargo, base, starts, 0, SAME);
+        move_run(gang, shape, cargo, &run, false, true, 0);
     else
-        move_chunks(gang, shape, cargo, base, starts, (int32_t)by_x, STRIDED);
+        move_run(gang, shape, cargo, &run, false, false, 0);
 }
 
 // Whether each lane's address in a chunk is `stride` past the one before.
@@ -130,44 +170,48 @@ EMU_INLINE bool steps_by(const void *addresses, size_t chunk, uint32_t address_s
         (emu_mask)((halves[0] ^ expected) | (halves[1] ^ (expected + UINT64_C(4) * stride))));
 }
 
-// Returns the lanes that it left.
+// For a warp whose lanes are all active. Returns those that it moved.
 EMU_INLINE uint32_t move_regular_chunks(struct emu_transfer shape, const struct emu_target *target,
-                                        struct rows rows, const void *addresses, uint32_t lanes) {
-    for (size_t chunk = 0; chunk < WARP_CHUNKS; chunk++) {
+                                        struct rows rows, const void *addresses) {
+    uint32_t lanes = 0;
+    _Pragma("GCC unroll 1") for (size_t chunk = 0; chunk < WARP_CHUNKS; chunk++) {
         uint64_t offset =
             emu_target_offset(target, emu_row_lane(addresses, chunk * EMU_CHUNK_LANES, shape.address_size));
         if (steps_by(addresses, chunk, shape.address_size, target->size) &&
             emu_target_holds(target, offset, EMU_CHUNK_LANES))
-            move_chunk(shape, rows, chunk, target->host + offset, target->size);
+            move_chunk(shape, rows, chunk, target->host + offset);
         else if (!shape.is_store && steps_by(addresses, chunk, shape.address_size, 0) &&
                  emu_target_holds(target, offset, 1))
             broadcast_chunk(shape, rows, chunk, target->host + offset);
         else
             break;
-        lanes &= ~((uint32_t)WHOLE_CHUNK << chunk * EMU_CHUNK_LANES);
+        lanes |= (uint32_t)WHOLE_CHUNK << chunk * EMU_CHUNK_LANES;
     }
     return lanes;
 }
 
-// Returns the lanes that it left: none, unless one fails its check.
-EMU_INLINE uint32_t move_scattered(struct emu_transfer shape, const struct emu_target *target,
-                                   struct rows rows, const void *addresses, uint32_t lanes) {
-    if (lanes == EMU_ALL_LANES) lanes = move_regular_chunks(shape, target, rows, addresses, lanes);
-    if (lanes == EMU_ALL_LANES) {
-        _Pragma("GCC unroll 8") for (uint32_t lane = 0; lane < EMU_WARP_SIZE; lane++) {
-            uint64_t offset = emu_target_offset(target, emu_row_lane(addresses, lane, shape.address_size));
-            if (!emu_target_holds(target, offset, 1)) return EMU_ALL_LANES << lane;
-            move_lane(shape, rows, lane, target->host + offset);
-        }
-        return 0;
-    }
-    for (; lanes; lanes &= lanes - 1) {
-        uint32_t lane = emu_lowest(lanes);
+// False when a lane fails its check. It and those after it are then in gang->missed.
+EMU_INLINE bool move_scattered(struct emu_gang *gang, struct emu_transfer shape,
+                               const struct emu_target *target, const struct emu_cargo *cargo,
+                               const void *addresses, emu_mask lanes) {
+    const uint8_t *end, *next = emu_lane_list(gang, lanes, &end);
+    _Pragma("GCC unroll 2") for (; next < end; next++) {
+        size_t lane = *next;
         uint64_t offset = emu_target_offset(target, emu_row_lane(addresses, lane, shape.address_size));
-        if (!emu_target_holds(target, offset, 1)) break;
-        move_lane(shape, rows, lane, target->host + offset);
+        if (!emu_target_holds(target, offset, 1)) {
+            emu_miss_listed_lanes(gang, next);
+            return false;
+        }
+        for (unsigned index = 0; index < shape.count; index++) {
+            if (shape.is_store)
+                emu_poke(target->host + offset, index, shape.element,
+                         emu_rows_lane(cargo->rows[index], lane, emu_lane_size(shape)));
+            else
+                emu_set_row_lane(cargo->registers[index]->rows, lane, emu_lane_size(shape),
+                                 emu_peek(target->host + offset, index, shape.element));
+        }
     }
-    return lanes;
+    return true;
 }
 
 // The operation's range does not hold its first address: it has moved to another allocation, or another
@@ -189,22 +233,24 @@ EMU_INLINE const struct emu_op *transfer_by_lane(struct emu_gang *gang, const st
     if (!emu_range_holds(&gang->ranges[op->argument.access.range], first, 1))
         return find_range_and_retry(gang, op, first);
 
+    // A uniform address that is in range, and yet has come here, is about to fault.
     struct emu_register *address = emu_source(gang, op, 0);
-    if (emu_is_unspread(gang, address->form)) emu_spread(gang, address, gang->warps);
+    if (address->form & EMU_UNIFORM) return EMU_PER_VARIANT(emu_run_transfer_whole)(gang, op);
     struct emu_cargo cargo = emu_cargo(gang, op, shape);
     if (emu_is_unspread(gang, cargo.any_form)) return emu_spread_and_retry(gang, op, 1, 1 + shape.count);
+    if (emu_is_unspread(gang, address->form)) emu_spread(gang, address, gang->warps);
 
     struct emu_target target = emu_target(gang, op, shape.element * shape.count, shape.address_size);
-    struct emu_rows addresses = emu_rows(address);
-    emu_mask missed = {0};
-    EMU_EACH_BIT (warp, gang->warps) {
-        uint32_t left = move_scattered(shape, &target, rows_of(&cargo, shape, warp),
-                                       emu_row(addresses, warp, shape.address_size), gang->active[warp]);
-        if (EMU_UNLIKELY(left)) missed |= emu_mask_of_warp(warp, left);
+    emu_mask left = gang->active;
+    EMU_EACH_BIT (warp, emu_mask_warps((emu_mask)(left == EMU_ALL_LANES))) {
+        uint32_t moved = move_regular_chunks(shape, &target, rows_of(&cargo, shape, warp),
+                                             emu_result_row(address, warp, shape.address_size));
+        if (!moved) break;
+        left &= ~emu_mask_of_warp(warp, moved);
     }
-    if (!emu_mask_warps(missed)) return emu_finish_transfer(gang, op, &cargo, shape);
-    gang->missed = missed;
-    return emu_finish_transfer_slowly(gang, op);
+    if (emu_mask_warps(left) && !move_scattered(gang, shape, &target, &cargo, address->rows, left))
+        return emu_finish_transfer_slowly(gang, op);
+    return emu_finish_transfer(gang, op, &cargo, shape);
 }
 
 EMU_INLINE const struct emu_op *transfer(struct emu_gang *gang, const struct emu_op *op,
@@ -220,7 +266,7 @@ EMU_INLINE const struct emu_op *transfer(struct emu_gang *gang, const struct emu
 
     struct emu_cargo cargo = emu_cargo(gang, op, shape);
     if (emu_is_unspread(gang, cargo.any_form)) return emu_spread_and_retry(gang, op, 1, 1 + shape.count);
-    move_affine(gang, shape, &cargo, address, target.host + offset);
+    move_affine(gang, op, shape, &cargo, address, target.host + offset);
     return emu_finish_transfer(gang, op, &cargo, shape);
 }
 

@@ -9,6 +9,32 @@
 // Serves the lanes in gang->missed one by one, wherever they point, and then finishes the operation.
 const struct emu_op *emu_finish_transfer_slowly(struct emu_gang *gang, const struct emu_op *op);
 
+#define emu_list_lanes EMU_PER_VARIANT(emu_list_lanes)
+#define emu_miss_listed_lanes EMU_PER_VARIANT(emu_miss_listed_lanes)
+
+// Puts the lanes of gang->listed in gang->list.
+void emu_list_lanes(struct emu_gang *gang);
+// Sets gang->missed to the listed lanes from `first` on.
+void emu_miss_listed_lanes(struct emu_gang *gang, const uint8_t *first);
+
+// Scattered accesses walk a list of their lanes, which mostly serves many operations in a row. A loop over
+// the bits of each warp's mask would end at a different count every time, and be mispredicted.
+EMU_INLINE const uint8_t *emu_lane_list(struct emu_gang *gang, emu_mask lanes, const uint8_t **end) {
+    if (emu_mask_warps(lanes ^ gang->listed)) {
+        gang->listed = lanes;
+        emu_list_lanes(gang);
+    }
+    *end = gang->list + gang->list_length;
+    return gang->list;
+}
+
+// A lane of the gang, from rows that may be uniform. Those are read at their last lane, the last to be
+// overwritten.
+EMU_INLINE uint64_t emu_rows_lane(struct emu_rows rows, size_t lane, uint32_t size) {
+    return emu_row_lane(rows.first + (rows.ignore_warp & (EMU_WARP_SIZE - 1) * size),
+                        lane & ~rows.ignore_warp, size);
+}
+
 // The shape of a transfer. In a handler its fields are constants, and all that depends on them folds away.
 struct emu_transfer {
     bool is_store;
@@ -80,11 +106,8 @@ struct emu_target {
 EMU_INLINE struct emu_target emu_target(const struct emu_gang *gang, const struct emu_op *op, uint32_t size,
                                         uint32_t address_size) {
     const struct emu_range *range = &gang->ranges[op->argument.access.range];
-    uint64_t skipped =
-        address_size == 8 ? -range->address & (size - 1) : 0; // registered memory starts anywhere
-    uint64_t usable = range->size > skipped ? range->size - skipped : 0;
-    return (struct emu_target){(uint8_t *)((uintptr_t)range->host + skipped),
-                               (uint64_t)op->argument.access.offset - range->address - skipped, usable / size,
+    uint64_t start = address_size == 8 ? range->address : 0;
+    return (struct emu_target){range->host, (uint64_t)op->argument.access.offset - start, range->size / size,
                                size, address_size};
 }
 

@@ -62,6 +62,7 @@ static struct emu_gang *create_gang(struct emu_block *block, uint32_t first_warp
     gang->ops = program->ops.items;
     gang->details = program->details.items;
     gang->ranges = block->ranges;
+    gang->last_touched = block->last_touched;
     gang->last_warp = program->gang_warps - 1;
     memcpy(gang->scratch, program->scratch, sizeof gang->scratch);
     gang->exchange = program->exchange;
@@ -87,6 +88,7 @@ static void create_ranges(struct emu_block *block) {
     uint64_t shared = (uint64_t)program->dynamic_shared_start + launch->config.dynamic_shared;
     shared = (shared + SHARED_GRANULE - 1) & -(uint64_t)SHARED_GRANULE;
     block->ranges = PTX_NEW(&block->arena, struct emu_range, program->range_count);
+    block->last_touched = PTX_NEW(&block->arena, uint8_t *, program->range_count);
     block->ranges[EMU_SHARED_RANGE] =
         (struct emu_range){0, shared, allocate_aligned(&block->arena, shared), false};
     block->ranges[EMU_PARAM_RANGE] =

@@ -45,7 +45,17 @@ EMU_INLINE uint32_t emu_mask_warps(emu_mask mask) {
 }
 
 EMU_INLINE emu_mask emu_mask_of_warp(uint32_t warp, uint32_t lanes) {
-    return (emu_mask)((emu_mask){0, 1, 2, 3, 4, 5, 6, 7} == warp) & lanes;
+    static const emu_mask only[EMU_GANG_WARPS] = {
+        {~0U},
+        {0, ~0U},
+        {0, 0, ~0U},
+        {0, 0, 0, ~0U},
+        {0, 0, 0, 0, ~0U},
+        {0, 0, 0, 0, 0, ~0U},
+        {0, 0, 0, 0, 0, 0, ~0U},
+        {0, 0, 0, 0, 0, 0, 0, ~0U},
+    };
+    return only[warp] & lanes;
 }
 
 // The lowest lane of a mask that is not empty, counted through the whole gang.

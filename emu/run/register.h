@@ -17,8 +17,8 @@ typedef uint64_t emu_terms __attribute__((vector_size(32), aligned(32)));
 enum emu_form {
     EMU_UNSPREAD = (1 << EMU_GANG_WARPS) - 1, // a bit for each warp whose lanes are not filled in
     EMU_AFFINE = 1 << 8,                      // the terms hold the value
-    EMU_UNIFORM = 1 << 9,                     // affine with only a first term; one row serves every warp
-    EMU_IS_WIDE = 1 << 10,
+    EMU_IS_WIDE = 1 << 9,
+    EMU_UNIFORM = INT32_MIN, // affine with only a first term; one row serves every warp
 };
 
 struct emu_register {
@@ -27,10 +27,9 @@ struct emu_register {
         emu_mask predicate; // all that a predicate register has
     };
     uint32_t form;
-    // A uniform value lies in the last row, which is the last to be overwritten when an operation's result is
-    // also its source. Both of these are 0 for any other value.
-    uint32_t shared_row;         // its offset
-    uint32_t ignore_warp;        // all ones
+    // The offset of a uniform value's row, and otherwise 0. That row is the last, which is the last to be
+    // overwritten when an operation's result is also its source.
+    uint32_t shared_row;
     _Alignas(64) uint8_t rows[]; // 32 lanes for each warp
 };
 
@@ -42,19 +41,21 @@ static inline uint32_t emu_register_bytes(enum emu_class class, unsigned warps) 
 // Where the lanes of a source are. Fetched once, ahead of the loop over warps.
 struct emu_rows {
     const uint8_t *first;
-    uint32_t ignore_warp;
+    size_t ignore_warp; // all ones for a uniform value
 };
 
 EMU_INLINE struct emu_rows emu_rows(const struct emu_register *source) {
-    return (struct emu_rows){source->rows + source->shared_row, source->ignore_warp};
+    const uint8_t *first = source->rows + source->shared_row;
+    __asm__("" : "+r"(first)); // or the compiler would add the parts again for each warp
+    return (struct emu_rows){first, (size_t)((int32_t)source->form >> 31)};
 }
 
-EMU_INLINE const void *emu_row(struct emu_rows rows, uint32_t warp, uint32_t size) {
-    return __builtin_assume_aligned(rows.first + (warp * EMU_WARP_SIZE * size & ~rows.ignore_warp), 64);
+EMU_INLINE const void *emu_row(struct emu_rows rows, size_t warp, uint32_t size) {
+    return rows.first + (warp * EMU_WARP_SIZE * size & ~rows.ignore_warp);
 }
 
-EMU_INLINE void *emu_result_row(struct emu_register *result, uint32_t warp, uint32_t size) {
-    return __builtin_assume_aligned(result->rows + (size_t)warp * EMU_WARP_SIZE * size, 64);
+EMU_INLINE void *emu_result_row(struct emu_register *result, size_t warp, uint32_t size) {
+    return result->rows + warp * EMU_WARP_SIZE * size;
 }
 
 EMU_INLINE uint64_t emu_row_lane(const void *row, size_t lane, uint32_t size) {
@@ -68,10 +69,14 @@ EMU_INLINE void emu_set_row_lane(void *row, size_t lane, uint32_t size, uint64_t
         ((uint32_t *)row)[lane] = (uint32_t)bits;
 }
 
+// A host vector full of one value.
+EMU_INLINE emu_mask emu_repeat(uint64_t bits, uint32_t size) {
+    return size == 8 ? (emu_mask)((emu_terms){0} + bits) : (emu_mask){0} + (uint32_t)bits;
+}
+
 EMU_INLINE void emu_set_form(struct emu_register *result, uint32_t form, uint32_t size) {
     result->form = form | (size == 8 ? EMU_IS_WIDE : 0U);
     result->shared_row = 0;
-    result->ignore_warp = 0;
 }
 
 // Says that the rows, now written, hold the value.
@@ -89,8 +94,7 @@ EMU_INLINE void emu_set_uniform(struct emu_register *result, uint32_t last_warp,
     result->terms = (emu_terms){bits};
     emu_set_form(result, EMU_AFFINE | EMU_UNIFORM, size);
     result->shared_row = last_warp * EMU_WARP_SIZE * size;
-    result->ignore_warp = UINT32_MAX;
     void *row = emu_result_row(result, last_warp, size);
-    for (uint32_t lane = 0; lane < EMU_WARP_SIZE; lane++)
-        emu_set_row_lane(row, lane, size, bits);
+    for (unsigned part = 0; part < size; part++)
+        ((emu_mask *)row)[part] = emu_repeat(bits, size);
 }

@@ -47,7 +47,12 @@ bool emu_refresh_range(struct emu_gang *gang, struct emu_access access, uint64_t
     struct emu_range range;
     if (!emu_has_wide_address(access) || !find_range(gang, access.space, address, &range)) return false;
     if (range.read_only && access.kind != EMU_ACCESS_READ) return false;
-    gang->ranges[access.range] = range;
+    // Registered memory can start anywhere. From an aligned start, an aligned offset means an aligned
+    // address.
+    uint64_t skipped = -range.address & ((uint64_t)access.element * access.count - 1);
+    if (skipped > range.size) return false;
+    gang->ranges[access.range] = (struct emu_range){range.address + skipped, range.size - skipped,
+                                                    range.host + skipped, range.read_only};
     return true;
 }
 

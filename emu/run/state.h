@@ -57,6 +57,7 @@ struct emu_gang {
     const struct emu_op *ops;
     const struct emu_op_detail *details;
     struct emu_range *ranges; // the block's
+    uint8_t **last_touched;   // likewise
     uint32_t last_warp;       // of the register file, which may be wider than the gang
     uint32_t scratch[EMU_MOST_RESULTS], exchange;
 
@@ -70,6 +71,9 @@ struct emu_gang {
     emu_mask missed;  // within a memory operation: lanes that its fast path left
     emu_mask yielded; // held until the block's next slice
     emu_mask meeting; // held at a collective
+    emu_mask listed;  // the lanes in `list`
+    uint32_t list_length;
+    uint8_t list[EMU_GANG_LANES + EMU_CHUNK_LANES];
     uint64_t polls[EMU_POLL_HISTORY];
     uint32_t ready_count, held_count;
     struct emu_gang_shape shape;
@@ -106,6 +110,7 @@ struct emu_block {
     uint32_t gang_count;
     struct emu_gang *gangs[EMU_BLOCK_WARPS];
     struct emu_range *ranges;
+    uint8_t **last_touched; // for each range: where its operation's last affine access began
     PTX_LIST(const struct emu_preset *) varying; // the presets that differ from block to block
     struct emu_barrier barriers[EMU_BARRIERS];
     struct ptx_arena arena; // holds its gangs and its memory
