@@ -114,7 +114,8 @@ def test_device_option(build, folder):
         build.run("--device", name, process(build), "device").is_ok().prints(f"^{name} with {threads} ")
     newer = process(build, "-arch=sm_90")
     build.run(newer, "device").is_ok().prints("^sm_90 ")
-    build.run("--device", "sm_75", newer).exits(2).reports("sm_90|compute_90")
+    # PTX for any target loads, and is judged instruction by instruction.
+    build.run("--device", "sm_75", newer, "device").is_ok().prints("^sm_75 ")
 
 
 def test_library_loaded_later_with_static_runtime(build, folder):

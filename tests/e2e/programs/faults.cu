@@ -41,7 +41,8 @@
 // case: others_spinning
 // case: barrier_deadlock
 // stderr: (?i)deadlock
-// stderr: (?is)barrier\D+1\b.*barrier\D+2\b|barrier\D+2\b.*barrier\D+1\b
+// stderr: 32 threads.*faults\.cu:\d+: bar\.sync 1,
+// stderr: 32 threads.*faults\.cu:\d+: bar\.sync 2,
 // case: collective_deadlock
 // stderr: (?i)deadlock
 #include "tests/e2e/expect.h"
@@ -155,11 +156,11 @@ static void wild_call() {
 
 // It keeps nothing in local memory, so only the calls themselves use the stack.
 __device__ __noinline__ int descend(int depth) {
-    return depth < 0 ? 0 : descend(depth + 1) ^ descend(depth + 2);
+    return depth < 2 ? depth : descend(depth - 1) ^ descend(depth - 2);
 }
 
 __global__ void recurse(int *out) {
-    *out = descend(threadIdx.x);
+    *out = descend(1000000 + threadIdx.x);
 }
 
 static void stack_overflow() {

@@ -1,5 +1,6 @@
 // nvcc:
 // nvcc: -G
+// stderr: \A.*__launch_bounds__.*\n\Z
 // Special registers in blocks of many shapes, kernel parameters, and index arithmetic that wraps.
 #include "tests/e2e/expect.h"
 

@@ -5,6 +5,9 @@
 // The everyday runtime API, and the errors that its reference promises.
 // case: device
 // case: copies
+// case: bad_pointers
+// stderr: do not fit
+// stderr: already freed
 // case: pitched
 // case: host_memory
 // case: launches
@@ -12,6 +15,7 @@
 // case: bad_shapes
 // stderr: (?i)block|grid
 // case: reset
+// stderr: already freed
 // case: unwritten
 // stderr: \A[^\n]*cudaGraphicsUnregisterResource[^\n]*\n\Z
 #include "tests/e2e/expect.h"
@@ -107,6 +111,10 @@ static void copies() {
     CUDA(cudaFree(nothing));
     CUDA(cudaFree(nullptr));
     CUDA(cudaMemcpy(a, host, 0, cudaMemcpyHostToDevice));
+}
+
+static void bad_pointers() {
+    int *a = zeros<int>(256), host[256] = {};
     EXPECT_EQ(cudaMalloc((void **)nullptr, 4), cudaErrorInvalidValue);
     EXPECT_EQ(cudaMemcpy(a, host, 4, cudaMemcpyKind(9)), cudaErrorInvalidMemcpyDirection);
     EXPECT_EQ(cudaMemcpy(nullptr, host, 4, cudaMemcpyHostToDevice), cudaErrorInvalidValue);
@@ -244,6 +252,6 @@ static void unwritten() {
 
 int main(int argc, char **argv) {
     return run_case(argc, argv,
-                    {CASE(device), CASE(copies), CASE(pitched), CASE(host_memory), CASE(launches),
-                     CASE(last_error), CASE(bad_shapes), CASE(reset), CASE(unwritten)});
+                    {CASE(device), CASE(copies), CASE(bad_pointers), CASE(pitched), CASE(host_memory),
+                     CASE(launches), CASE(last_error), CASE(bad_shapes), CASE(reset), CASE(unwritten)});
 }

@@ -1,6 +1,7 @@
 // nvcc:
 // nvcc: -G
 // nvcc: -rdc=true
+// stderr: \A.*60000 bytes of dynamic shared memory.*\n\Z
 // Every state space, directly and through generic pointers, at every width; and module variables.
 #include "tests/e2e/expect.h"
 

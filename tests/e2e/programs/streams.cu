@@ -172,7 +172,7 @@ static void work_alone(int id) {
         int *values = upload(std::vector<int>(300, id));
         scale<<<3, 100, 0, stream>>>(values, round);
         // The last error is each thread's own.
-        if (id % 2) scale<<<0, 1>>>(values, 0);
+        if (id % 2) cudaSetDevice(-1);
         EXPECT_EQ(cudaGetLastError() != cudaSuccess, id % 2);
         CUDA(cudaStreamSynchronize(stream));
         EXPECT_EACH(values, 300, id * round + i);
