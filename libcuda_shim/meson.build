@@ -38,7 +38,6 @@ shim_core = shared_library(
   include_directories: root_include,
   dependencies: [runtime_dep, threads_dep, dl_dep],
   link_args: '-Wl,--exclude-libs,ALL',
-  override_options: 'b_lundef=false',
   install: true,
   install_dir: shim_install_dir,
 )

@@ -73,12 +73,13 @@ static int count_threads(void) {
 
 START_TEST(the_core_is_opened_late_and_kept_private) {
     ck_assert_ptr_null(dlopen("libheddle_core.so", RTLD_NOW | RTLD_NOLOAD));
-    __cudaRegisterFatBinary(&(struct abi_fatbin_wrapper){0x466243B1, 1, fill_ptx, NULL});
+    void **binary = __cudaRegisterFatBinary(&(struct abi_fatbin_wrapper){0x466243B1, 1, fill_ptx, NULL});
     ck_assert_ptr_nonnull(dlopen("libheddle_core.so", RTLD_NOW | RTLD_NOLOAD));
     ck_assert_int_eq(count_threads(), 1);
     const char *private_names[] = {"heddle_shim_core", "ZSTD_decompress", "LZ4_decompress_safe", "ffi_call"};
     for (size_t i = 0; i < sizeof private_names / sizeof *private_names; i++)
         ck_assert_msg(!dlsym(RTLD_DEFAULT, private_names[i]), "%s", private_names[i]);
+    __cudaUnregisterFatBinary(binary);
 }
 
 START_TEST(a_front_without_its_core_fails_aloud) {
