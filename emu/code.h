@@ -27,12 +27,12 @@ enum emu_preset_kind {
     EMU_PRESET_PARAMETER,      // `size` bytes at offset `bits` among the kernel's parameters
     EMU_PRESET_SPECIAL,        // the enum ptx_special `bits`; `size` is its dimension or number
     EMU_PRESET_DYNAMIC_SHARED, // where dynamic shared memory starts
+    EMU_PRESET_HOISTED,        // the result of operation `bits` of the prologue
     EMU_PRESET_EXCHANGE,       // each lane's result from its last collective or barrier
     EMU_PRESET_LINK,           // carries a value between caller and callee; `bits` tells which
 };
 
-// A register that belongs to no function. The first four kinds are set before a block starts, and never
-// written.
+// A register that belongs to no function. All but the last two kinds stay the same while a block runs.
 struct emu_preset {
     enum emu_preset_kind kind;
     enum emu_class class;
@@ -50,12 +50,15 @@ struct emu_program {
 
     PTX_LIST(struct emu_op) ops;
     PTX_LIST(struct emu_op_detail) details; // one for each operation
+    emu_handler *resume;                    // activates a gang's next group
     uint32_t entry;
+    uint32_t prologue; // run by each new gang, once; it is the last of the operations
 
     unsigned gang_warps;
     uint32_t register_bytes;
     uint32_t scratch[EMU_MOST_RESULTS], exchange; // offsets in the register file
     PTX_LIST(struct emu_preset) presets;
+    PTX_LIST(struct emu_preset) block_presets; // again, those that differ from block to block
     uint32_t range_count;
 
     uint32_t dynamic_shared_start;

@@ -21,6 +21,8 @@ static void optimize(struct emu_compiler *compiler, struct emu_routine *routine)
     emu_find_live_values(compiler, routine);
     emu_propagate_copies(compiler, routine);
     emu_remove_dead_steps(compiler, routine);
+    emu_hoist_invariants(compiler, routine);
+    emu_remove_dead_steps(compiler, routine);
     emu_fuse_steps(compiler, routine);
     emu_remove_dead_steps(compiler, routine);
     emu_relax_nans(compiler, routine);

@@ -7,13 +7,15 @@
 #include "emu/address_map.h"
 #include "emu/observer.h"
 #include "emu/program.h"
+#include "emu/recycler.h"
 
 struct emu_launch_config {
     const struct emu_program *program;
     struct emu_address_map *memory;
-    struct emu_dim3 grid, block; // no dimension is 0, and a block has at most EMU_MOST_BLOCK_THREADS
-    uint32_t dynamic_shared;     // bytes
-    const void *parameters;      // laid out as emu_resources says; copied
+    struct emu_recycler *recycler; // may be NULL
+    struct emu_dim3 grid, block;   // no dimension is 0, and a block has at most EMU_MOST_BLOCK_THREADS
+    uint32_t dynamic_shared;       // bytes
+    const void *parameters;        // laid out as emu_resources says; copied
 
     uint64_t id;              // %gridid
     uint64_t clock;           // the device's clock when the launch starts

@@ -14,6 +14,7 @@ static void print_register(FILE *out, const struct emu_program *program, uint32_
             fprintf(out, "%%%s.%u", ptx_special_name((enum ptx_special)preset->bits), preset->size);
             break;
         case EMU_PRESET_DYNAMIC_SHARED: fputs("dynamic_shared", out); break;
+        case EMU_PRESET_HOISTED: fprintf(out, "hoisted%" PRIu64, preset->bits); break;
         default: fprintf(out, "link%" PRIu64, preset->bits);
         }
         return;
@@ -60,7 +61,10 @@ void emu_program_print(FILE *out, const struct emu_program *program) {
     for (uint32_t pc = 0; pc < program->ops.count; pc++) {
         const struct emu_op *op = &program->ops.items[pc];
         const struct emu_op_detail *detail = &program->details.items[pc];
-        if (pc == 0 || detail[-1].function != detail->function) fprintf(out, "%s:\n", detail->function->name);
+        if (pc == program->prologue)
+            fputs("prologue:\n", out);
+        else if (pc == 0 || detail[-1].function != detail->function)
+            fprintf(out, "%s:\n", detail->function->name);
         fprintf(out, "%6u ", pc);
         print_registers(out, program, op->results, op->result_count);
         fprintf(out, "%s %s",

@@ -67,6 +67,7 @@ struct emu_compiler {
     PTX_LIST(struct emu_routine *) routines; // callees first, once they are sorted
     struct emu_routine **routine_of;         // by function index
     struct emu_home *homes;                  // by variable index
+    PTX_LIST(struct emu_step) prologue;      // has only presets for operands
     uint32_t *preset_table, preset_table_size;
     uint32_t shared_alignment, poll_count;
     uint32_t slot_counts[2][EMU_CLASS_COUNT]; // by emu_slot.waits

@@ -50,11 +50,13 @@ static void reset_limits(struct gpgpu_context *context) {
 static bool create_parts(struct gpgpu_context *context) {
     context->allocator = gpgpu_allocator_create(context->options.host_access, &context->observers);
     context->scheduler = gpgpu_scheduler_create(context->options.threads, &context->observers);
+    context->recycler = emu_recycler_create();
     context->libc = gpgpu_libc_create();
     context->host_functions = gpgpu_host_functions_create();
     context->modules = gpgpu_modules_create(context->allocator);
-    return context->allocator && context->scheduler && context->libc && context->host_functions &&
-           context->modules && gpgpu_libc_register(context->libc, context->host_functions);
+    return context->allocator && context->recycler && context->scheduler && context->libc &&
+           context->host_functions && context->modules &&
+           gpgpu_libc_register(context->libc, context->host_functions);
 }
 
 enum gpgpu_status gpgpu_context_create(const struct gpgpu_options *options, struct gpgpu_context **result) {
@@ -83,6 +85,7 @@ enum gpgpu_status gpgpu_context_create(const struct gpgpu_options *options, stru
 void gpgpu_context_destroy(struct gpgpu_context *context) {
     if (!context) return;
     gpgpu_scheduler_destroy(context->scheduler);
+    emu_recycler_destroy(context->recycler);
     gpgpu_guard_remove(&context->guard);
     gpgpu_events_clear(&context->events);
     gpgpu_handles_free(&context->events.handles);

@@ -152,6 +152,7 @@ static struct emu_launch_config configure(struct gpgpu_context *context, const s
     return (struct emu_launch_config){
         .program = request->kernel->program,
         .memory = gpgpu_allocator_map(context->allocator),
+        .recycler = context->recycler,
         .grid = launch->grid,
         .block = launch->block,
         .dynamic_shared = (uint32_t)launch->dynamic_shared,

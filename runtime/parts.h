@@ -5,6 +5,7 @@
 // allocator's, the observers', the heap's or the output's.
 #pragma once
 
+#include "emu/recycler.h"
 #include "runtime/context.h"
 #include "runtime/handles.h"
 #include "runtime/kernel.h"
@@ -37,6 +38,7 @@ struct gpgpu_context {
 
     struct gpgpu_observers observers;
     struct gpgpu_allocator *allocator;
+    struct emu_recycler *recycler;
     struct gpgpu_scheduler *scheduler;
     struct gpgpu_modules *modules;
     struct gpgpu_libc *libc;

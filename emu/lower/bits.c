@@ -20,6 +20,19 @@ static emu_value amount(struct emu_lowering *lowering, unsigned index) {
     return EMU_APPLY(lowering, wraps ? EMU_and_32 : EMU_min_u32, value, emu_word(lowering, wraps ? 31 : 32));
 }
 
+static emu_value shift_right(struct emu_lowering *lowering) {
+    enum emu_opcode opcode = EMU_BY_INTEGER(shr, lowering->type);
+    emu_value value = emu_whole_operand(lowering, 1), count = emu_operand(lowering, 2);
+    uint64_t bits;
+    if (opcode == EMU_shr_s64 || !emu_is_constant(lowering->compiler, count, &bits) ||
+        bits >= ptx_type_bits(lowering->type))
+        return EMU_APPLY(lowering, opcode, value, count);
+    opcode = opcode == EMU_shr_u64   ? EMU_shr_short_u64
+             : opcode == EMU_shr_u32 ? EMU_shr_short_u32
+                                     : EMU_shr_short_s32;
+    return EMU_APPLY(lowering, opcode, value, emu_resize(lowering, count, emu_class_of_type(lowering->type)));
+}
+
 static emu_value funnel_shift(struct emu_lowering *lowering) {
     bool left = EMU_TAKE_ANY(lowering, PTX_MOD_L, PTX_MOD_R) == PTX_MOD_L;
     emu_value low = emu_operand(lowering, 1), high = emu_operand(lowering, 2);
@@ -107,9 +120,7 @@ static emu_value compute(struct emu_lowering *lowering) {
                           emu_constant(lowering, emu_class_of_type(type), 1));
     case PTX_OP_LOP3: return lookup_logic(lowering);
     case PTX_OP_SHL: return direct(lowering, EMU_BY_WIDTH(shl, type));
-    case PTX_OP_SHR:
-        return EMU_APPLY(lowering, EMU_BY_INTEGER(shr, type), emu_whole_operand(lowering, 1),
-                         emu_operand(lowering, 2));
+    case PTX_OP_SHR: return shift_right(lowering);
     case PTX_OP_SHF: return funnel_shift(lowering);
     case PTX_OP_POPC: return direct(lowering, EMU_BY_WIDTH(popc, type));
     case PTX_OP_CLZ: return direct(lowering, EMU_BY_WIDTH(clz, type));

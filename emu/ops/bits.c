@@ -23,6 +23,21 @@ EMU_INLINE u64 shift_right_signed_64(s64 value, u64 count) {
     return shift_right_64((u64)value ^ sign, count) ^ sign;
 }
 
+// AVX2 has no instruction for either count, and these vectorise where the builtins do not.
+EMU_INLINE u32 count_ones(u32 bits) {
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    bits = (bits + (bits >> 4)) & 0x0f0f0f0f;
+    bits += bits >> 8;
+    return (bits + (bits >> 16)) & 0x3f;
+}
+
+// The exponent of the value as a float. With no two neighbouring bits set, rounding cannot change it.
+EMU_INLINE u32 count_leading_zeros(u32 bits) {
+    u32 exponent = bits_of_float((float)(s32)(bits & ~(bits >> 1))) >> 23;
+    return (s32)bits < 0 ? 0 : LEAST(158 - exponent, 32);
+}
+
 EMU_INLINE u32 reverse_bits(u32 bits) {
     bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
     bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);

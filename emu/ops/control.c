@@ -23,6 +23,11 @@ EMU_INLINE const struct emu_op *jump_to(struct emu_gang *gang, uint32_t target, 
     return cost && time_is_up(gang, cost) ? yield_at(gang, target) : emu_go_to(gang, target);
 }
 
+EMU_HANDLER(resume) {
+    (void)op;
+    return emu_run_next(gang);
+}
+
 EMU_HANDLER(jump) {
     return jump_to(gang, op->argument.jump.target, op->argument.jump.cost);
 }

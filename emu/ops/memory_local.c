@@ -25,6 +25,10 @@ EMU_INLINE void load_row(void *row, struct stack stack, uint64_t offset, uint32_
 EMU_INLINE void store_row(const void *row, struct stack stack, uint64_t offset, uint32_t element,
                           uint32_t lanes) {
     uint32_t *low = row_at(stack, offset), *high = low + stack.row_lanes;
+    if (element == 4 && lanes == EMU_ALL_LANES) {
+        emu_copy_row(low, row, 4);
+        return;
+    }
     uint32_t shift = element < 4 ? offset % 4 * 8 : 0;
     uint32_t field = element < 4 ? ((1U << 8 * element) - 1) << shift : UINT32_MAX;
     EMU_EACH_LANE (lane, EMU_WARP_SIZE) {

@@ -74,7 +74,7 @@ EMU_HANDLER(poll) {
     uint32_t lane = emu_first_active(gang), site = (uint32_t)op->argument.number;
     uint64_t seen =
         emu_lane(gang, emu_source(gang, op, 0), lane) * mix + emu_lane(gang, emu_source(gang, op, 1), lane);
-    seen = (seen * mix + site) * mix + lane + 1;
+    seen = ((seen * mix + site) * mix + gang->block->number) * mix + lane + 1;
     uint64_t *before = &gang->polls[site % EMU_POLL_HISTORY];
     if (*before == seen) gang->deadline = 0;
     *before = *before == seen ? 0 : seen;

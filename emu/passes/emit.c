@@ -2,7 +2,7 @@
 //
 // Callees come before their callers, so lanes inside a call run before those that wait after it.
 #include "emu/passes/passes.h"
-#include "emu/run/register.h"
+#include "emu/run/presets.h"
 
 // Beyond this many bytes of registers, a narrower gang runs faster because it stays in the host's cache.
 enum { COMFORTABLE_REGISTER_BYTES = 256 << 10, LARGEST_REGISTER_FILE = 1 << 30 };
@@ -65,7 +65,7 @@ static uint32_t register_of(struct emitter *emitter, emu_value value) {
     struct emu_preset *preset = &program->presets.items[value & ~EMU_PRESET];
     if (preset->kind == EMU_PRESET_EXCHANGE) return program->exchange;
     bool has_rows =
-        preset->kind == EMU_PRESET_LINK ||
+        preset->kind == EMU_PRESET_LINK || preset->kind == EMU_PRESET_HOISTED ||
         (preset->kind == EMU_PRESET_SPECIAL && !emu_special_is_uniform((enum ptx_special)preset->bits));
     if (!preset->offset)
         preset->offset = reserve(emitter, preset->class, has_rows ? program->gang_warps : 1, 1);
@@ -84,7 +84,10 @@ static void emit_step(struct emitter *emitter, const struct emu_step *step, uint
     for (unsigned index = 0; index < step->result_count; index++) {
         emu_value value = step->results[index];
         op.results[index] = register_of(emitter, value);
-        op.overwrites |= emu_is_own(value) ? emu_slot_bit(emitter->routine, value) : value ? EMU_LINK_BIT : 0;
+        bool is_link = value & EMU_PRESET && !emu_is_fixed(emitter->compiler, value);
+        op.overwrites |= emu_is_own(value) ? emu_slot_bit(emitter->routine, value)
+                         : is_link         ? EMU_LINK_BIT
+                                           : 0;
     }
     uint32_t *sources = PTX_NEW(&program->arena, uint32_t, step->source_count);
     for (unsigned index = 0; index < step->source_count; index++) {
@@ -169,12 +172,22 @@ static void emit_node(struct emitter *emitter, const struct emu_node *node) {
     emit_step(emitter, &jump, live | fall_through(node)->live_slots);
 }
 
+static void keep_used_presets(struct emu_program *program) {
+    uint32_t used = 0;
+    PTX_EACH (preset, program->presets) {
+        if (!preset->offset) continue;
+        if (emu_preset_varies_by_block(preset)) PTX_APPEND(&program->arena, program->block_presets, *preset);
+        program->presets.items[used++] = *preset;
+    }
+    program->presets.count = used;
+}
+
 void emu_emit(struct emu_compiler *compiler) {
     struct emu_program *program = compiler->program;
     struct emitter emitter = {
         .compiler = compiler, .program = program, .handlers = emu_choose_handlers(program->options.baseline)};
     lay_out_registers(&emitter);
-    program->ops.capacity = program->details.capacity = assign_pcs(compiler);
+    program->ops.capacity = program->details.capacity = assign_pcs(compiler) + compiler->prologue.count;
     program->ops.items = PTX_NEW(&program->arena, struct emu_op, program->ops.capacity);
     program->details.items = PTX_NEW(&program->arena, struct emu_op_detail, program->details.capacity);
     PTX_EACH (routine, compiler->routines) {
@@ -182,6 +195,10 @@ void emu_emit(struct emu_compiler *compiler) {
         PTX_EACH (node, (*routine)->nodes)
             emit_node(&emitter, *node);
     }
+    program->resume = emitter.handlers[EMU_resume];
+    program->prologue = program->ops.count;
+    PTX_EACH (step, compiler->prologue)
+        emit_step(&emitter, step, 0);
     program->entry = compiler->routine_of[program->kernel->index]->nodes.items[0]->pc;
     program->register_bytes = (uint32_t)emitter.register_bytes;
     if (emitter.register_bytes > LARGEST_REGISTER_FILE) {
@@ -190,8 +207,5 @@ void emu_emit(struct emu_compiler *compiler) {
                    program->kernel->position, "'%s' has too many registers", program->kernel->name);
     }
 
-    uint32_t used = 0;
-    PTX_EACH (preset, program->presets)
-        if (preset->offset) program->presets.items[used++] = *preset;
-    program->presets.count = used;
+    keep_used_presets(program);
 }

@@ -17,6 +17,7 @@ void emu_order_nodes(struct emu_compiler *compiler, struct emu_routine *routine)
 // Sets the routine's lasting values, and each node's live_in.
 void emu_find_live_values(struct emu_compiler *compiler, struct emu_routine *routine);
 void emu_propagate_copies(struct emu_compiler *compiler, struct emu_routine *routine);
+void emu_hoist_invariants(struct emu_compiler *compiler, struct emu_routine *routine);
 void emu_fuse_steps(struct emu_compiler *compiler, struct emu_routine *routine);
 void emu_relax_nans(struct emu_compiler *compiler, struct emu_routine *routine);
 void emu_remove_dead_steps(struct emu_compiler *compiler, struct emu_routine *routine);
@@ -42,6 +43,8 @@ struct emu_usage {
 };
 
 struct emu_usage *emu_count_usage(struct emu_compiler *compiler, const struct emu_routine *routine);
+// Has a step read `replacements[value]` for each value where that is not none.
+void emu_substitute(struct emu_step *step, const emu_value *replacements);
 // Removes the steps whose opcode has been set to EMU_NO_OPCODE.
 void emu_sweep_steps(struct emu_routine *routine);
 

@@ -23,3 +23,9 @@ void emu_sweep_steps(struct emu_routine *routine) {
         (*node)->steps.count = kept;
     }
 }
+
+void emu_substitute(struct emu_step *step, const emu_value *replacements) {
+    for (unsigned index = 0; index < step->source_count; index++)
+        if (emu_is_own(step->sources[index]) && replacements[step->sources[index]])
+            step->sources[index] = replacements[step->sources[index]];
+}

@@ -22,7 +22,7 @@ static void wake_gang(struct emu_gang *gang, struct emu_barrier *barrier) {
 
 static bool is_complete(const struct emu_block *block, const struct emu_barrier *barrier) {
     bool all_asleep = barrier->sleeping_warps && !(block->live_warps & ~barrier->sleeping_warps);
-    uint64_t warps = (emu_volume(block->launch->config.block) + EMU_WARP_SIZE - 1) / EMU_WARP_SIZE;
+    uint32_t warps = EMU_BLOCK_WARPS - (uint32_t)__builtin_clz(block->all_warps);
     // With everyone asleep, only exited warps are missing, unless the block never had enough.
     return (barrier->expected && barrier->arrived >= barrier->expected) ||
            (all_asleep && barrier->expected <= warps) ||

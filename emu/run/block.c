@@ -4,8 +4,6 @@
 #include "emu/run/groups.h"
 #include "emu/run/presets.h"
 
-#include <stdlib.h>
-
 enum {
     // A GPU hands out shared memory in such units too, so a small overrun passes.
     SHARED_GRANULE = 1024,
@@ -14,9 +12,15 @@ enum {
     LARGEST_STACK = 1 << 24,
 };
 
-static void *allocate_aligned(struct ptx_arena *arena, size_t size) {
-    uintptr_t start = (uintptr_t)ptx_arena_array(arena, size + EMU_CACHE_LINE, 1);
-    return (void *)((start + EMU_CACHE_LINE - 1) & -(uintptr_t)EMU_CACHE_LINE);
+static size_t whole_lines(size_t size) {
+    return (size + EMU_CACHE_LINE - 1) & -(size_t)EMU_CACHE_LINE;
+}
+
+// Hands out the parts of a block's one allocation.
+static void *carve(uint8_t **rest, size_t size) {
+    void *part = *rest;
+    *rest += whole_lines(size);
+    return part;
 }
 
 // Lanes past the last thread get indices too, which keep their chunks regular.
@@ -55,9 +59,27 @@ static uint32_t local_bytes(const struct emu_launch *launch) {
     return launch->program->stack_bytes + (growth < LARGEST_STACK ? (uint32_t)growth & ~15U : LARGEST_STACK);
 }
 
-static struct emu_gang *create_gang(struct emu_block *block, uint32_t first_warp, uint32_t threads) {
+static uint32_t shared_bytes(const struct emu_launch *launch) {
+    return (launch->program->dynamic_shared_start + launch->config.dynamic_shared + SHARED_GRANULE - 1) &
+           -(uint32_t)SHARED_GRANULE;
+}
+
+// The prologue has no branches, and no lanes wait while it runs.
+static void set_presets(struct emu_gang *gang) {
+    const struct emu_program *program = gang->block->launch->program;
+    PTX_EACH (preset, program->presets)
+        emu_preset_set(gang, preset);
+    emu_activate(gang, gang->present);
+    for (const struct emu_op *op = gang->ops + program->prologue; op < gang->ops + program->ops.count;)
+        op = op->run(gang, op);
+}
+
+static struct emu_gang *create_gang(struct emu_block *block, uint8_t **rest, uint32_t first_warp,
+                                    uint32_t threads) {
     const struct emu_program *program = block->launch->program;
-    struct emu_gang *gang = allocate_aligned(&block->arena, sizeof *gang + program->register_bytes);
+    struct emu_gang *gang = carve(rest, sizeof *gang + program->register_bytes);
+    gang->ready = carve(rest, threads * sizeof *gang->ready);
+    gang->held = carve(rest, threads * sizeof *gang->held);
     gang->block = block;
     gang->ops = program->ops.items;
     gang->details = program->details.items;
@@ -75,22 +97,19 @@ static struct emu_gang *create_gang(struct emu_block *block, uint32_t first_warp
         gang->present[warp] = left < EMU_WARP_SIZE ? (1U << left) - 1 : EMU_ALL_LANES;
     }
     gang->local_bytes = local_bytes(block->launch);
-    gang->local = allocate_aligned(&block->arena, (size_t)gang->local_bytes * gang->row_lanes);
+    gang->local = carve(rest, (size_t)gang->local_bytes * gang->row_lanes);
     index_lanes(gang, block->launch->config.block);
-    PTX_EACH (preset, program->presets)
-        emu_preset_set(gang, preset);
+    set_presets(gang);
     return gang;
 }
 
-static void create_ranges(struct emu_block *block) {
+static void create_ranges(struct emu_block *block, uint8_t **rest) {
     const struct emu_launch *launch = block->launch;
     const struct emu_program *program = launch->program;
-    uint64_t shared = (uint64_t)program->dynamic_shared_start + launch->config.dynamic_shared;
-    shared = (shared + SHARED_GRANULE - 1) & -(uint64_t)SHARED_GRANULE;
-    block->ranges = PTX_NEW(&block->arena, struct emu_range, program->range_count);
-    block->last_touched = PTX_NEW(&block->arena, uint8_t *, program->range_count);
+    block->ranges = carve(rest, program->range_count * sizeof *block->ranges);
+    block->last_touched = carve(rest, program->range_count * sizeof *block->last_touched);
     block->ranges[EMU_SHARED_RANGE] =
-        (struct emu_range){0, shared, allocate_aligned(&block->arena, shared), false};
+        (struct emu_range){0, shared_bytes(launch), carve(rest, shared_bytes(launch)), false};
     block->ranges[EMU_PARAM_RANGE] =
         (struct emu_range){0, program->resources.parameter_size, launch->parameters, true};
 
@@ -101,53 +120,43 @@ static void create_ranges(struct emu_block *block) {
                                                             bank.host + (start - bank.address), true};
 }
 
-static void populate(struct emu_block *block) {
-    const struct emu_program *program = block->launch->program;
-    uint32_t threads = (uint32_t)emu_volume(block->launch->config.block);
-    uint32_t most = program->gang_warps * EMU_WARP_SIZE;
-    create_ranges(block);
-    for (uint32_t first = 0; first < threads; first += most)
-        block->gangs[block->gang_count++] =
-            create_gang(block, first / EMU_WARP_SIZE, threads - first < most ? threads - first : most);
-    PTX_EACH (preset, program->presets)
-        if (emu_preset_varies_by_block(preset)) PTX_APPEND(&block->arena, block->varying, preset);
-}
-
-static bool try_to_populate(struct emu_block *block) {
-    jmp_buf exhausted;
-    block->arena.exhausted = &exhausted;
-    bool enough = false;
-    if (setjmp(exhausted) == 0) {
-        populate(block);
-        enough = true;
-    }
-    block->arena.exhausted = NULL;
-    return enough;
+// All that create_ranges and create_gang carve.
+static size_t block_bytes(const struct emu_launch *launch, size_t threads) {
+    const struct emu_program *program = launch->program;
+    size_t warps = (threads + EMU_WARP_SIZE - 1) / EMU_WARP_SIZE,
+           gangs = (warps + program->gang_warps - 1) / program->gang_warps;
+    return whole_lines(sizeof(struct emu_block)) +
+           whole_lines(program->range_count * sizeof(struct emu_range)) +
+           whole_lines(program->range_count * sizeof(uint8_t *)) + shared_bytes(launch) +
+           gangs * (sizeof(struct emu_gang) + program->register_bytes) +
+           2 * threads * whole_lines(sizeof(struct emu_group)) + warps * EMU_WARP_SIZE * local_bytes(launch);
 }
 
 struct emu_block *emu_block_create(struct emu_launch *launch, struct emu_worker *worker) {
-    struct emu_block *block = calloc(1, sizeof *block);
-    if (!block) return NULL;
+    uint32_t threads = (uint32_t)emu_volume(launch->config.block),
+             most = launch->program->gang_warps * EMU_WARP_SIZE;
+    uint8_t *rest = emu_recycler_take(launch->config.recycler, block_bytes(launch, threads));
+    if (!rest) return NULL;
+    struct emu_block *block = carve(&rest, sizeof *block);
     block->launch = launch;
     block->worker = worker;
-    if (try_to_populate(block)) return block;
-    emu_block_destroy(block);
-    return NULL;
+    block->all_warps = UINT32_MAX >> (EMU_MOST_BLOCK_THREADS - threads) / EMU_WARP_SIZE;
+    create_ranges(block, &rest);
+    for (uint32_t first = 0; first < threads; first += most)
+        block->gangs[block->gang_count++] =
+            create_gang(block, &rest, first / EMU_WARP_SIZE, threads - first < most ? threads - first : most);
+    return block;
 }
 
 void emu_block_destroy(struct emu_block *block) {
-    ptx_arena_free(&block->arena);
-    free(block);
-}
-
-// Blocks mostly come in order, and then the next index needs no division.
-static struct emu_dim3 index_of(const struct emu_block *block, uint64_t number) {
-    struct emu_dim3 index = block->index, grid = block->launch->config.grid;
-    return number == block->number + 1 && ++index.x < grid.x ? index : emu_position(number, grid);
+    emu_recycler_give(block->launch->config.recycler, block);
 }
 
 void emu_block_start(struct emu_block *block, uint64_t number) {
-    block->index = index_of(block, number);
+    const struct emu_program *program = block->launch->program;
+    // Blocks mostly come in order, and then the next index needs no division.
+    if (number != block->number + 1 || ++block->index.x == block->launch->config.grid.x)
+        block->index = emu_position(number, block->launch->config.grid);
     block->number = number;
     EMU_EACH_BIT (index, block->used_barriers)
         if (block->barriers[index].arrived || block->barriers[index].arriving_warps)
@@ -156,18 +165,17 @@ void emu_block_start(struct emu_block *block, uint64_t number) {
 
     for (uint32_t index = 0; index < block->gang_count; index++) {
         struct emu_gang *gang = block->gangs[index];
-        PTX_EACH (preset, block->varying)
-            emu_preset_set(gang, *preset);
-        memset(gang->polls, 0, sizeof gang->polls);
+        PTX_EACH (preset, program->block_presets)
+            emu_preset_set(gang, preset);
         gang->live = gang->present;
-        block->live_warps |= emu_mask_warps(gang->live) << gang->first_warp;
-        emu_make_ready(gang, block->launch->program->entry, gang->live);
+        gang->ready[gang->ready_count++] = (struct emu_group){gang->present, 0, program->entry};
     }
+    block->live_warps = block->all_warps;
 }
 
 // The heart of the interpreter.
-static void run_gang(struct emu_gang *gang) {
-    for (const struct emu_op *op = emu_run_next(gang); op;)
+static void run_gang(struct emu_gang *gang, emu_handler *resume) {
+    for (const struct emu_op *op = resume(gang, NULL); op;)
         op = op->run(gang, op);
 }
 
@@ -178,7 +186,7 @@ static void run_ready_gangs(struct emu_block *block) {
         struct emu_gang *gang = block->gangs[index];
         if (gang->ready_count) {
             gang->clock = clock, gang->deadline = deadline;
-            run_gang(gang);
+            run_gang(gang, block->launch->program->resume);
             clock = gang->clock, deadline = gang->deadline;
             idle = 0;
         }

@@ -114,7 +114,7 @@ static struct emu_block *run_one_block(struct emu_launch *launch, struct emu_wor
     uint64_t start = worker->clock;
     bool unfinished = emu_block_run(block);
     // Only jumps back advance the clock, so straight-line code is charged here.
-    if (fresh) worker->clock += (uint64_t)launch->program->ops.count * block->gang_count;
+    if (fresh) worker->clock += (uint64_t)launch->program->prologue * block->gang_count;
     if (fresh) worker->last_cost = unfinished ? 0 : worker->clock - start;
     if (fresh == unfinished) atomic_fetch_add(&launch->resident, fresh ? 1U : -1U);
     if (unfinished) {

@@ -78,8 +78,9 @@ struct emu_gang {
     uint32_t ready_count, held_count;
     struct emu_gang_shape shape;
     struct emu_meeting meetings[EMU_GANG_WARPS];
-    struct emu_group ready[EMU_GANG_LANES]; // by falling pc, so the next to run is last
-    struct emu_group held[EMU_GANG_LANES];  // at a barrier or collective, or yielded
+    // Each has room for a group for every thread.
+    struct emu_group *ready; // by falling pc, so the next to run is last
+    struct emu_group *held;  // at a barrier or collective, or yielded
 
     _Alignas(64) uint8_t registers[];
 };
@@ -95,25 +96,24 @@ struct emu_barrier {
     bool reduces;
 };
 
+// Its gangs and its memory follow it, in the same allocation.
 struct emu_block {
     struct emu_launch *launch;
     struct emu_worker *worker;
     struct emu_block *next; // in its worker's queue or spare list
     uint64_t number;
     struct emu_dim3 index;
-    uint32_t live_warps;    // a bit for each
-    uint32_t used_barriers; // likewise
-    bool spinning;          // in this slice, lanes yielded because they were polling
-    bool worked;            // or because their time was up
+    uint32_t all_warps, live_warps; // a bit for each
+    uint32_t used_barriers;         // likewise
+    bool spinning;                  // in this slice, lanes yielded because they were polling
+    bool worked;                    // or because their time was up
     bool failed;
 
     uint32_t gang_count;
     struct emu_gang *gangs[EMU_BLOCK_WARPS];
     struct emu_range *ranges;
     uint8_t **last_touched; // for each range: where its operation's last affine access began
-    PTX_LIST(const struct emu_preset *) varying; // the presets that differ from block to block
     struct emu_barrier barriers[EMU_BARRIERS];
-    struct ptx_arena arena; // holds its gangs and its memory
 };
 
 struct emu_worker {
