@@ -5,6 +5,7 @@
 #pragma once
 
 #include "emu/address_map.h"
+#include "emu/block_filter.h"
 #include "emu/observer.h"
 #include "emu/program.h"
 #include "emu/recycler.h"
@@ -24,6 +25,8 @@ struct emu_launch_config {
     uint32_t stack_size;      // cudaLimitStackSize, for kernels that recurse or use alloca
     unsigned workers;         // must be 1 when there are observers
     bool yield_always;        // yield at every backward branch, to test the scheduler
+
+    const struct emu_block_filter *filter; // NULL runs every block; must outlive the launch
 
     const struct emu_observer *observers; // must outlive the launch
     size_t observer_count;

@@ -48,6 +48,7 @@ endforeach
 emu_lib = static_library(
   'emu',
   'address_map.c',
+  'block_filter.c',
   'compile.c',
   'listing.c',
   'lower/addresses.c',

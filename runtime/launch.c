@@ -163,6 +163,7 @@ static struct emu_launch_config configure(struct gpgpu_context *context, const s
         .workers =
             observers->count ? 1 : (unsigned)gpgpu_min(context->options.threads, emu_volume(launch->grid)),
         .yield_always = context->options.yield_always,
+        .filter = context->options.blocks.count ? &context->options.blocks : NULL,
         .observers = observers->items,
         .observer_count = observers->count,
         .next_access_id = &observers->next_access_id,

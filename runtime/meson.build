@@ -11,6 +11,7 @@ runtime_lib = static_library(
   'runtime',
   'allocator.c',
   'bell.c',
+  'block_list.c',
   'context.c',
   'copy.c',
   'device.c',

@@ -1,5 +1,6 @@
 #include "runtime/options.h"
 
+#include "runtime/block_list.h"
 #include "runtime/device.h"
 #include "runtime/message.h"
 
@@ -43,6 +44,11 @@ static const char *parse_path(const char *text, void *field) {
     return NULL;
 }
 
+static const char *parse_blocks(const char *text, void *field) {
+    if (gpgpu_block_list_parse(text, field)) return NULL;
+    return "up to 128 block numbers, ranges and coordinates, such as 0,8-15 or '(1,2,0),(0-3,*)'";
+}
+
 static const char *parse_mode(const char *text, void *field) {
     (void)field;
     return strcmp(text, "run") == 0 ? NULL : "run, the only mode that this version supports";
@@ -55,6 +61,8 @@ const struct gpgpu_option gpgpu_option_table[] = {
      parse_threads, FIELD(threads)},
     {"--device", "HEDDLE_DEVICE", "sm_XX", "be an sm_75, sm_80, sm_86, sm_89 or sm_90 device", parse_device,
      FIELD(device)},
+    {"--blocks", "HEDDLE_BLOCKS", "LIST", "run only these blocks of each grid, such as 0,8-15 or '(1,2,0)'",
+     parse_blocks, FIELD(blocks)},
     {"--host-access", "HEDDLE_HOST_ACCESS", NULL, "let host code read and write device memory", parse_switch,
      FIELD(host_access)},
     {"--trace", "HEDDLE_TRACE", NULL, "print each instruction to stderr as it runs", parse_switch,

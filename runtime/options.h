@@ -3,6 +3,8 @@
 // Options are plain values, and own nothing.
 #pragma once
 
+#include "emu/block_filter.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,6 +19,7 @@ struct gpgpu_options {
     bool no_optimize;
     bool baseline;
     bool yield_always;
+    struct emu_block_filter blocks; // empty: all of them
 };
 
 struct gpgpu_option {

@@ -57,8 +57,22 @@ void emu_launch_destroy(struct emu_launch *launch) {
     free(launch);
 }
 
+// Claims the next block that the filter lets through.
+static bool claim_chosen(struct emu_launch *launch, struct emu_worker *worker) {
+    const struct emu_launch_config *config = &launch->config;
+    uint64_t next = atomic_load(&launch->next_block), chosen;
+    do {
+        chosen = emu_block_filter_next(config->filter, config->grid, (struct emu_dim3){1, 1, 1}, next);
+        if (chosen == UINT64_MAX) return false;
+    } while (!atomic_compare_exchange_weak(&launch->next_block, &next, chosen + 1));
+    worker->next_block = chosen;
+    worker->batch_end = chosen + 1;
+    return true;
+}
+
 // Batches shrink towards the end of the grid, so that the workers finish together.
 static bool claim_batch(struct emu_launch *launch, struct emu_worker *worker) {
+    if (launch->config.filter) return claim_chosen(launch, worker);
     uint64_t next = atomic_load_explicit(&launch->next_block, memory_order_relaxed);
     if (next >= launch->block_count) return false;
     uint64_t size = worker->last_cost ? BATCH_TICKS / worker->last_cost : 0;
