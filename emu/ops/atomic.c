@@ -60,18 +60,37 @@ EMU_INLINE void update_together(const struct update *update, const uint8_t *lane
         emu_set_row_lane(update->old, lanes[index], update->lane_size, seen[index]);
 }
 
-// Updates lanes for as long as they are in the operation's range. Returns the first that it left.
-EMU_INLINE const uint8_t *update_in_range(struct emu_gang *gang, const struct emu_op *op,
-                                          const struct update *update, const uint8_t *next,
-                                          const uint8_t *end, uint32_t address_size) {
-    const void *addresses = emu_source(gang, op, 0)->rows;
-    struct emu_target target = emu_target(gang, op, update->element, address_size);
-    bool is_shared = address_size == 4 || target.host == gang->ranges[EMU_SHARED_RANGE].host;
+// Updates lanes for as long as they are in the target. Returns the first that it left.
+EMU_INLINE const uint8_t *update_within(struct emu_target target, struct update update, const void *addresses,
+                                        const uint8_t *next, const uint8_t *end, bool is_shared) {
     for (; next < end; next++) {
         size_t lane = *next;
-        uint64_t offset = emu_target_offset(&target, emu_row_lane(addresses, lane, address_size));
+        uint64_t offset = emu_target_offset(&target, emu_row_lane(addresses, lane, target.address_size));
         if (!emu_target_holds(&target, offset, 1)) break;
-        update_lane(update, lane, target.host + offset, is_shared);
+        update_lane(&update, lane, target.host + offset, is_shared);
+    }
+    return next;
+}
+
+// Counting in shared memory, with one value and no result, is common enough for a loop of its own.
+EMU_INLINE const uint8_t *update_in_range(struct emu_gang *gang, const struct emu_op *op,
+                                          struct update update, const uint8_t *next, const uint8_t *end) {
+    const void *addresses = emu_source(gang, op, 0)->rows;
+    if (emu_has_wide_address(op->argument.access)) {
+        struct emu_target target = emu_target(gang, op, update.element, 8);
+        return update_within(target, update, addresses, next, end,
+                             target.host == gang->ranges[EMU_SHARED_RANGE].host);
+    }
+    struct emu_target target = emu_target(gang, op, update.element, 4);
+    if (update.old || !(update.b.ignore_warp & update.c.ignore_warp))
+        return update_within(target, update, addresses, next, end, true);
+    uint64_t b = emu_rows_lane(update.b, 0, update.lane_size),
+             c = emu_rows_lane(update.c, 0, update.lane_size);
+    _Pragma("GCC unroll 4") for (; next < end; next++) {
+        uint64_t offset = emu_target_offset(&target, emu_row_lane(addresses, *next, 4));
+        if (!emu_target_holds(&target, offset, 1)) break;
+        uint8_t *memory = target.host + offset;
+        emu_poke(memory, 0, update.element, update.meaning(emu_peek(memory, 0, update.element), b, c, true));
     }
     return next;
 }
@@ -86,10 +105,7 @@ EMU_INLINE const struct emu_op *atomic(struct emu_gang *gang, const struct emu_o
     update.old = op->results[0] == EMU_SINK ? NULL : result->rows;
     bool is_uniform = address->form & EMU_UNIFORM;
     for (const uint8_t *end, *next = emu_lane_list(gang, gang->active, &end); next < end;) {
-        if (!is_uniform)
-            next = emu_has_wide_address(op->argument.access)
-                       ? update_in_range(gang, op, &update, next, end, 8)
-                       : update_in_range(gang, op, &update, next, end, 4);
+        if (!is_uniform) next = update_in_range(gang, op, update, next, end);
         if (next == end) break;
         // This also makes the lane's allocation the operation's range.
         struct emu_place place;

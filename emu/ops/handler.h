@@ -92,7 +92,7 @@ EMU_INLINE void emu_blend_row(void *to, const void *chosen, const void *other, u
 }
 
 EMU_INLINE void emu_copy_row(void *to, const void *from, uint32_t size) {
-    for (uint32_t part = 0; part < EMU_WARP_SIZE * size / sizeof(emu_mask); part++)
+    for (size_t part = 0; part < (size_t)size * EMU_WARP_SIZE / sizeof(emu_mask); part++)
         ((emu_mask *)to)[part] = ((const emu_mask *)from)[part];
 }
 

@@ -31,7 +31,7 @@ EMU_INLINE const uint8_t *emu_lane_list(struct emu_gang *gang, emu_mask lanes, c
 // A lane of the gang, from rows that may be uniform. Those are read at their last lane, the last to be
 // overwritten.
 EMU_INLINE uint64_t emu_rows_lane(struct emu_rows rows, size_t lane, uint32_t size) {
-    return emu_row_lane(rows.first + (rows.ignore_warp & (EMU_WARP_SIZE - 1) * size),
+    return emu_row_lane(rows.first + (rows.ignore_warp & (size_t)size * (EMU_WARP_SIZE - 1)),
                         lane & ~rows.ignore_warp, size);
 }
 

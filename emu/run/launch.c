@@ -122,7 +122,7 @@ static struct emu_block *dequeue(struct emu_worker *worker) {
 static struct emu_block *run_one_block(struct emu_launch *launch, struct emu_worker *worker) {
     struct emu_block *block = !worker->queued || !worker->patience ? start_block(launch, worker) : NULL;
     bool fresh = block != NULL;
-    if (!fresh && !worker->queued) return NULL;
+    if (!fresh && !worker->first) return NULL;
     if (!fresh) block = dequeue(worker);
 
     uint64_t start = worker->clock;

@@ -7,8 +7,14 @@
 #include <immintrin.h>
 #endif
 
-// Everything here is inlined, because code for different host variants disagrees on how to pass a mask.
+// Handlers are built from these, and rely on constants folding through them. Instrumenting all that inlined
+// code would make a sanitized build take minutes. They stay static, since host variants disagree on how to
+// pass a mask.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(__OPTIMIZE__)
+#define EMU_INLINE static inline
+#else
 #define EMU_INLINE static inline __attribute__((always_inline))
+#endif
 
 typedef uint32_t emu_mask __attribute__((vector_size(4 * EMU_GANG_WARPS), aligned(4 * EMU_GANG_WARPS)));
 

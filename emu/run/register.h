@@ -35,7 +35,7 @@ struct emu_register {
 
 static inline uint32_t emu_register_bytes(enum emu_class class, unsigned warps) {
     if (class == EMU_PREDICATE) return sizeof(struct emu_register);
-    return sizeof(struct emu_register) + warps * EMU_WARP_SIZE * (class == EMU_WIDE ? 8U : 4U);
+    return (uint32_t)sizeof(struct emu_register) + warps * EMU_WARP_SIZE * (class == EMU_WIDE ? 8U : 4U);
 }
 
 // Where the lanes of a source are. Fetched once, ahead of the loop over warps.

@@ -127,6 +127,7 @@ struct emu_worker {
     struct emu_range *recent; // EMU_RECENT_RANGES of them, by address
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the counters have a cache line to themselves
 struct emu_launch {
     struct emu_launch_config config;
     const struct emu_program *program;
