@@ -19,6 +19,7 @@ struct emu_op_detail {
     const struct ptx_instruction *instruction; // NULL in an empty function
     const uint32_t *sources;                   // all of them
     uint64_t live;                             // the slot bits that lanes waiting to run this still need
+    uint32_t way_back; // the register that holds the pc to return to; EMU_SINK when none does
     bool follows_call;
 };
 

@@ -47,6 +47,13 @@ enum emu_fault_kind {
     EMU_FAULT_OUT_OF_MEMORY, // the host's; there is no place, block or thread
 };
 
+enum { EMU_MOST_CALLERS = 16 };
+
+struct emu_frame {
+    const struct ptx_function *function;
+    const struct ptx_instruction *instruction;
+};
+
 // Why a launch stopped early: the first fault, if there were several.
 struct emu_fault {
     enum emu_fault_kind kind;
@@ -55,6 +62,8 @@ struct emu_fault {
     const char *message;
     const struct ptx_function *function;
     const struct ptx_instruction *instruction;
+    struct emu_frame callers[EMU_MOST_CALLERS]; // innermost first, as far as the kernel or a recursive call
+    unsigned caller_count;
     struct emu_dim3 block, thread;
     bool has_address; // a global address, worth relating to the nearest allocation
     uint64_t address;

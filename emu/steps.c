@@ -94,3 +94,9 @@ enum emu_class emu_class_of(const struct emu_compiler *compiler, const struct em
 enum emu_opcode emu_move_opcode(enum emu_class class) {
     return class == EMU_PREDICATE ? EMU_move_predicate : class == EMU_WIDE ? EMU_move_64 : EMU_move_32;
 }
+
+bool emu_may_recurse(const struct emu_routine *routine, const struct emu_node *node) {
+    PTX_EACH (callee, node->callees)
+        if ((*callee)->cycle == routine->cycle) return true;
+    return false;
+}

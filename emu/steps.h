@@ -40,6 +40,7 @@ struct emu_routine {
     PTX_LIST(struct emu_node *) nodes; // the first is the entry
     PTX_LIST(uint8_t) classes;         // enum emu_class, by value
     uint32_t frame_bytes;
+    emu_value way_back; // the pc to return to; live throughout, for backtraces
 
     PTX_LIST(emu_value) lasting; // those that some node reads without first writing them
     uint32_t cycle;              // the same for routines that can call each other
@@ -91,6 +92,9 @@ bool emu_is_constant(const struct emu_compiler *compiler, emu_value value, uint6
 bool emu_is_fixed(const struct emu_compiler *compiler, emu_value value);
 enum emu_class emu_class_of(const struct emu_compiler *compiler, const struct emu_routine *routine,
                             emu_value value);
+
+// Whether the node ends in a call that may come back into the routine. Needs the routines sorted.
+bool emu_may_recurse(const struct emu_routine *routine, const struct emu_node *node);
 
 enum emu_opcode emu_move_opcode(enum emu_class class);
 

@@ -27,9 +27,9 @@ static void print_name(FILE *out, const char *mangled) {
 }
 
 // Innermost first. The outermost place is in the function that holds the instruction.
-static void print_source(FILE *out, const struct ptx_location *location,
+static void print_source(FILE *out, const char *lead, const struct ptx_location *location,
                          const struct ptx_function *function) {
-    for (const char *lead = "at"; location; location = location->inlined_at, lead = "inlined at") {
+    for (; location; location = location->inlined_at, lead = "inlined at") {
         fprintf(out, "\n  %s %s:%u", lead, location->file, location->line);
         const char *name = location->inlined_at ? location->function : function->name;
         if (!name || (!location->inlined_at && function->is_kernel)) continue;
@@ -38,20 +38,30 @@ static void print_source(FILE *out, const struct ptx_location *location,
     }
 }
 
+// True if it has a source line.
+static bool print_frame(FILE *out, const char *lead, struct emu_frame frame,
+                        const struct ptx_module *module) {
+    if (frame.instruction->location) {
+        print_source(out, lead, frame.instruction->location, frame.function);
+        return true;
+    }
+    fprintf(out, "\n  %s line %u of the PTX of %s", lead, frame.instruction->position.line,
+            module->source.name);
+    if (!frame.function->is_kernel) {
+        fputs(" in ", out);
+        print_name(out, frame.function->name);
+    }
+    return false;
+}
+
 static void print_place(FILE *out, const struct emu_fault *fault, const struct ptx_module *module) {
     const struct ptx_instruction *instruction = fault->instruction;
     fprintf(out, ", block (%u, %u, %u), thread (%u, %u, %u)", fault->block.x, fault->block.y, fault->block.z,
             fault->thread.x, fault->thread.y, fault->thread.z);
-    if (instruction->location) {
-        print_source(out, instruction->location, fault->function);
-    } else {
-        fprintf(out, "\n  at line %u of the PTX of %s", instruction->position.line, module->source.name);
-        if (!fault->function->is_kernel) {
-            fputs(" in ", out);
-            print_name(out, fault->function->name);
-        }
-        fputs("; compile with -lineinfo to see the source line", out);
-    }
+    bool has_source = print_frame(out, "at", (struct emu_frame){fault->function, instruction}, module);
+    for (unsigned index = 0; index < fault->caller_count; index++)
+        has_source |= print_frame(out, "called at", fault->callers[index], module);
+    if (!has_source) fputs("; compile with -lineinfo to see the source line", out);
     fputs("\n  instruction: ", out);
     ptx_print_instruction(out, fault->function, instruction);
 }

@@ -95,7 +95,7 @@ void emu_lower_entry(struct emu_lowering *lowering) {
         place_kernel_parameters(lowering);
     } else {
         lowering->arguments = copy_of_link(lowering, EMU_LINK_FRAME);
-        lowering->way_back = copy_of_link(lowering, EMU_LINK_RETURN);
+        routine->way_back = copy_of_link(lowering, EMU_LINK_RETURN);
         size = receive_arguments(lowering);
     }
     uint32_t alignment = place_variables(lowering, &size);
@@ -109,7 +109,7 @@ void emu_lower_entry(struct emu_lowering *lowering) {
 
 void emu_lower_exit(struct emu_lowering *lowering) {
     if (lowering->instruction) emu_observe_sync(lowering, EMU_SYNC_EXIT, 0);
-    EMU_APPLY(lowering, EMU_exit, 0);
+    EMU_APPLY(lowering, EMU_exit, lowering->routine->way_back);
 }
 
 void emu_lower_return(struct emu_lowering *lowering) {
@@ -122,7 +122,7 @@ void emu_lower_return(struct emu_lowering *lowering) {
             emu_store(lowering, own_argument(lowering, *result), (unsigned)(*result)->size,
                       (*result)->register_index + 1);
     emu_assign(lowering, emu_link_value(lowering->compiler, EMU_LINK_FRAME), lowering->arguments);
-    EMU_APPLY(lowering, EMU_return, lowering->way_back);
+    EMU_APPLY(lowering, EMU_return, lowering->routine->way_back);
 }
 
 void emu_lower_alloca(struct emu_lowering *lowering) {

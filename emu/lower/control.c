@@ -33,7 +33,7 @@ bool emu_lower_control(struct emu_lowering *lowering) {
     case PTX_OP_RET: emu_lower_return(lowering); break;
     case PTX_OP_EXIT: emu_lower_exit(lowering); break;
     case PTX_OP_TRAP:
-    case PTX_OP_BRKPT: EMU_APPLY(lowering, EMU_trap, 0); break;
+    case PTX_OP_BRKPT: EMU_APPLY(lowering, EMU_trap, lowering->routine->way_back); break;
     default: return lower_stack_instruction(lowering);
     }
     EMU_TAKE_ANY(lowering, PTX_MOD_UNI, PTX_MOD_IDX);

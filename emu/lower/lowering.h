@@ -16,7 +16,7 @@ struct emu_lowering {
 
     // Local addresses: where the arguments are, where the variables are, and the first free byte.
     emu_value arguments, variables, stack_top;
-    emu_value way_back, carry;
+    emu_value carry;
 
     const struct ptx_instruction *instruction;
     const struct ptx_operand *operands;

@@ -103,7 +103,7 @@ EMU_HANDLER(check_stack) {
             uint64_t wanted = emu_lane(gang, more, lane);
             if (wanted > gang->local_bytes || emu_lane(gang, top, lane) + wanted > gang->local_bytes)
                 return emu_fault(gang, op, lane, EMU_FAULT_STACK_OVERFLOW,
-                                 "stack overflow; raise cudaLimitStackSize, which is %u bytes",
+                                 "stack overflow, with cudaLimitStackSize at %u bytes",
                                  gang->block->launch->config.stack_size);
             if (is_uniform) return op + 1;
         }

@@ -14,6 +14,7 @@ struct emitter {
     uint32_t pool_starts[2][EMU_CLASS_COUNT];
     uint64_t register_bytes;
     const struct emu_routine *routine;
+    uint32_t way_back; // for the operations being emitted
 };
 
 static uint64_t slot_bytes(const struct emu_compiler *compiler, unsigned warps) {
@@ -100,7 +101,8 @@ static void emit_step(struct emitter *emitter, const struct emu_step *step, uint
     PTX_APPEND(&program->arena, program->ops, op);
     PTX_APPEND(&program->arena, program->details,
                (struct emu_op_detail){emitter->routine->function, step->instruction, sources,
-                                      live | (follows_call ? EMU_LINK_BIT : 0), follows_call});
+                                      live | (follows_call ? EMU_LINK_BIT : 0), emitter->way_back,
+                                      follows_call});
 }
 
 // Where lanes go if the node's last step does not take them elsewhere; NULL when it always does.
@@ -158,6 +160,8 @@ static void emit_node(struct emitter *emitter, const struct emu_node *node) {
     bool is_called = node->pc == routine->nodes.items[0]->pc && !routine->function->is_kernel;
     uint64_t live = node->live_slots | routine->callers_slots | (is_called ? EMU_LINK_BIT : 0);
     PTX_EACH (step, node->steps) {
+        bool is_overwritten = emu_step_has(step, EMU_WAITS) && emu_may_recurse(routine, node);
+        emitter->way_back = is_overwritten ? EMU_SINK : register_of(emitter, routine->way_back);
         if (step->opcode == EMU_branch_if || step->opcode == EMU_branch_unless)
             aim(emitter, step, node->successors.items[0]);
         if (step->opcode == EMU_call) aim(emitter, step, node->callees.items[0]->nodes.items[0]);

@@ -5,12 +5,6 @@
 
 enum { SAVED_BYTES = 8, FRAME_ALIGNMENT = 16 };
 
-static bool may_recurse(const struct emu_routine *routine, const struct emu_node *node) {
-    PTX_EACH (callee, node->callees)
-        if ((*callee)->cycle == routine->cycle) return true;
-    return false;
-}
-
 // Empties a node so that steps can be put at its start. The caller then adds its own steps again.
 static struct emu_node reopen(struct emu_lowering *lowering, struct emu_node *node) {
     struct emu_node before = *node;
@@ -72,7 +66,7 @@ void emu_save_around_recursion(struct emu_compiler *compiler, struct emu_routine
     struct emu_lowering lowering = {.compiler = compiler, .routine = routine};
     uint32_t count = routine->nodes.count;
     for (uint32_t index = 0; index < count; index++)
-        if (may_recurse(routine, routine->nodes.items[index]))
+        if (emu_may_recurse(routine, routine->nodes.items[index]))
             save_around(&lowering, routine->nodes.items[index]);
     if (routine->nodes.count == count) return;
     emu_simplify_flow(compiler, routine);

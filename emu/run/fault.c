@@ -19,12 +19,25 @@ static bool claim(struct emu_launch *launch, enum emu_fault_kind kind) {
     return true;
 }
 
+// Returns how many it found.
+static unsigned find_callers(struct emu_gang *gang, uint32_t pc, uint32_t lane, struct emu_frame *callers) {
+    unsigned count = 0;
+    while (count < EMU_MOST_CALLERS && gang->details[pc].way_back != EMU_SINK) {
+        uint64_t back = emu_lane(gang, emu_register(gang, gang->details[pc].way_back), lane);
+        if (back >= gang->block->launch->program->ops.count || !gang->details[back].follows_call) break;
+        pc = (uint32_t)back - 1;
+        callers[count++] = (struct emu_frame){gang->details[pc].function, gang->details[pc].instruction};
+    }
+    return count;
+}
+
 static bool claim_at(struct emu_gang *gang, uint32_t pc, uint32_t lane, enum emu_fault_kind kind) {
     struct emu_launch *launch = gang->block->launch;
     gang->block->failed = true;
     if (!claim(launch, kind)) return false;
     launch->fault.function = gang->details[pc].function;
     launch->fault.instruction = gang->details[pc].instruction;
+    launch->fault.caller_count = find_callers(gang, pc, lane, launch->fault.callers);
     launch->fault.block = gang->block->index;
     launch->fault.thread = emu_thread_of_lane(gang, lane);
     return true;
@@ -81,16 +94,26 @@ static struct place next_place(const struct emu_block *block, uint32_t from) {
     return place;
 }
 
+// The line in the kernel, since the innermost ones are in the toolkit's headers. NULL without line
+// information.
+static const struct ptx_location *source_of(struct place place) {
+    struct emu_frame callers[EMU_MOST_CALLERS];
+    unsigned count = find_callers(place.gang, place.pc - 1, place.lane, callers);
+    const struct ptx_location *location =
+        (count ? callers[count - 1].instruction : place.gang->details[place.pc - 1].instruction)->location;
+    while (location && location->inlined_at)
+        location = location->inlined_at;
+    return location;
+}
+
 static void describe_place(FILE *out, struct place place) {
     const struct emu_op_detail *detail = &place.gang->details[place.pc - 1];
-    const struct ptx_location *location = detail->instruction->location;
+    const struct ptx_location *location = source_of(place);
     struct emu_dim3 first = emu_thread_of_lane(place.gang, place.lane);
     if (place.count == 1)
         fprintf(out, "\n  thread (%u,%u,%u) waits at ", first.x, first.y, first.z);
     else
         fprintf(out, "\n  %u threads, from (%u,%u,%u), wait at ", place.count, first.x, first.y, first.z);
-    while (location && location->inlined_at)
-        location = location->inlined_at;
     if (location)
         fprintf(out, "%s:%u: ", location->file, location->line);
     else
