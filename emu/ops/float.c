@@ -27,10 +27,19 @@ EMU_INLINE double after(double earlier, double value) {
 
 extern emu_handler *const EMU_PER_VARIANT(emu_handlers)[EMU_OPCODE_COUNT];
 
+// On x86-64 a launch saves only the SSE unit's state, and fesetround would also change the x87 unit's.
+EMU_INLINE void set_rounding(int mode) {
+#ifdef __x86_64__
+    _MM_SET_ROUNDING_MODE((unsigned)mode << 3);
+#else
+    fesetround(mode);
+#endif
+}
+
 // The arithmetic is behind a pointer, so no compiler can move it across the change of mode.
 EMU_HANDLER(rounded) {
-    fesetround(op->argument.rounded.mode);
+    set_rounding(op->argument.rounded.mode);
     const struct emu_op *next = EMU_PER_VARIANT(emu_handlers)[op->argument.rounded.opcode](gang, op);
-    fesetround(FE_TONEAREST);
+    set_rounding(FE_TONEAREST);
     return next;
 }

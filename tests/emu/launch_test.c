@@ -82,6 +82,22 @@ START_TEST(one_worker_repeats_exactly) {
 }
 END_TEST
 
+START_TEST(the_hosts_floating_point_state_is_neither_used_nor_changed) {
+    fesetround(FE_UPWARD);
+    feclearexcept(FE_ALL_EXCEPT);
+    run(_i, (struct job){.body = "add.f32 %v, 0f3f800000, 0f30000000; div.rz.f32 %r0, 0f3f800000, 0f40400000;"
+                                 "st.u32 [%words+4], %r0; div.rn.f32 %r0, 0f3f800000, 0f00000000;"
+                                 "st.u32 [%words+8], %r0;"});
+    ck_assert_int_eq(fetestexcept(FE_ALL_EXCEPT), 0);
+    volatile float one = 1, little = 0x1p-40F;
+    ck_assert(fegetround() == FE_UPWARD && one + little > one);
+    fesetround(FE_TONEAREST);
+    expect_word(0, 0x3f800000);
+    expect_word(1, 0x3eaaaaaa);
+    expect_word(2, 0x7f800000);
+}
+END_TEST
+
 static long peak_kilobytes_after(int mode, uint32_t blocks) {
     run(mode, (struct job){"mov.u32 %r0, 0; again: st.shared.u32 [s], %r0; add.u32 %r0, %r0, 1;"
                            "setp.lt.u32 %p0, %r0, 3; @%p0 bra again; exit;",
@@ -105,5 +121,6 @@ void unit_tests(TCase *tests) {
     ADD_IN_EVERY_MODE(tests, a_block_can_wait_for_the_one_before);
     ADD_IN_EVERY_MODE(tests, an_endless_kernel_gives_its_worker_back);
     tcase_add_loop_test(tests, one_worker_repeats_exactly, 0, SEVERAL_WORKERS);
+    ADD_IN_EVERY_MODE(tests, the_hosts_floating_point_state_is_neither_used_nor_changed);
     ADD_IN_EVERY_MODE(tests, memory_does_not_grow_with_the_grid);
 }
