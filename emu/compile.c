@@ -3,6 +3,7 @@
 #include "emu/lower/calls.h"
 #include "emu/passes/passes.h"
 
+#include <fenv.h>
 #include <stdlib.h>
 
 enum {
@@ -102,7 +103,12 @@ struct emu_program *emu_compile(const struct ptx_module *module, const struct pt
                                     .range_count = EMU_FIXED_RANGES};
     struct emu_compiler compiler = {
         .program = program, .diagnostics = diagnostics, .shared_alignment = LEAST_DYNAMIC_SHARED_ALIGNMENT};
+    // Literals must not depend on the caller's rounding mode, nor raise its flags.
+    fenv_t environment;
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
     bool compiled = try_to_compile(&compiler);
+    fesetenv(&environment);
     ptx_arena_free(&compiler.arena);
     if (compiled) return program;
     emu_program_free(program);

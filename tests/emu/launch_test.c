@@ -98,6 +98,20 @@ START_TEST(the_hosts_floating_point_state_is_neither_used_nor_changed) {
 }
 END_TEST
 
+// Literals are rounded when the kernel is compiled, on the program's own thread.
+START_TEST(the_hosts_rounding_does_not_reach_literals) {
+    fesetround(FE_DOWNWARD);
+    feclearexcept(FE_ALL_EXCEPT);
+    run(_i, (struct job){.body = "mov.f32 %v, 0d3FB999999999999A; mov.f64 %d0, 0.1; st.u64 [%words+8], %d0;"
+                                 "mov.f64 %d0, 1.0 / 10.0; st.u64 [%words+16], %d0;"});
+    ck_assert(fegetround() == FE_DOWNWARD && !fetestexcept(FE_ALL_EXCEPT));
+    fesetround(FE_TONEAREST);
+    expect_word(0, 0x3dcccccd);
+    expect_word(2, 0x9999999a);
+    expect_word(4, 0x9999999a);
+}
+END_TEST
+
 static long peak_kilobytes_after(int mode, uint32_t blocks) {
     run(mode, (struct job){"mov.u32 %r0, 0; again: st.shared.u32 [s], %r0; add.u32 %r0, %r0, 1;"
                            "setp.lt.u32 %p0, %r0, 3; @%p0 bra again; exit;",
@@ -122,5 +136,6 @@ void unit_tests(TCase *tests) {
     ADD_IN_EVERY_MODE(tests, an_endless_kernel_gives_its_worker_back);
     tcase_add_loop_test(tests, one_worker_repeats_exactly, 0, SEVERAL_WORKERS);
     ADD_IN_EVERY_MODE(tests, the_hosts_floating_point_state_is_neither_used_nor_changed);
+    ADD_IN_EVERY_MODE(tests, the_hosts_rounding_does_not_reach_literals);
     ADD_IN_EVERY_MODE(tests, memory_does_not_grow_with_the_grid);
 }
