@@ -109,9 +109,17 @@ void emu_write(struct emu_lowering *lowering, const struct ptx_operand *operand,
 }
 
 void emu_write_widened(struct emu_lowering *lowering, const struct ptx_operand *operand, emu_value value) {
-    if (operand->kind == PTX_OPERAND_REGISTER &&
-        emu_value_class(lowering, register_value(operand)) == EMU_WIDE &&
+    if (operand->kind != PTX_OPERAND_REGISTER) {
+        emu_write(lowering, operand, value);
+        return;
+    }
+    bool is_signed = emu_is_signed(operand->type);
+    if (emu_value_class(lowering, register_value(operand)) == EMU_WIDE &&
         emu_value_class(lowering, value) == EMU_NARROW)
-        value = EMU_APPLY(lowering, emu_is_signed(operand->type) ? EMU_widen_s32 : EMU_widen_u32, value);
+        value = EMU_APPLY(lowering, is_signed ? EMU_widen_s32 : EMU_widen_u32, value);
+    if (lowering->upper_halves[operand->index] && operand->type != PTX_B128)
+        emu_assign(lowering, emu_upper_half(lowering, operand),
+                   is_signed ? EMU_APPLY(lowering, EMU_shr_s64, value, emu_word(lowering, 63))
+                             : emu_constant(lowering, EMU_WIDE, 0));
     emu_write(lowering, operand, value);
 }

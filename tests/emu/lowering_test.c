@@ -108,6 +108,8 @@ static const struct {
     {".local .b32 a; st.local.u32 [a], 0; mov.b64 %d0, 0x1234; st.local.u8 [a], %d0; ld.u32 %v, [a];", 0x34},
     {".local .align 8 .b32 a[2]; st.v2.u32 [a], {1, 2}; ld.v2.u32 {_, %v}, [a];", 2},
     {".reg .b128 %q; .local .b128 a; mov.b128 %q, {1, 2, 3, 4}; st.b128 [a], %q; ld.u32 %v, [a+8];", 3},
+    {".reg .b128 %q; mov.b128 %q, {1, 2, 3, 4}; ld.u32 %q, [%flags]; mov.b128 {_, _, %v, _}, %q;", 0},
+    {".reg .b128 %q; mov.b128 %q, {1, 2, 3, 4}; cvt.s32.s8 %q, -2; mov.b128 {_, _, _, %v}, %q;", UINT32_MAX},
     {"mov.u32 %v, %gridid;", LAUNCH_ID},
     {"mov.u64 %d0, address; ld.param.u32 %v, [%d0+4];", WORDS_ADDRESS >> 32},
     {"cvta.param.u64 %d0, address; ld.u32 %v, [%d0+4];", WORDS_ADDRESS >> 32},
