@@ -44,6 +44,9 @@ bool emu_lower_atomic(struct emu_lowering *lowering) {
     struct emu_ordering ordering = emu_take_ordering(lowering);
     emu_take(lowering, PTX_MOD_L2_CACHE_HINT);
     struct emu_address address = emu_address_operand(lowering, &lowering->operands[has_result]);
+    // Only the generic path knows that local memory has no atomics.
+    if (address.space == PTX_LOCAL)
+        address = (struct emu_address){PTX_GENERIC, emu_generic_address(lowering, address), 0};
     emu_value b = emu_operand(lowering, has_result + 1U);
     emu_value c = emu_take(lowering, PTX_MOD_CAS) ? emu_operand(lowering, 3) : b;
     if (ordering.releases) EMU_APPLY(lowering, EMU_fence_acquire_release, 0);

@@ -114,6 +114,16 @@ START_TEST(a_smashed_stack_cannot_choose_where_to_return) {
 }
 END_TEST
 
+// The lanes' frames are at different addresses, which are all good ones in shared memory too.
+START_TEST(an_atomic_on_a_local_variable_never_reaches_shared_memory) {
+    struct outcome outcome =
+        attempt(_i, (struct job){"mul.wide.u32 %d0, %t, 16; alloca.u64 %d0, %d0; call f;",
+                                 ".func f() { .local .b32 a; red.add.u32 [a], 1; }", .block = {.x = 4},
+                                 .dynamic_shared = 1024});
+    ck_assert(outcome.faulted && outcome.fault.kind == EMU_FAULT_INVALID_SPACE);
+}
+END_TEST
+
 START_TEST(a_deadlock_says_where_each_thread_waits) {
     struct outcome outcome = attempt(_i, (struct job){"setp.eq.u32 %p0, %t, 33; @%p0 bra alone;\n"
                                                       "bar.sync 0; bra done;\n"
@@ -154,6 +164,7 @@ END_TEST
 void unit_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_fault_names_its_kind_place_and_thread, 0, PTX_COUNT(faults));
     ADD_IN_EVERY_MODE(tests, a_smashed_stack_cannot_choose_where_to_return);
+    ADD_IN_EVERY_MODE(tests, an_atomic_on_a_local_variable_never_reaches_shared_memory);
     ADD_IN_EVERY_MODE(tests, a_deadlock_says_where_each_thread_waits);
     ADD_IN_EVERY_MODE(tests, a_barrier_for_more_threads_than_there_are_deadlocks);
     ADD_IN_EVERY_MODE(tests, a_fault_stops_blocks_that_would_spin_for_ever);
