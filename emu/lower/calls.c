@@ -260,7 +260,8 @@ static void call_routine(struct emu_lowering *lowering, const struct ptx_signatu
     emu_assign(lowering, frame, lowering->stack_top);
     emu_value *room = &emu_add_step(lowering, EMU_check_stack, 0, 2)->sources[0];
     room[0] = frame;
-    room[1] = emu_constant(lowering, EMU_WIDE, copy_arguments(lowering, signature, false));
+    uint32_t size = copy_arguments(lowering, signature, false);
+    room[1] = emu_constant(lowering, EMU_WIDE, size);
 
     emu_value pointer = is_direct ? 0 : emu_resize(lowering, callee->index + 1, EMU_WIDE);
     EMU_APPLY(lowering, is_direct ? EMU_call : EMU_call_indirect, pointer);
@@ -269,6 +270,10 @@ static void call_routine(struct emu_lowering *lowering, const struct ptx_signatu
         add_callee(lowering, callee->function);
     else
         add_callees(lowering, signature);
+    // With no callee's frame to hold the arguments, a bad pointer would be reported as a bad store.
+    if (!lowering->node->callees.count)
+        emu_reserve(lowering, &lowering->routine->frame_bytes,
+                    (size + FRAME_ALIGNMENT - 1) & -FRAME_ALIGNMENT, 1);
     emu_continue(lowering);
     copy_arguments(lowering, signature, true);
 }
