@@ -4,6 +4,7 @@ emu_args = ['-fno-strict-aliasing', '-Wno-psabi']
 operation_sources = files(
   'ops/approximate.c',
   'ops/atomic.c',
+  'ops/barrier.c',
   'ops/bits.c',
   'ops/compare.c',
   'ops/control.c',
@@ -82,7 +83,6 @@ emu_lib = static_library(
   'passes/slots.c',
   'passes/usage.c',
   'recycler.c',
-  'run/barrier.c',
   'run/block.c',
   'run/fault.c',
   'run/host_call.c',

@@ -39,6 +39,7 @@ enum emu_opcode emu_transfer_opcode(struct emu_access access) {
     bool is_store = access.kind == EMU_ACCESS_WRITE;
     int first = emu_has_wide_address(access) ? (is_store ? EMU_store_8_1x1 : EMU_load_8_1x1)
                                              : (is_store ? EMU_store_4_1x1 : EMU_load_4_1x1);
-    return first + __builtin_ctz(access.element) * (EMU_load_4_2x1 - EMU_load_4_1x1) +
+    if (access.element < 4) return access.count == 1 ? first + access.element - 1 : EMU_transfer_whole;
+    return first + (access.element == 4 ? EMU_load_4_4x1 : EMU_load_4_8x1) - EMU_load_4_1x1 +
            __builtin_ctz(access.count);
 }

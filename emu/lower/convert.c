@@ -157,21 +157,12 @@ static emu_value float_of(struct emu_lowering *lowering, struct number number, e
                          emu_take(lowering, PTX_MOD_FTZ) ? EMU_APPLY(lowering, EMU_flush_f32, value) : value);
 }
 
-// b's bits, then a's, then as many of `rest` as fit.
-static emu_value join_fields(struct emu_lowering *lowering, emu_value a, emu_value b, emu_value rest,
-                             unsigned width) {
-    emu_value field = emu_word(lowering, (1U << width) - 1), shift = emu_word(lowering, width);
-    if (width == 16) return EMU_APPLY(lowering, EMU_join_halves, b, a);
-    if (rest) a = EMU_APPLY(lowering, EMU_choose_32, a, EMU_APPLY(lowering, EMU_shl_32, rest, shift), field);
-    return EMU_APPLY(lowering, EMU_choose_32, b, EMU_APPLY(lowering, EMU_shl_32, a, shift), field);
-}
-
 // Its members come from one pair, or from two operands with the upper member first.
 static emu_value pair_of(struct emu_lowering *lowering, enum ptx_type type) {
     bool from_pair = is_pair(lowering->instruction->types[1]);
     emu_value upper = float_of(lowering, read_number(lowering, 1, from_pair), type);
     emu_value lower = float_of(lowering, read_number(lowering, from_pair ? 1 : 2, 0), type);
-    return join_fields(lowering, upper, lower, 0, ptx_type_bits(type) / 2);
+    return emu_join(lowering, lower, upper, ptx_type_bits(type) / 2);
 }
 
 static emu_value pack_integers(struct emu_lowering *lowering, enum ptx_type type) {
@@ -180,7 +171,8 @@ static emu_value pack_integers(struct emu_lowering *lowering, enum ptx_type type
     for (unsigned index = 0; index < 2; index++)
         fields[index] = saturate(lowering, (struct number){emu_operand(lowering, 1 + index), PTX_S32},
                                  ptx_type_bits(type), emu_is_signed(type));
-    return join_fields(lowering, fields[0], fields[1], rest, ptx_type_bits(type));
+    if (rest) fields[0] = emu_join(lowering, fields[0], rest, ptx_type_bits(type));
+    return emu_join(lowering, fields[1], fields[0], ptx_type_bits(type));
 }
 
 static emu_value convert(struct emu_lowering *lowering, enum ptx_type type) {

@@ -162,6 +162,12 @@ emu_value emu_add_constant(struct emu_lowering *lowering, emu_value value, int64
                      emu_constant(lowering, class, addend));
 }
 
+emu_value emu_join(struct emu_lowering *lowering, emu_value low, emu_value high, unsigned width) {
+    if (width >= 16) return EMU_APPLY(lowering, width == 32 ? EMU_join_words : EMU_join_halves, low, high);
+    high = EMU_APPLY(lowering, EMU_shl_32, high, emu_word(lowering, width));
+    return EMU_APPLY(lowering, EMU_choose_32, low, high, emu_word(lowering, (1U << width) - 1));
+}
+
 emu_value emu_select(struct emu_lowering *lowering, emu_value predicate, emu_value chosen, emu_value other) {
     bool wide = emu_value_class(lowering, chosen) == EMU_WIDE;
     return EMU_APPLY(lowering, wide ? EMU_select_64 : EMU_select_32, chosen, other, predicate);

@@ -94,6 +94,8 @@ emu_value emu_extend(struct emu_lowering *lowering, emu_value value, enum ptx_ty
 // To another class, by truncating or by extending with zeros.
 emu_value emu_resize(struct emu_lowering *lowering, emu_value value, enum emu_class class);
 emu_value emu_add_constant(struct emu_lowering *lowering, emu_value value, int64_t addend);
+// The low `width` bits of `low`, with `high` above them. The width is at most 32.
+emu_value emu_join(struct emu_lowering *lowering, emu_value low, emu_value high, unsigned width);
 emu_value emu_select(struct emu_lowering *lowering, emu_value predicate, emu_value chosen, emu_value other);
 emu_value emu_is_not_zero(struct emu_lowering *lowering, emu_value value);
 

@@ -15,6 +15,30 @@ static struct vector take_vector(struct emu_lowering *lowering) {
     return lowering->refused ? (struct vector){4, count, false} : (struct vector){size, count, false};
 }
 
+// Bytes and halves move in as few words as hold them.
+static struct vector in_words(struct vector vector) {
+    unsigned size = vector.element * vector.count;
+    return vector.element >= 4 ? vector : (struct vector){size < 4 ? size : 4, (size + 3) / 4, false};
+}
+
+static emu_value element_of(struct emu_lowering *lowering, struct vector vector, const emu_value *words,
+                            unsigned index) {
+    if (vector.element >= 4 || vector.count == 1) return words[index];
+    unsigned start = index * vector.element % 4 * 8;
+    emu_value word = words[index * vector.element / 4];
+    if (start) word = EMU_APPLY(lowering, EMU_shr_short_u32, word, emu_word(lowering, start));
+    return start + vector.element * 8 == 32
+               ? word
+               : emu_extend(lowering, word, vector.element == 1 ? PTX_U8 : PTX_U16);
+}
+
+// Replaces the elements with their words.
+static void pack_words(struct emu_lowering *lowering, struct vector vector, emu_value *values) {
+    for (; vector.element < 4 && vector.count > 1; vector.element *= 2, vector.count /= 2)
+        for (size_t index = 0; index < vector.count / 2; index++)
+            values[index] = emu_join(lowering, values[2 * index], values[2 * index + 1], vector.element * 8);
+}
+
 // Libraries publish a flag and its value in one vector, and count on others seeing both or neither.
 static void keep_whole(struct emu_lowering *lowering, struct emu_step *step, struct emu_ordering ordering) {
     const struct ptx_instruction *instruction = lowering->instruction;
@@ -55,12 +79,14 @@ static void lower_load(struct emu_lowering *lowering) {
     struct emu_address address = emu_address_operand(lowering, &lowering->operands[1]);
     emu_value values[EMU_MOST_RESULTS];
     if (!read_parameters(lowering, address, vector, values)) {
+        struct vector moved = in_words(vector);
         struct emu_step *step =
-            emu_add_access(lowering, address, EMU_ACCESS_READ, vector.element, vector.count);
+            emu_add_access(lowering, address, EMU_ACCESS_READ, moved.element, moved.count);
+        const emu_value *words = step->results;
         keep_whole(lowering, step, ordering);
-        for (unsigned index = 0; index < vector.count; index++)
-            values[index] = step->results[index];
         observe_unless_parameter(lowering);
+        for (unsigned index = 0; index < vector.count; index++)
+            values[index] = element_of(lowering, vector, words, index);
     }
     if (ordering.is_strong || ptx_has_modifier(lowering->instruction, PTX_MOD_CV))
         emu_poll(lowering, values[0], address.base);
@@ -86,6 +112,8 @@ static void lower_store(struct emu_lowering *lowering) {
                                                 : emu_read(lowering, emu_item(source, index));
     if (ordering.releases) EMU_APPLY(lowering, EMU_fence_acquire_release, 0);
 
+    pack_words(lowering, vector, values);
+    vector = in_words(vector);
     struct emu_step *step = emu_add_access(lowering, address, EMU_ACCESS_WRITE, vector.element, vector.count);
     keep_whole(lowering, step, ordering);
     for (unsigned index = 0; index < vector.count; index++)

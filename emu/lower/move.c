@@ -7,9 +7,7 @@ static emu_value pack(struct emu_lowering *lowering, const struct ptx_operand *f
     if (count == 1) return emu_read(lowering, first);
     emu_value low = pack(lowering, first, count / 2, width / 2);
     emu_value high = pack(lowering, first + count / 2, count / 2, width / 2);
-    if (width > 16) return EMU_APPLY(lowering, width == 64 ? EMU_join_words : EMU_join_halves, low, high);
-    high = EMU_APPLY(lowering, EMU_shl_32, high, emu_word(lowering, 8));
-    return EMU_APPLY(lowering, EMU_choose_32, low, high, emu_word(lowering, 0xff));
+    return emu_join(lowering, low, high, width / 2);
 }
 
 static void unpack(struct emu_lowering *lowering, const struct ptx_operand *first, unsigned count,

@@ -55,16 +55,6 @@ EMU_INLINE bool emu_bounds(const struct emu_gang *gang, const struct emu_registe
     return size == 8 || (bounds->least >= INT32_MIN && bounds->greatest <= INT32_MAX);
 }
 
-enum emu_verdict { EMU_NEVER, EMU_ALWAYS, EMU_VARIES };
-
-EMU_INLINE enum emu_verdict emu_is_less(const struct emu_gang *gang, const struct emu_register *a,
-                                        const struct emu_register *b, uint32_t size, bool is_signed) {
-    struct emu_bounds left, right;
-    if (!emu_bounds(gang, a, size, is_signed, &left) || !emu_bounds(gang, b, size, is_signed, &right))
-        return EMU_VARIES;
-    return left.greatest < right.least ? EMU_ALWAYS : left.least >= right.greatest ? EMU_NEVER : EMU_VARIES;
-}
-
 EMU_INLINE emu_terms emu_scale(emu_terms terms, uint64_t factor, uint32_t size) {
     return size == 8 ? terms * factor : (emu_terms)((emu_mask)terms * (uint32_t)factor);
 }
@@ -120,9 +110,36 @@ EMU_INLINE bool emu_widen_affine(const struct emu_gang *gang, struct emu_registe
 EMU_INLINE bool emu_choose_affine(const struct emu_gang *gang, struct emu_register *result, uint32_t size,
                                   bool is_signed, const struct emu_register *a, const struct emu_register *b,
                                   bool want_less) {
-    enum emu_verdict less = emu_is_less(gang, a, b, size, is_signed);
-    return less != EMU_VARIES &&
-           emu_copy_affine(gang, result, size, (less == EMU_ALWAYS) == want_less ? a : b);
+    struct emu_bounds left, right;
+    if (!emu_bounds(gang, a, size, is_signed, &left) || !emu_bounds(gang, b, size, is_signed, &right))
+        return false;
+    bool is_less = left.greatest <= right.least;
+    return (is_less || left.least >= right.greatest) &&
+           emu_copy_affine(gang, result, size, is_less == want_less ? a : b);
+}
+
+// Splitting a flat index into row and column mostly finds the whole gang in one row. This gives that row or
+// the column, for a value and a divisor that are not negative, so signed and unsigned agree.
+EMU_INLINE bool emu_divide_affine(const struct emu_gang *gang, struct emu_register *result, uint32_t size,
+                                  const struct emu_register *value, int64_t divisor, bool want_remainder) {
+    struct emu_bounds bounds;
+    if (divisor <= 0 || !emu_bounds(gang, value, size, true, &bounds) || bounds.least < 0 ||
+        bounds.greatest - bounds.least >= divisor)
+        return false;
+    int64_t quotient = bounds.least / divisor;
+    if (bounds.greatest - quotient * divisor >= divisor) return false;
+    if (want_remainder)
+        emu_set_affine(result, size, value->terms - (emu_terms){(uint64_t)(quotient * divisor)});
+    else
+        emu_set_uniform(result, gang->last_warp, size, (uint64_t)quotient);
+    return true;
+}
+
+// A uniform value as a signed number, and otherwise -1.
+EMU_INLINE int64_t emu_uniform_number(const struct emu_register *value, uint32_t size) {
+    return !(value->form & EMU_UNIFORM) ? -1
+           : size == 8                  ? (int64_t)value->terms[0]
+                                        : (int32_t)value->terms[0];
 }
 
 EMU_RULE(no_rule) {
@@ -162,6 +179,24 @@ EMU_RULE(or_terms) {
     uint64_t any = a->terms[0] | a->terms[1] | a->terms[2] | a->terms[3];
     uint64_t low_zeros = (any & -any) - 1, small = size == 8 ? b->terms[0] : (uint32_t)b->terms[0];
     return b->form & EMU_UNIFORM && !(small & ~low_zeros) && add_terms(gang, result, size, a, b, c);
+}
+
+EMU_RULE(quotient_of_terms) {
+    return emu_divide_affine(gang, result, size, a, emu_uniform_number(b, size), false);
+}
+
+EMU_RULE(remainder_of_terms) {
+    return emu_divide_affine(gang, result, size, a, emu_uniform_number(b, size), true);
+}
+
+EMU_RULE(shift_terms_down) {
+    int64_t count = emu_uniform_number(b, size);
+    return count >= 0 && count < 63 && emu_divide_affine(gang, result, size, a, INT64_C(1) << count, false);
+}
+
+EMU_RULE(mask_terms) {
+    uint64_t end = (uint64_t)emu_uniform_number(b, size) + 1;
+    return !(end & (end - 1)) && emu_divide_affine(gang, result, size, a, (int64_t)end, true);
 }
 
 EMU_RULE(complement_terms) {

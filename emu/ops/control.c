@@ -1,5 +1,5 @@
+#include "emu/ops/barrier.h"
 #include "emu/ops/warp.h"
-#include "emu/run/barrier.h"
 #include "emu/run/fault.h"
 #include "emu/run/groups.h"
 
@@ -146,7 +146,7 @@ EMU_INLINE void retire(struct emu_gang *gang, emu_mask lanes) {
     gang->live &= ~lanes;
     block->live_warps &= ~((emu_mask_warps(lanes) & ~emu_mask_warps(gang->live)) << gang->first_warp);
     if (gang->held_count) emu_complete_meetings(gang, emu_mask_warps(gang->meeting));
-    if (block->used_barriers) emu_barriers_notice_exit(block);
+    if (block->used_barriers) emu_barriers_notice_exit(gang);
 }
 
 EMU_HANDLER(exit) {

@@ -73,14 +73,20 @@ EMU_INLINE const struct emu_op *move_uniform(struct emu_gang *gang, const struct
     return shape.is_store ? op + 1 : emu_finish(gang, op);
 }
 
-// Whether the address of every lane, active or not, is good.
+// Whether the address of every lane in the active warps is good, whether the lane is active or not.
 EMU_INLINE bool holds_affine(const struct emu_gang *gang, const struct emu_target *target,
                              const struct emu_register *address, uint64_t offset) {
     struct emu_bounds reach;
-    return emu_reach(gang, address, target->address_size, &reach) &&
-           reach.greatest - reach.least <= INT32_MAX &&
-           !((address->terms[1] | address->terms[2] | address->terms[3]) & (target->size - 1)) &&
-           emu_target_holds(target, offset + (uint64_t)reach.least,
+    if (!emu_reach(gang, address, target->address_size, &reach) || reach.greatest - reach.least > INT32_MAX ||
+        (address->terms[1] | address->terms[2] | address->terms[3]) & (target->size - 1))
+        return false;
+    if (gang->shape.is_line) {
+        // Under `if (thread < n)`, the later warps may well point past the end.
+        int64_t last_lane = (32 - __builtin_clz(gang->warps)) * EMU_WARP_SIZE - 1;
+        int64_t farthest = (int32_t)address->terms[1] * last_lane;
+        if (farthest >= 0 && farthest < reach.greatest) reach.greatest = farthest;
+    }
+    return emu_target_holds(target, offset + (uint64_t)reach.least,
                             (uint64_t)(reach.greatest - reach.least) / target->size + 1);
 }
 
@@ -91,6 +97,20 @@ struct run {
     _Alignas(32) int32_t starts[EMU_GANG_CHUNKS]; // of each chunk, from the base
 };
 
+EMU_INLINE void store_some(struct emu_transfer shape, struct rows rows, const struct run *run,
+                           const int32_t *starts, uint32_t lanes) {
+    while (lanes) {
+        uint32_t lane = emu_lowest(lanes), chunk = lane / EMU_CHUNK_LANES,
+                 whole = (uint32_t)WHOLE_CHUNK << chunk * EMU_CHUNK_LANES;
+        bool is_whole = (lanes & whole) == whole && run->stride == (int64_t)shape.element * shape.count;
+        if (is_whole)
+            move_chunk(shape, rows, chunk, run->base + starts[chunk]);
+        else
+            move_lane(shape, rows, lane, run->base + starts[chunk] + lane % EMU_CHUNK_LANES * run->stride);
+        lanes &= is_whole ? ~whole : lanes - 1;
+    }
+}
+
 // A load also reads for lanes that are not active, which is harmless and saves masking.
 EMU_INLINE void move_run(const struct emu_gang *gang, struct emu_transfer shape,
                          const struct emu_cargo *cargo, const struct run *run, bool is_consecutive,
@@ -100,9 +120,7 @@ EMU_INLINE void move_run(const struct emu_gang *gang, struct emu_transfer shape,
         struct rows rows = rows_of(cargo, shape, warp);
         const int32_t *starts = run->starts + (size_t)warp * WARP_CHUNKS;
         if (shape.is_store && gang->active[warp] != EMU_ALL_LANES) {
-            EMU_EACH_BIT (lane, gang->active[warp])
-                move_lane(shape, rows, lane,
-                          run->base + starts[lane / EMU_CHUNK_LANES] + lane % EMU_CHUNK_LANES * run->stride);
+            store_some(shape, rows, run, starts, gang->active[warp]);
         } else if (is_consecutive || is_broadcast) {
             for (size_t chunk = 0; chunk < WARP_CHUNKS; chunk++) {
                 uint8_t *memory = run->base + starts[chunk];

@@ -1,57 +1,8 @@
 #include "emu/ops/handler.h"
-#include "emu/run/barrier.h"
 #include "emu/run/fault.h"
-#include "emu/run/groups.h"
 #include "emu/run/host_call.h"
 
 enum { CLOCK_READ_COST = 16, LONGEST_SLEEP = 1000000 };
-
-static bool arrive(struct emu_gang *gang, const struct emu_op *op, bool waits, bool reduces) {
-    EMU_EACH_BIT (warp, gang->warps) {
-        uint32_t lanes = gang->active[warp], lane = warp * EMU_WARP_SIZE + emu_lowest(lanes);
-        uint32_t barrier = (uint32_t)emu_lane(gang, emu_source(gang, op, 0), lane);
-        uint32_t threads = (uint32_t)emu_lane(gang, emu_source(gang, op, 1), lane);
-        if (barrier >= EMU_BARRIERS || threads % EMU_WARP_SIZE) {
-            emu_fault(
-                gang, op, lane, EMU_FAULT_ILLEGAL_INSTRUCTION,
-                "barrier %u for %u threads: the number must be below 16, and the count a multiple of 32",
-                barrier, threads);
-            return false;
-        }
-        uint32_t votes = reduces ? lanes & emu_source(gang, op, 2)->predicate[warp] : 0;
-        struct emu_arrival arrival = {barrier, threads / EMU_WARP_SIZE, gang->first_warp + warp, lanes, votes,
-                                      reduces};
-        emu_barrier_arrive(gang->block, arrival, waits);
-    }
-    return true;
-}
-
-static const struct emu_op *wait_at_barrier(struct emu_gang *gang, const struct emu_op *op, bool reduces) {
-    emu_hold(gang, emu_pc(gang, op) + 1, gang->active);
-    return arrive(gang, op, true, reduces) ? emu_run_next(gang) : NULL;
-}
-
-EMU_INLINE bool is_uniformly_below(const struct emu_register *value, uint32_t limit) {
-    return value->form & EMU_UNIFORM && (uint32_t)value->terms[0] < limit;
-}
-
-EMU_HANDLER(barrier_sync) {
-    const struct emu_block *block = gang->block;
-    bool whole_block_is_here = block->gang_count == 1 && !gang->ready_count && !gang->held_count;
-    if (whole_block_is_here && !block->used_barriers &&
-        is_uniformly_below(emu_source(gang, op, 0), EMU_BARRIERS) &&
-        is_uniformly_below(emu_source(gang, op, 1), 1))
-        return op + 1;
-    return wait_at_barrier(gang, op, false);
-}
-
-EMU_HANDLER(barrier_reduce) {
-    return wait_at_barrier(gang, op, true);
-}
-
-EMU_HANDLER(barrier_arrive) {
-    return arrive(gang, op, false, false) ? op + 1 : NULL;
-}
 
 EMU_HANDLER(fence) {
     (void)gang;

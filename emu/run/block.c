@@ -51,6 +51,7 @@ static void index_lanes(struct emu_gang *gang, struct emu_dim3 size) {
         shape->origin[axis] = least;
         shape->extent[axis] = greatest - least;
     }
+    shape->is_line = shape->extent[1] == 0 && shape->extent[2] == 0;
 }
 
 static uint32_t local_bytes(const struct emu_launch *launch) {
@@ -159,8 +160,7 @@ void emu_block_start(struct emu_block *block, uint64_t number) {
         block->index = emu_position(number, block->launch->config.grid);
     block->number = number;
     EMU_EACH_BIT (index, block->used_barriers)
-        if (block->barriers[index].arrived || block->barriers[index].arriving_warps)
-            block->barriers[index] = (struct emu_barrier){0};
+        block->barriers[index] = (struct emu_barrier){0};
     block->used_barriers = 0;
 
     for (uint32_t index = 0; index < block->gang_count; index++) {

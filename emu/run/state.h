@@ -32,6 +32,7 @@ struct emu_group {
 struct emu_gang_shape {
     uint32_t origin[3]; // the least x, y and z
     uint32_t extent[3]; // the greatest, less the least
+    bool is_line;       // x counts up from lane to lane, and y and z stay the same
     bool in_chunks;     // within each chunk of lanes, x counts up while y and z stay the same
     _Alignas(32) uint32_t chunk_index[3][EMU_GANG_CHUNKS]; // of each chunk's first lane, less the origin
     uint32_t lane_index[3][EMU_GANG_LANES];
@@ -43,6 +44,13 @@ struct emu_meeting {
     uint32_t second[EMU_WARP_SIZE];
     uint32_t members[EMU_WARP_SIZE];
     uint32_t opcode[EMU_WARP_SIZE];
+};
+
+// A gang's lanes at one barrier.
+struct emu_attendance {
+    emu_mask arriving, voting; // in warps that have yet to arrive whole
+    emu_mask sleeping;
+    bool reduces;
 };
 
 struct emu_gang {
@@ -78,6 +86,7 @@ struct emu_gang {
     uint32_t ready_count, held_count;
     struct emu_gang_shape shape;
     struct emu_meeting meetings[EMU_GANG_WARPS];
+    struct emu_attendance attendance[EMU_BARRIERS];
     // Each has room for a group for every thread.
     struct emu_group *ready; // by falling pc, so the next to run is last
     struct emu_group *held;  // at a barrier or collective, or yielded
@@ -85,14 +94,10 @@ struct emu_gang {
     _Alignas(64) uint8_t registers[];
 };
 
-// A barrier counts warps, and a warp arrives when all its live lanes have.
 struct emu_barrier {
     uint32_t expected; // warps; 0 for all that are live
-    uint32_t arrived;
-    uint32_t votes;
-    uint32_t arriving_warps, sleeping_warps;
-    uint32_t arriving[EMU_BLOCK_WARPS], voting[EMU_BLOCK_WARPS]; // lanes of warps that have yet to arrive
-    uint32_t sleeping[EMU_BLOCK_WARPS];
+    uint32_t arrived, votes;
+    uint32_t sleeping_warps; // a bit for each
     bool reduces;
 };
 
