@@ -44,9 +44,7 @@ emu_value emu_extreme_f32(struct emu_lowering *lowering, emu_value a, emu_value 
                                  ? (is_min ? SINGLE(min_nan) : SINGLE(max_nan))
                                  : (is_min ? SINGLE(min) : SINGLE(max));
     if (!emu_take(lowering, PTX_MOD_ABS)) return EMU_APPLY(lowering, opcode, a, b);
-    emu_value size = EMU_APPLY(lowering, opcode, magnitude_f32(lowering, a), magnitude_f32(lowering, b));
-    if (!emu_take(lowering, PTX_MOD_XORSIGN)) return size;
-    return EMU_APPLY(lowering, EMU_with_sign_f32, size, EMU_APPLY(lowering, EMU_xor_32, a, b));
+    return EMU_APPLY(lowering, opcode, magnitude_f32(lowering, a), magnitude_f32(lowering, b));
 }
 
 // The sources, and what decides the operation on them.
@@ -109,6 +107,8 @@ static emu_value exact_arithmetic(struct emu_lowering *lowering, struct arithmet
         return EMU_APPLY(lowering, lowering->instruction->opcode == PTX_OP_MIN ? EMU_min_f64 : EMU_max_f64, a,
                          in.b);
     emu_value result = emu_extreme_f32(lowering, a, in.b, in.flushes);
+    if (emu_take(lowering, PTX_MOD_XORSIGN))
+        return EMU_APPLY(lowering, EMU_with_sign_f32, result, EMU_APPLY(lowering, EMU_xor_32, a, in.b));
     return in.c ? emu_extreme_f32(lowering, result, in.c, in.flushes) : result;
 }
 

@@ -13,7 +13,7 @@ emu_value emu_rounded(struct emu_lowering *lowering, enum emu_rounding rounding,
 emu_value emu_widen_half(struct emu_lowering *lowering, enum ptx_type type, emu_value halves, unsigned index);
 emu_value emu_narrow_to_half(struct emu_lowering *lowering, enum ptx_type type, emu_value single);
 
-// min or max of f32 values, with whichever of .NaN, .xorsign and .abs the instruction has.
+// min or max of f32 values, with whichever of .NaN and .abs the instruction has.
 emu_value emu_extreme_f32(struct emu_lowering *lowering, emu_value a, emu_value b, bool flushes);
 // Applies .relu and .sat, if the instruction has them, to an f32.
 emu_value emu_clamp_f32(struct emu_lowering *lowering, emu_value value);

@@ -44,7 +44,14 @@ static emu_value by_way_of_f32(struct emu_lowering *lowering, emu_value a, emu_v
     for (unsigned index = 0; index < ptx_type_bits(type) / 16; index++) {
         emu_value wide_a = emu_widen_half(lowering, type, a, index);
         emu_value wide_b = b ? emu_widen_half(lowering, type, b, index) : 0;
-        halves[index] = emu_narrow_to_half(lowering, type, meaning_in_f32(lowering, wide_a, wide_b));
+        emu_value result = meaning_in_f32(lowering, wide_a, wide_b);
+        if (emu_take(lowering, PTX_MOD_XORSIGN)) {
+            // Widening an f16 NaN loses its sign; widening a bf16 only moves bits.
+            emu_value signs = EMU_APPLY(lowering, EMU_xor_32, a, b);
+            result = EMU_APPLY(lowering, EMU_with_sign_f32, result,
+                               emu_widen_half(lowering, PTX_BF16, signs, index));
+        }
+        halves[index] = emu_narrow_to_half(lowering, type, result);
     }
     return halves[1] ? EMU_APPLY(lowering, EMU_join_halves, halves[0], halves[1]) : halves[0];
 }
