@@ -86,7 +86,7 @@ class Suite:
         first = None
         for mode in MODES:
             settings = {"HEDDLE_DEVICE": "sm_90"} | dict.fromkeys(mode, "1")
-            command = [self.runner, "--driver", self.driver, self.cases(source)]
+            command = [self.runner, "--driver", self.driver, "--any-target", self.cases(source)]
             outcome = execute(*command, "--digests", digests, env=plain | settings)
             repeat = " ".join([*(f"{name}={value}" for name, value in settings.items()), *map(str, command)])
             if outcome.returncode or not outcome.stdout.endswith(" 0 skipped\n"):
@@ -104,7 +104,7 @@ class Suite:
                 )
 
     def assemble(self, source: Path) -> None:
-        """ptxas accepts every module. Those with only a kernel share a file with the others of their target."""
+        """ptxas accepts every module. Those that are only a kernel share one file for each target."""
         if not shutil.which("ptxas"):
             raise Skip("there is no ptxas")
         modules = re.split(r"^// case ", output_of(self.runner, "--ptx", self.cases(source)), flags=re.M)[1:]

@@ -1,6 +1,6 @@
 """Prints cases, for the generators.
 
-A value is an int (its bits, or a negative integer), a float, text such as "nan" or "?", or a (low, high) pair.
+A value is an int (bits, or a negative integer), a float, text such as "nan" or "?", or a (low, high) pair.
 """
 
 import itertools
@@ -13,7 +13,7 @@ ANY = "?"
 
 def spell(value) -> str:
     if isinstance(value, int):
-        return hex(value) if value > 9 else str(int(value)) if value <= 0 else f"0x{value}"
+        return hex(value) if value > 0 else str(int(value))
     if isinstance(value, tuple):
         return ",".join(map(spell, value))
     return str(value)
@@ -26,7 +26,7 @@ def block(keyword: str, ptx: str) -> str:
 def instruction(
     text: str, columns: str, rows, target: int | str = 50, collective: bool = False, **ptx
 ) -> None:
-    """A one-instruction case. A row has its inputs, then its outputs. `ptx` has module, setup, before or after."""
+    """A one-instruction case. A row has inputs, then outputs. `ptx` has module, setup, before or after."""
     inputs = len(columns.partition("->")[0].split())
     lines = [f"instruction {text}", f"target sm_{target}", f"columns {columns}"]
     lines += ["collective"] * collective + [block(keyword, code) for keyword, code in ptx.items() if code]

@@ -26,6 +26,20 @@ bool support_is_exhaustive(unsigned form) {
     return exhaustive[ptx_form_at(form)->opcode];
 }
 
+// A kernel can store only to the parameters of its calls, so st.param needs one to name.
+static void print_sample(FILE *out, unsigned form, uint64_t spelling) {
+    char line[4096] = "";
+    FILE *sample = fmemopen(line, sizeof line, "w");
+    if (!sample) abort();
+    sample_print_instruction(sample, form, spelling, false);
+    fclose(sample);
+    if (ptx_form_at(form)->opcode == PTX_OP_ST && strstr(line, ".param"))
+        fprintf(out, ".param .align 16 .b8 argument[16];\n%.*s[argument%s", (int)strcspn(line, "["), line,
+                line + strcspn(line, "]"));
+    else
+        fputs(line, out);
+}
+
 static struct ptx_module *parse_sample(unsigned form, uint64_t spelling, const char *target) {
     struct ptx_source source = {.name = "sample"};
     struct ptx_diagnostics diagnostics = {0};
@@ -33,7 +47,7 @@ static struct ptx_module *parse_sample(unsigned form, uint64_t spelling, const c
     FILE *out = open_memstream(&text, &source.size);
     if (!out) abort();
     sample_print_start(out, target);
-    sample_print_instruction(out, form, spelling, false);
+    print_sample(out, form, spelling);
     sample_print_end(out);
     fclose(out);
     source.text = text;

@@ -340,7 +340,6 @@ static const char *problem_with(const struct test_case *test) {
     for (const struct case_argument *at = test->arguments; at < test->arguments + test->argument_count;
          at++) {
         if (!at->initial.count) return "an argument has no values";
-        if (at->kind == CASE_SCALAR && at->initial.count > 1) return "a scalar has several values";
         if (at->expected.count && at->expected.count != at->initial.count)
             return "it expects more or fewer values than a buffer holds";
         if (at->expected.count) checks = true;

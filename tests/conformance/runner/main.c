@@ -12,6 +12,7 @@ enum { STATUS_FAILED = 1, STATUS_UNUSABLE = 2 };
 static const char usage[] = "usage: conformance [OPTIONS] FILE...\n"
                             "  --driver LIBRARY  the library to grade (default: libcuda.so.1)\n"
                             "  --only TEXT       run the cases whose titles contain TEXT\n"
+                            "  --any-target      run the cases for later devices too\n"
                             "  --record FILE     write what the device returned\n"
                             "  --digests FILE    write a hash of each case's results, to compare runs by\n"
                             "  --ptx             print each case's module, and run nothing\n";
@@ -20,7 +21,7 @@ struct suite {
     struct driver driver;
     const char *only;
     FILE *record, *digests;
-    bool prints_ptx;
+    bool any_target, prints_ptx;
     unsigned passed, failed, skipped;
 };
 
@@ -67,7 +68,7 @@ static void visit(const struct test_case *test, void *data) {
     char *ptx = ptx_of_case(test);
     if (suite->prints_ptx)
         printf("// case %s:%u: %s\n%s", test->path, test->line, test->title, ptx);
-    else if (device_has(&suite->driver, test->target))
+    else if (suite->any_target || device_has(&suite->driver, test->target))
         load_and_run(suite, test, ptx);
     else
         skip(suite, test, "a device with", test->target);
@@ -89,9 +90,13 @@ static bool finish_file(FILE *file) {
 
 int main(int argc, char **argv) {
     static const struct option options[] = {
-        {"driver", required_argument, NULL, 'd'}, {"only", required_argument, NULL, 'o'},
-        {"record", required_argument, NULL, 'r'}, {"digests", required_argument, NULL, 'h'},
-        {"ptx", no_argument, NULL, 'p'},          {0},
+        {"driver", required_argument, NULL, 'd'},
+        {"only", required_argument, NULL, 'o'},
+        {"record", required_argument, NULL, 'r'},
+        {"digests", required_argument, NULL, 'h'},
+        {"any-target", no_argument, NULL, 'a'},
+        {"ptx", no_argument, NULL, 'p'},
+        {0},
     };
     struct suite suite = {.only = ""};
     const char *library = "libcuda.so.1", *record = NULL, *digests = NULL;
@@ -101,6 +106,7 @@ int main(int argc, char **argv) {
         if (option == 'o') suite.only = optarg;
         if (option == 'r') record = optarg;
         if (option == 'h') digests = optarg;
+        if (option == 'a') suite.any_target = true;
         if (option == 'p') suite.prints_ptx = true;
     }
     if (option == '?' || optind == argc) {

@@ -194,6 +194,18 @@ static const char *parameter_type(const struct case_argument *argument) {
     return argument->kind == CASE_SCALAR ? argument->type->held_in : "u64";
 }
 
+static bool is_array(const struct case_argument *argument) {
+    return argument->kind == CASE_SCALAR && argument->initial.count > 1;
+}
+
+static void write_parameter(FILE *out, const struct case_argument *argument) {
+    if (is_array(argument))
+        fprintf(out, ".param .align 16 .b8 %s_param[%zu]", argument->name,
+                argument->initial.count * value_size(argument->type));
+    else
+        fprintf(out, ".param .%s %s_param", parameter_type(argument), argument->name);
+}
+
 static size_t volume(struct abi_dim3 shape) {
     return (size_t)shape.x * shape.y * shape.z;
 }
@@ -201,13 +213,15 @@ static size_t volume(struct abi_dim3 shape) {
 static void write_whole_kernel(FILE *out, const struct test_case *test) {
     const struct case_argument *end = test->arguments + test->argument_count;
     fputs(".visible .entry " PTX_ENTRY "(", out);
-    for (const struct case_argument *at = test->arguments; at < end; at++)
-        fprintf(out, "%s.param .%s %s_param", at == test->arguments ? "" : ", ", parameter_type(at),
-                at->name);
+    for (const struct case_argument *at = test->arguments; at < end; at++) {
+        if (at != test->arguments) fputs(", ", out);
+        write_parameter(out, at);
+    }
     fprintf(out, ") %s\n{\n%s%s", test->directives ? test->directives : "", common_registers, number_threads);
     fprintf(out, "\tmad.lo.u32 thread, thread, %zu, rank;\n", volume(test->block));
     size_t threads = volume(test->grid) * volume(test->block);
     for (const struct case_argument *at = test->arguments; at < end; at++) {
+        if (is_array(at)) continue;
         const char *type = parameter_type(at), *name = at->name;
         fprintf(out, "\t.reg .%s %s;\n\tld.param.%s %s, [%s_param];\n", type, name, type, name, name);
         if (at->kind == CASE_BUFFER && at->initial.count % threads == 0)

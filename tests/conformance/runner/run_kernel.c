@@ -9,7 +9,7 @@ struct argument {
     const struct case_argument *given;
     uint8_t *bytes;
     size_t size;
-    uint64_t passed; // an address, a handle or a scalar
+    uint64_t passed; // an address or a handle
     struct image image;
 };
 
@@ -22,10 +22,7 @@ static bool create(struct run *run, struct argument *argument) {
         uint64_t bits = value_bits(given->type, &given->initial.items[i]);
         memcpy(argument->bytes + i * width, &bits, width);
     }
-    if (given->kind == CASE_SCALAR) {
-        memcpy(&argument->passed, argument->bytes, width);
-        return true;
-    }
+    if (given->kind == CASE_SCALAR) return true;
     if (given->kind == CASE_BUFFER)
         return RUN_CALL(run, cuMemAlloc_v2, &argument->passed, argument->size) &&
                RUN_CALL(run, cuMemcpyHtoD_v2, argument->passed, argument->bytes, argument->size);
@@ -100,9 +97,11 @@ void run_kernel(struct run *run) {
     unsigned count = 0;
     bool ready = true;
     for (; ready && count < run->test->argument_count; count++) {
-        arguments[count].given = &run->test->arguments[count];
-        parameters[count] = &arguments[count].passed;
-        ready = create(run, &arguments[count]);
+        struct argument *argument = &arguments[count];
+        argument->given = &run->test->arguments[count];
+        ready = create(run, argument);
+        parameters[count] =
+            argument->given->kind == CASE_SCALAR ? (void *)argument->bytes : &argument->passed;
     }
     if (ready && launch_and_wait(run, parameters))
         for (unsigned i = 0; i < count; i++)
