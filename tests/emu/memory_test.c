@@ -107,7 +107,7 @@ END_TEST
 // When `masked`, every third thread stores nothing.
 static void check_stores(int mode, struct pattern pattern, const struct transfer *transfer, bool masked) {
     static uint32_t expected[WORD_COUNT];
-    int64_t size = transfer->size, start = FLAGS * sizeof *words - extreme_slot(pattern, -1) * size;
+    int64_t size = transfer->size, start = (int64_t)sizeof words / 2 - extreme_slot(pattern, -1) * size;
     char body[1024];
     int used = print_address(body, sizeof body, pattern, transfer->size, start);
     snprintf(body + used, sizeof body - used,
