@@ -135,10 +135,15 @@ struct emu_step *emu_add_access(struct emu_lowering *lowering, struct emu_addres
 }
 
 void emu_observe_access(struct emu_lowering *lowering) {
+    emu_observe_access_by(lowering, UINT32_MAX);
+}
+
+void emu_observe_access_by(struct emu_lowering *lowering, uint32_t lanes) {
     if (!(lowering->compiler->program->options.events & EMU_EVENT_ACCESS)) return;
     struct emu_step access = *emu_last_step(lowering->node);
     lowering->node->steps.count--;
-    EMU_APPLY(lowering, EMU_observe_access, access.sources[0]);
+    EMU_APPLY(lowering, EMU_observe_access, access.sources[0],
+              lanes == UINT32_MAX ? 0 : emu_word(lowering, lanes));
     emu_last_step(lowering->node)->argument = access.argument;
     PTX_APPEND(&lowering->compiler->arena, lowering->node->steps, access);
 }

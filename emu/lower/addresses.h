@@ -40,6 +40,8 @@ struct emu_step *emu_add_access(struct emu_lowering *lowering, struct emu_addres
                                 enum emu_access_kind kind, unsigned element, unsigned count);
 // Adds the step that tells observers about the access just added.
 void emu_observe_access(struct emu_lowering *lowering);
+// Likewise, where only some lanes of each warp have an address.
+void emu_observe_access_by(struct emu_lowering *lowering, uint32_t lanes);
 
 // For the compiler's own use, so observers do not see them.
 emu_value emu_load(struct emu_lowering *lowering, struct emu_address address, unsigned size);

@@ -34,6 +34,7 @@ bool emu_lower_convert(struct emu_lowering *lowering);
 bool emu_lower_float(struct emu_lowering *lowering);
 bool emu_lower_half(struct emu_lowering *lowering);
 bool emu_lower_integer(struct emu_lowering *lowering);
+bool emu_lower_matrix(struct emu_lowering *lowering);
 bool emu_lower_memory(struct emu_lowering *lowering);
 bool emu_lower_move(struct emu_lowering *lowering);
 bool emu_lower_sync(struct emu_lowering *lowering);
@@ -80,6 +81,8 @@ void emu_assign(struct emu_lowering *lowering, emu_value target, emu_value sourc
 // Ends the current node, which goes on to a new one.
 void emu_continue(struct emu_lowering *lowering);
 void emu_add_successor(struct emu_lowering *lowering, struct emu_node *successor);
+// Waits for all live lanes of the warp, and so ends the node.
+void emu_sync_warp(struct emu_lowering *lowering);
 void emu_observe_sync(struct emu_lowering *lowering, enum emu_sync_kind kind, emu_value object);
 
 // Values.

@@ -3,9 +3,9 @@
 
 // Tried in turn. Those that go by opcode alone come before those that also go by type.
 static bool (*const families[])(struct emu_lowering *) = {
-    emu_lower_memory,  emu_lower_move,  emu_lower_control, emu_lower_compare,
-    emu_lower_convert, emu_lower_bits,  emu_lower_sync,    emu_lower_atomic,
-    emu_lower_integer, emu_lower_float, emu_lower_half,
+    emu_lower_memory,  emu_lower_move,    emu_lower_control, emu_lower_compare,
+    emu_lower_convert, emu_lower_bits,    emu_lower_sync,    emu_lower_atomic,
+    emu_lower_matrix,  emu_lower_integer, emu_lower_float,   emu_lower_half,
 };
 
 struct emu_routine *emu_routine_for(struct emu_compiler *compiler, const struct ptx_function *function) {

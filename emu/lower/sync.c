@@ -18,6 +18,10 @@ static void meet(struct emu_lowering *lowering, enum emu_opcode opcode, emu_valu
     emu_observe_sync(lowering, EMU_SYNC_WARP_LEAVE, members);
 }
 
+void emu_sync_warp(struct emu_lowering *lowering) {
+    meet(lowering, EMU_warp_sync, emu_word(lowering, UINT32_MAX), 0, 0);
+}
+
 // The mask is the last operand. The old forms without .sync involve whoever is there.
 static emu_value collective(struct emu_lowering *lowering, enum emu_opcode opcode, emu_value first,
                             emu_value second) {
@@ -119,7 +123,7 @@ static bool lower_barrier(struct emu_lowering *lowering) {
     } else if (emu_take(lowering, PTX_MOD_RED)) {
         reduce_at_barrier(lowering);
     } else if (emu_take(lowering, PTX_MOD_ARRIVE)) {
-        meet(lowering, EMU_warp_sync, emu_word(lowering, UINT32_MAX), 0, 0);
+        emu_sync_warp(lowering);
         emu_observe_sync(lowering, EMU_SYNC_BARRIER_ARRIVE, emu_operand(lowering, 0));
         EMU_APPLY(lowering, EMU_barrier_arrive, emu_operand(lowering, 0), emu_operand(lowering, 1));
     } else {

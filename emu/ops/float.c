@@ -1,6 +1,5 @@
 #include "emu/ops/lanewise.h"
-
-#include <fenv.h>
+#include "emu/ops/rounding.h"
 
 // These put -0 below +0, and give b when either is NaN.
 EMU_INLINE float least_float(float a, float b) {
@@ -19,22 +18,9 @@ EMU_INLINE double greatest_double(double a, double b) {
     return double_of(bits_of_double(GREATEST(a, b)) & (a == b ? bits_of_double(a) : UINT64_MAX));
 }
 
-EMU_INLINE double after(double earlier, double value) {
-    return isnan(earlier) ? earlier : value;
-}
-
 #include "emu/ops/float.def"
 
 extern emu_handler *const EMU_PER_VARIANT(emu_handlers)[EMU_OPCODE_COUNT];
-
-// On x86-64 a launch saves only the SSE unit's state, and fesetround would also change the x87 unit's.
-EMU_INLINE void set_rounding(int mode) {
-#ifdef __x86_64__
-    _MM_SET_ROUNDING_MODE((unsigned)mode << 3);
-#else
-    fesetround(mode);
-#endif
-}
 
 // The arithmetic is behind a pointer, so no compiler can move it across the change of mode.
 EMU_HANDLER(rounded) {

@@ -32,11 +32,20 @@ EMU_INLINE uint32_t flush_subnormal(uint32_t bits) {
     return bits & F32_EXPONENT ? bits : bits & F32_SIGN;
 }
 
+// Lets the first NaN among the operands win, whichever way round the host takes them.
+EMU_INLINE double after(double earlier, double value) {
+    return isnan(earlier) ? earlier : value;
+}
+
 // Shifted into place, a half is a float that is 2^112 too small, unless it is infinite or NaN.
 EMU_INLINE float widen_half(uint32_t bits) {
     uint32_t magnitude = (bits & 0x7fff) << 13;
     uint32_t scaled = bits_of_float(float_of(magnitude) * 0x1p112F);
     return float_of(scaled | ((int32_t)magnitude >= 0x7c00 << 13 ? F32_EXPONENT : 0) | (bits & 0x8000) << 16);
+}
+
+EMU_INLINE float widen_e4m3(uint32_t bits) {
+    return (bits & 0x7f) == 0x7f ? NAN : 256 * widen_half((bits & 0x80) << 8 | (bits & 0x7f) << 7);
 }
 
 // To nearest even. Adding 0.5 lets the host round a subnormal half, whose last bit is worth 2^-24.

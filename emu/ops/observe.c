@@ -52,8 +52,9 @@ static uint32_t report_access(struct emu_gang *gang, const struct emu_op *op, ui
 }
 
 EMU_HANDLER(observe_access) {
+    uint32_t lanes = op->source_count > 1 ? (uint32_t)emu_source(gang, op, 1)->terms[0] : EMU_ALL_LANES;
     EMU_EACH_BIT (warp, gang->warps)
-        for (uint32_t left = gang->active[warp]; left;)
+        for (uint32_t left = gang->active[warp] & lanes; left;)
             left &= ~report_access(gang, op, warp, left);
     return op + 1;
 }

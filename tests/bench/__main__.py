@@ -69,7 +69,7 @@ def seconds_to_run(*command) -> float:
 class Benchmark:
     """Each part is a method, whose docstring is its title."""
 
-    PARTS = ("kernels", "varied", "opencl", "threads", "scaling", "overheads", "parsing")
+    PARTS = ("kernels", "varied", "tensor", "opencl", "threads", "scaling", "overheads", "parsing")
 
     def __init__(self, build: Build):
         self.build = build
@@ -104,6 +104,10 @@ class Benchmark:
     def varied(self):
         """Kernels of other kinds on one thread, against scalar C"""
         return self.against_scalar("varied")
+
+    def tensor(self):
+        """Half-precision matrix products by wmma on one thread, against scalar C"""
+        return self.against_scalar("tensor")
 
     def opencl(self):
         """Times scalar C on one thread, beside OpenCL twins (Oclgrind's are shrunk)"""

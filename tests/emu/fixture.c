@@ -29,8 +29,9 @@ static const char epilogue[] = "done: mad.wide.u32 %mine, %id, 4, %words; st.glo
 
 static struct ptx_module *parse(struct job job) {
     char *text = NULL;
-    int size = asprintf(&text, ".version 9.0 .target sm_90 .address_size 64 %s\n%s\n%s\n%s\n",
-                        job.declarations ? job.declarations : "", prologue, job.body, epilogue);
+    int size = asprintf(&text, ".version 9.0 .target %s .address_size 64 %s\n%s\n%s\n%s\n",
+                        job.target ? job.target : "sm_90", job.declarations ? job.declarations : "", prologue,
+                        job.body, epilogue);
     ck_assert_int_gt(size, 0);
     struct ptx_diagnostics diagnostics = {0};
     struct ptx_module *module = ptx_parse(&(struct ptx_source){"t.ptx", text, size}, &diagnostics);

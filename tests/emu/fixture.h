@@ -31,6 +31,7 @@ struct job {
     uint32_t resident_blocks;             // 0 means 4
     const struct emu_observer *observer;  // forces one worker
     const struct emu_host_function *host; // serves any .extern .func
+    const char *target;                   // NULL means sm_90
 };
 
 struct prepared {

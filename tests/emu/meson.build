@@ -5,6 +5,7 @@ emu_tests = {
   'faults': [],
   'launch': [],
   'lowering': files('../frontend/sample.c'),
+  'matrix': [],
   'memory': [],
   'observer': [],
   'passes': [],
