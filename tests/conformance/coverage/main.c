@@ -1,7 +1,8 @@
 // Holds the conformance cases against the opcode table.
-//   ptx_coverage check FILE...   lists what is supported and has no case
-//   ptx_coverage document        prints docs/ptx.md
+//   ptx_coverage check FILE...   lists what is supported and has no case, and checks that each case prints
+//   stably ptx_coverage document        prints docs/ptx.md
 #include "frontend/parse.h"
+#include "frontend/print.h"
 #include "tests/conformance/coverage/support.h"
 #include "tests/conformance/runner/ptx.h"
 
@@ -65,11 +66,36 @@ static bool is_runners(const char *text, struct ptx_position position) {
     return *line == '\t';
 }
 
+static char *printed(const struct ptx_module *module) {
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out) abort();
+    ptx_print_module(out, module);
+    if (fclose(out)) abort();
+    return text;
+}
+
+static void check_printing(const struct test_case *test, const struct ptx_module *module) {
+    char *first = printed(module);
+    struct ptx_diagnostics diagnostics = {0};
+    struct ptx_module *again = ptx_parse(&(struct ptx_source){"printed", first, strlen(first)}, &diagnostics);
+    if (!again) case_reject(test->path, test->line, "its PTX is invalid once printed\n%s", diagnostics.text);
+    char *second = printed(again);
+    if (strcmp(first, second) != 0)
+        case_reject(test->path, test->line, "its PTX prints differently the second time");
+    free(first);
+    free(second);
+    ptx_module_free(again);
+    ptx_diagnostics_free(&diagnostics);
+}
+
 static void read_case(const struct test_case *test, void *data) {
     char *text = ptx_of_case(test);
     struct ptx_diagnostics diagnostics = {0};
     struct ptx_module *module = ptx_parse(&(struct ptx_source){"case", text, strlen(text)}, &diagnostics);
     if (!module) case_reject(test->path, test->line, "its PTX is invalid\n%s", diagnostics.text);
+    check_printing(test, module);
     PTX_EACH (function, module->functions)
         PTX_EACH (instruction, (*function)->instructions)
             if (instruction->opcode != PTX_OP_UNKNOWN && !is_runners(text, instruction->position))
