@@ -63,8 +63,9 @@ struct emu_program {
     uint32_t range_count;
 
     uint32_t dynamic_shared_start;
-    uint32_t stack_bytes; // what each thread needs if it never recurses
-    bool stack_grows;     // through recursion or alloca
+    uint32_t reserved_shared; // bytes for the toolkit's own use, just below that; 0 unless the kernel asks
+    uint32_t stack_bytes;     // what each thread needs if it never recurses
+    bool stack_grows;         // through recursion or alloca
     struct ptx_arena arena;
 };
 

@@ -70,7 +70,7 @@ static bool compile(struct emu_compiler *compiler) {
 
     uint32_t alignment = compiler->shared_alignment;
     program->dynamic_shared_start =
-        (program->resources.static_shared + alignment - 1) / alignment * alignment;
+        (program->resources.static_shared + program->reserved_shared + alignment - 1) / alignment * alignment;
     uint32_t registers = program->resources.registers + RESERVED_REGISTERS;
     program->resources.registers = registers < MOST_REGISTERS ? registers : MOST_REGISTERS;
     return !compiler->failed;

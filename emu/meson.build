@@ -4,6 +4,7 @@ emu_args = ['-fno-strict-aliasing', '-Wno-psabi']
 operation_sources = files(
   'ops/approximate.c',
   'ops/atomic.c',
+  'ops/atomic_wide.c',
   'ops/barrier.c',
   'ops/bits.c',
   'ops/compare.c',
@@ -27,6 +28,8 @@ operation_sources = files(
 
 # The lane loops are plain C, which these let the compiler vectorise without changing a result.
 operation_args = ['-fno-math-errno', '-fno-trapping-math'] + cc.get_supported_arguments('-Wno-pass-failed')
+# For 128-bit atomics on x86-64.
+operation_args += cc.get_supported_arguments('-mcx16')
 # Tracking variables through so much inlining would triple the build time.
 if get_option('debug')
   operation_args += '-g1'
@@ -63,6 +66,7 @@ emu_lib = static_library(
   'lower/convert.c',
   'lower/float.c',
   'lower/half.c',
+  'lower/hints.c',
   'lower/integer.c',
   'lower/lowering.c',
   'lower/matrix.c',
@@ -72,6 +76,7 @@ emu_lib = static_library(
   'lower/operands.c',
   'lower/routine.c',
   'lower/sync.c',
+  'lower/video.c',
   'op.c',
   'passes/call_graph.c',
   'passes/copies.c',

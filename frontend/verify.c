@@ -85,7 +85,7 @@ static bool check_argument(struct ptx_operand_check *check, struct ptx_operand *
         argument->type = (uint8_t)parameter->type;
         if (variable->space != PTX_PARAM || argument->offset || argument->negated)
             return ptx_refuse_operand(check, argument, "must be a register, a constant or a .param variable");
-        return variable->size == parameter->size ||
+        return variable->size == parameter->size || (!parameter->size && !is_result) ||
                ptx_refuse_operand(check, argument, "has %" PRIu64 " bytes, but the callee's has %" PRIu64,
                                   variable->size, parameter->size);
     }
@@ -120,11 +120,9 @@ static void verify_call(struct verifier *verifier) {
     const struct ptx_signature *signature = callee_signature(verifier);
     if (!signature) return;
     uint32_t count = signature->parameters.count;
-    // A last parameter without a size takes any number of bytes, which the IR's calls cannot.
-    if (count && !signature->parameters.items[count - 1]->size) {
-        keep_as_unknown(verifier);
-        return;
-    }
+    // A last parameter without a size takes any number of bytes, or no argument at all.
+    if (count == operand_at(verifier, 2)->count + 1U && !signature->parameters.items[count - 1]->size)
+        count--;
     check_arguments(verifier, operand_at(verifier, 0), signature->results.items, signature->results.count,
                     true);
     check_arguments(verifier, operand_at(verifier, 2), signature->parameters.items, count, false);

@@ -176,6 +176,8 @@ static bool is_taken_as_bits(const struct ptx_operand_check *check, const struct
 static bool check_vector(struct ptx_operand_check *check, struct ptx_operand *operand,
                          const struct ptx_rule *rule) {
     if (operand->kind == PTX_OPERAND_NONE) return true;
+    if (operand->kind == PTX_OPERAND_SINK && rule->flags & PTX_RULE_SINK)
+        return check_scalar(check, operand, rule);
     if (rule->length == 1 && !operand->count) wrap(check, operand);
     if (operand->kind != PTX_OPERAND_VECTOR || operand->count < rule->length ||
         operand->count > rule->longest || operand->negated || operand->offset)

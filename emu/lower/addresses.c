@@ -42,6 +42,13 @@ static struct emu_address loaded_address(struct emu_lowering *lowering, const st
                                 0};
 }
 
+// An array without a size is passed by its address.
+static struct emu_address argument_address(struct emu_lowering *lowering, const struct ptx_variable *variable,
+                                           uint32_t offset) {
+    struct emu_address place = {PTX_LOCAL, lowering->arguments, offset};
+    return variable->size ? place : (struct emu_address){PTX_LOCAL, emu_load(lowering, place, 4), 0};
+}
+
 struct emu_address emu_variable_address(struct emu_lowering *lowering, const struct ptx_variable *variable) {
     if (variable->space == PTX_SHARED) return shared_address(lowering, variable);
     if (variable->space == PTX_GLOBAL || variable->space == PTX_CONST)
@@ -49,7 +56,7 @@ struct emu_address emu_variable_address(struct emu_lowering *lowering, const str
     struct emu_home home = lowering->compiler->homes[variable->index];
     switch (home.kind) {
     case EMU_IN_KERNEL_PARAMETERS: return (struct emu_address){PTX_PARAM, emu_word(lowering, 0), home.offset};
-    case EMU_IN_ARGUMENTS: return (struct emu_address){PTX_LOCAL, lowering->arguments, home.offset};
+    case EMU_IN_ARGUMENTS: return argument_address(lowering, variable, home.offset);
     case EMU_IN_FRAME: return (struct emu_address){PTX_LOCAL, lowering->variables, home.offset};
     default:
         emu_refuse_because(lowering, "Heddle cannot place the .%s variable '%s' outside a function",

@@ -5,7 +5,9 @@
 enum { FRAME_ALIGNMENT = 16, WORD = 4, LARGEST_ARGUMENT = 1 << 16 };
 
 // An argument's place depends only on its size, so a prototype and a definition always agree on it.
+// An array without a size stays in the caller's frame, and its place holds its address.
 static uint32_t place_argument(struct emu_lowering *lowering, uint32_t *end, uint64_t size) {
+    if (size == 0) size = WORD;
     return emu_reserve(lowering, end, (size + WORD - 1) / WORD * WORD,
                        size <= WORD ? WORD
                        : size <= 8  ? 8
@@ -45,6 +47,40 @@ static struct emu_address own_argument(struct emu_lowering *lowering, const stru
                                 lowering->compiler->homes[variable->index].offset};
 }
 
+// Moves a .reg argument, which may be a vector or a .b128, to or from its place in a frame.
+static void move_registers(struct emu_lowering *lowering, const struct ptx_operand *operand,
+                           struct emu_address place, enum ptx_type type, bool loads) {
+    unsigned size = ptx_type_bits(type) / 8, piece = size < 8 ? size : 8;
+    if (type == PTX_PRED) {
+        emu_refuse_because(lowering, "a predicate cannot be passed to a function, or returned from one");
+        return;
+    }
+    for (unsigned index = 0; emu_item(operand, index); index++, place.offset += size) {
+        const struct ptx_operand *item = emu_item(operand, index);
+        struct emu_address upper = {place.space, place.base, place.offset + piece};
+        if (loads) {
+            emu_write(lowering, item, emu_load(lowering, place, piece));
+            if (size > piece)
+                emu_assign(lowering, emu_upper_half(lowering, item), emu_load(lowering, upper, piece));
+        } else {
+            emu_store(lowering, place, piece, emu_read(lowering, item));
+            if (size > piece) emu_store(lowering, upper, piece, emu_upper_half(lowering, item));
+        }
+    }
+}
+
+static void move_own_registers(struct emu_lowering *lowering, const struct ptx_variable *variable,
+                               bool loads) {
+    struct emu_address place = own_argument(lowering, variable);
+    for (uint32_t index = 0; index < variable->vector_length; index++) {
+        struct ptx_operand element = {.kind = PTX_OPERAND_REGISTER,
+                                      .type = (uint8_t)variable->type,
+                                      .index = variable->register_index + index};
+        move_registers(lowering, &element, place, variable->type, loads);
+        place.offset += ptx_type_bits(variable->type) / 8;
+    }
+}
+
 // Returns their size. Those declared `.reg` travel through the frame like the others.
 static uint32_t receive_arguments(struct emu_lowering *lowering) {
     const struct ptx_signature *signature = &lowering->routine->function->signature;
@@ -53,13 +89,8 @@ static uint32_t receive_arguments(struct emu_lowering *lowering) {
         const struct ptx_variable *variable = argument_of(signature, index);
         lowering->compiler->homes[variable->index] =
             (struct emu_home){EMU_IN_ARGUMENTS, place_argument(lowering, &end, variable->size)};
-        if (variable->space != PTX_REG) continue;
-        if (variable->vector_length > 1 || variable->type == PTX_PRED || variable->size > 8)
-            emu_refuse_because(lowering, "Heddle cannot pass the .reg parameter '%s'; declare it .param",
-                               variable->name);
-        else if (index >= signature->results.count)
-            emu_assign(lowering, variable->register_index + 1,
-                       emu_load(lowering, own_argument(lowering, variable), (unsigned)variable->size));
+        if (variable->space == PTX_REG && index >= signature->results.count)
+            move_own_registers(lowering, variable, true);
     }
     return end;
 }
@@ -118,9 +149,7 @@ void emu_lower_return(struct emu_lowering *lowering) {
         return;
     }
     PTX_EACH (result, lowering->routine->function->signature.results)
-        if ((*result)->space == PTX_REG && !lowering->compiler->failed)
-            emu_store(lowering, own_argument(lowering, *result), (unsigned)(*result)->size,
-                      (*result)->register_index + 1);
+        if ((*result)->space == PTX_REG) move_own_registers(lowering, *result, false);
     emu_assign(lowering, emu_link_value(lowering->compiler, EMU_LINK_FRAME), lowering->arguments);
     EMU_APPLY(lowering, EMU_return, lowering->routine->way_back);
 }
@@ -165,27 +194,35 @@ static void write_scalar(struct emu_lowering *lowering, const struct ptx_operand
         emu_write(lowering, operand, emu_resize(lowering, value, size == 8 ? EMU_WIDE : EMU_NARROW));
 }
 
+static void pass_by_address(struct emu_lowering *lowering, const struct ptx_operand *array,
+                            struct emu_address slot) {
+    struct emu_address address = emu_variable_address(lowering, array->variable);
+    if (address.space != PTX_LOCAL) emu_refuse(lowering);
+    emu_store(lowering, slot, WORD, emu_add_constant(lowering, address.base, address.offset));
+}
+
 // Copies the arguments to the callee's frame, or its results back. Returns the size of both together.
 static uint32_t copy_arguments(struct emu_lowering *lowering, const struct ptx_signature *signature,
                                bool back) {
-    uint32_t end = 0, results = signature->results.count;
+    const struct ptx_operand *list = &lowering->operands[back ? 0 : 2];
+    uint32_t end = 0, first = back ? 0 : signature->results.count;
     for (uint32_t index = 0; index < argument_count(signature); index++) {
-        uint64_t size = argument_of(signature, index)->size;
+        const struct ptx_variable *parameter = argument_of(signature, index);
+        uint64_t size = parameter->size;
         struct emu_address slot = {PTX_LOCAL, emu_link_value(lowering->compiler, EMU_LINK_FRAME),
                                    place_argument(lowering, &end, size)};
-        if (back != (index < results)) continue;
-        const struct ptx_operand *operand =
-            back ? &lowering->operands[0].items[index] : &lowering->operands[2].items[index - results];
-        if (size == 0 || size > (is_in_memory(operand) ? LARGEST_ARGUMENT : 8))
+        if (index < first || index - first >= list->count) continue;
+        const struct ptx_operand *operand = &list->items[index - first];
+        if (!is_in_memory(operand))
+            move_registers(lowering, operand, slot, parameter->type, back);
+        else if (size > LARGEST_ARGUMENT || (back && size == 0))
             emu_refuse_because(lowering, "Heddle cannot pass an argument of this size");
-        else if (is_in_memory(operand) && back)
-            copy_words(lowering, emu_variable_address(lowering, operand->variable), slot, size);
-        else if (is_in_memory(operand))
-            copy_words(lowering, slot, emu_variable_address(lowering, operand->variable), size);
+        else if (size == 0)
+            pass_by_address(lowering, operand, slot);
         else if (back)
-            write_scalar(lowering, operand, size, emu_load(lowering, slot, (unsigned)size));
+            copy_words(lowering, emu_variable_address(lowering, operand->variable), slot, size);
         else
-            emu_store(lowering, slot, (unsigned)size, emu_read(lowering, operand));
+            copy_words(lowering, slot, emu_variable_address(lowering, operand->variable), size);
     }
     return end;
 }
@@ -195,7 +232,8 @@ static void call_host(struct emu_lowering *lowering, const struct ptx_function *
     const struct ptx_signature *signature = &callee->signature;
     const struct emu_host_function *function =
         linkage->find_host_function ? linkage->find_host_function(linkage->data, callee) : NULL;
-    if (!function || signature->parameters.count > EMU_MOST_HOST_ARGUMENTS) {
+    if (!function || signature->parameters.count > EMU_MOST_HOST_ARGUMENTS ||
+        signature->parameters.count != lowering->operands[2].count) {
         emu_refuse_because(lowering,
                            "'%s' is neither defined in this module nor a function that Heddle provides",
                            callee->name);
@@ -283,7 +321,7 @@ void emu_lower_call(struct emu_lowering *lowering) {
     const struct ptx_signature *signature = signature_of_call(callee, &operands[3]);
     bool is_direct = callee->kind == PTX_OPERAND_FUNCTION;
     if (!signature || signature->results.count != operands[0].count ||
-        signature->parameters.count != operands[2].count ||
+        signature->parameters.count < operands[2].count ||
         (is_direct ? callee->function->is_kernel : callee->kind != PTX_OPERAND_REGISTER))
         emu_refuse(lowering);
     else if (is_direct && !callee->function->is_defined)

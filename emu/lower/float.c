@@ -84,6 +84,8 @@ static emu_value rounded_arithmetic(struct emu_lowering *lowering, struct arithm
     case PTX_OP_DIV: emu_take(lowering, PTX_MOD_FULL); return EMU_APPLY(lowering, EITHER(div), in.a, in.b);
     case PTX_OP_SQRT: return EMU_APPLY(lowering, EITHER(sqrt), in.a);
     case PTX_OP_RCP: {
+        // The manual has no .ftz on an f64 here. ptxas accepts it, and makes the same code as without.
+        emu_take(lowering, PTX_MOD_FTZ);
         emu_value one =
             is_double ? emu_constant(lowering, EMU_WIDE, 0x3ff0000000000000) : emu_word(lowering, 0x3f800000);
         return EMU_APPLY(lowering, EITHER(div), one, in.a);

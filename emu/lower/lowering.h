@@ -33,11 +33,13 @@ bool emu_lower_control(struct emu_lowering *lowering);
 bool emu_lower_convert(struct emu_lowering *lowering);
 bool emu_lower_float(struct emu_lowering *lowering);
 bool emu_lower_half(struct emu_lowering *lowering);
+bool emu_lower_hint(struct emu_lowering *lowering);
 bool emu_lower_integer(struct emu_lowering *lowering);
 bool emu_lower_matrix(struct emu_lowering *lowering);
 bool emu_lower_memory(struct emu_lowering *lowering);
 bool emu_lower_move(struct emu_lowering *lowering);
 bool emu_lower_sync(struct emu_lowering *lowering);
+bool emu_lower_video(struct emu_lowering *lowering);
 
 // Reports the instruction as unsupported, once. Lowering may carry on; what it makes is thrown away.
 void emu_refuse(struct emu_lowering *lowering);

@@ -1,4 +1,4 @@
-// ld, st, and the instructions about addresses and caches.
+// ld, st, and the instructions about addresses.
 #include "emu/lower/addresses.h"
 
 // A .b128 is moved as two 64-bit elements.
@@ -77,6 +77,7 @@ static void lower_load(struct emu_lowering *lowering) {
     struct vector vector = take_vector(lowering);
     struct emu_ordering ordering = emu_take_ordering(lowering);
     struct emu_address address = emu_address_operand(lowering, &lowering->operands[1]);
+    emu_take(lowering, PTX_MOD_UNIFIED); // every global address is
     emu_value values[EMU_MOST_RESULTS];
     if (!read_parameters(lowering, address, vector, values)) {
         struct vector moved = in_words(vector);
@@ -170,13 +171,6 @@ bool emu_lower_memory(struct emu_lowering *lowering) {
         break;
     case PTX_OP_CVTA: lower_cvta(lowering); return true;
     case PTX_OP_ISSPACEP: lower_isspacep(lowering); return true;
-    case PTX_OP_PREFETCH:
-    case PTX_OP_PREFETCHU:
-    case PTX_OP_APPLYPRIORITY:
-        // These change no value and never fault.
-        emu_take_space(lowering);
-        EMU_TAKE_ANY(lowering, PTX_MOD_L1, PTX_MOD_L2);
-        break;
     default: return false;
     }
     emu_take_cache_hints(lowering);

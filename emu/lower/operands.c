@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { RESERVED_SHARED = 1024 }; // bytes
+
 static emu_value register_value(const struct ptx_operand *operand) {
     return operand->index + 1;
 }
@@ -44,6 +46,14 @@ static uint64_t float_literal(struct emu_lowering *lowering, const struct ptx_op
     return word;
 }
 
+// Cooperative groups keep the barriers of large tiles here. It does not count against the kernel's limit.
+static emu_value reserved_shared_address(struct emu_lowering *lowering, uint32_t offset) {
+    lowering->compiler->program->reserved_shared = RESERVED_SHARED;
+    struct emu_preset end = {.kind = EMU_PRESET_DYNAMIC_SHARED, .class = EMU_NARROW};
+    return emu_add_constant(lowering, emu_preset_value(lowering->compiler, end),
+                            (int64_t)offset - RESERVED_SHARED);
+}
+
 // The device runs at 1 GHz, so the clocks and the timers read the same.
 emu_value emu_special(struct emu_lowering *lowering, enum ptx_special special, unsigned number) {
     switch (special) {
@@ -54,6 +64,17 @@ emu_value emu_special(struct emu_lowering *lowering, enum ptx_special special, u
     case PTX_SPECIAL_CLOCK_HI:
     case PTX_SPECIAL_GLOBALTIMER_HI:
         return EMU_APPLY(lowering, EMU_high_word, EMU_APPLY(lowering, EMU_clock, 0));
+    case PTX_SPECIAL_PM:
+    case PTX_SPECIAL_PM_64:
+    case PTX_SPECIAL_CURRENT_GRAPH_EXEC: return emu_word(lowering, 0);
+    case PTX_SPECIAL_RESERVED_SMEM_OFFSET_BEGIN: return reserved_shared_address(lowering, 0);
+    case PTX_SPECIAL_RESERVED_SMEM_OFFSET:
+        return reserved_shared_address(lowering, number * RESERVED_SHARED / 2);
+    case PTX_SPECIAL_RESERVED_SMEM_OFFSET_END: return reserved_shared_address(lowering, RESERVED_SHARED);
+    case PTX_SPECIAL_RESERVED_SMEM_OFFSET_CAP: return emu_word(lowering, RESERVED_SHARED);
+    case PTX_SPECIAL_AGGR_SMEM_SIZE:
+        return emu_add_constant(lowering, emu_special(lowering, PTX_SPECIAL_TOTAL_SMEM_SIZE, 0),
+                                RESERVED_SHARED);
     default: break;
     }
     if (!emu_special_is_preset(special))

@@ -123,6 +123,23 @@ EMU_INLINE float flushed(float value) {
     return ftz_decode(bits_of_float(value));
 }
 
+// As in `min` and `max`, a NaN loses to a number, and -0 is below +0.
+EMU_INLINE float extreme(float a, float b, bool wants_least) {
+    if (isnan(a) || isnan(b)) return isnan(a) ? b : a;
+    bool is_below = a == b ? signbit(a) != 0 : a < b;
+    return is_below == wants_least ? a : b;
+}
+
+#define EXTREME(name, T, wants_least)                                            \
+    EMU_INLINE u32 name##_##T(u32 old, u32 b, u32 c, bool is_shared) {           \
+        (void)c, (void)is_shared;                                                \
+        return T##_encode(extreme(T##_decode(old), T##_decode(b), wants_least)); \
+    }
+EXTREME(least, f16, true)
+EXTREME(greatest, f16, false)
+EXTREME(least, bf16, true)
+EXTREME(greatest, bf16, false)
+
 #define BOTH_HALVES(meaning) (u32)(meaning(old, b, 0, false) | meaning(old >> 16, b >> 16, 0, false) << 16)
 
 enum { SIZE_u16 = 2, SIZE_f16 = 2, SIZE_bf16 = 2, SIZE_u32 = 4, SIZE_s32 = 4, SIZE_f32 = 4 };

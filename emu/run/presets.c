@@ -45,6 +45,14 @@ bool emu_preset_varies_by_block(const struct emu_preset *preset) {
     return preset->kind == EMU_PRESET_SPECIAL && scope_of((enum ptx_special)preset->bits) == PER_BLOCK;
 }
 
+// Without what is reserved, and rounded up to the unit in which an SM allocates it.
+static uint32_t total_shared(const struct emu_launch *launch) {
+    enum { UNIT = 128 };
+    const struct emu_program *program = launch->program;
+    uint32_t size = program->dynamic_shared_start - program->reserved_shared + launch->config.dynamic_shared;
+    return (size + UNIT - 1) / UNIT * UNIT;
+}
+
 static uint64_t uniform_special(const struct emu_block *block, enum ptx_special special, uint32_t axis) {
     const struct emu_launch_config *config = &block->launch->config;
     switch (special) {
@@ -56,7 +64,7 @@ static uint64_t uniform_special(const struct emu_block *block, enum ptx_special 
     case PTX_SPECIAL_NSMID: return config->sm_count;
     case PTX_SPECIAL_GRIDID: return config->id;
     case PTX_SPECIAL_DYNAMIC_SMEM_SIZE: return config->dynamic_shared;
-    case PTX_SPECIAL_TOTAL_SMEM_SIZE: return block->ranges[EMU_SHARED_RANGE].size;
+    case PTX_SPECIAL_TOTAL_SMEM_SIZE: return total_shared(block->launch);
     default: return 0; // %envreg, which only a cooperative launch sets
     }
 }

@@ -68,16 +68,14 @@ END_TEST
 static const struct {
     const char *declarations, *body, *reason;
 } refusals[] = {
-    {"", "pmevent 1;", "t.ptx:3:1: unsupported: Heddle cannot run the instruction 'pmevent'"},
+    {"", "wgmma.fence.sync.aligned;",
+     "t.ptx:3:1: unsupported: Heddle cannot run the instruction 'wgmma.fence.sync.aligned'"},
     {"", "@!%p0 fence.proxy.alias;", "cannot run the instruction 'fence.proxy.alias'"},
-    {"", "mov.u32 %v, %pm0;", "does not have the special register '%pm"},
     {".extern .func system();", "call system;", "'system' is neither defined in this module nor"},
     {".const .b32 c;", "st.u32 [c], 1;", "cannot write to the .const space"},
     {"", ".local .b8 big[20000000]; st.local.u8 [big], 1;", "take more than 16777216 bytes"},
     {".func f() { .local .b8 a[9000000]; }", ".local .b8 b[9000000]; call f;", "more than 16 MiB of stack"},
-    {".func f(.reg .pred %q) { }", "call f, (%p0);", "cannot pass the .reg parameter '%q'"},
-    {".func f(.reg .b128 %q) { }", ".reg .b128 %q; call f, (%q);", "cannot pass the .reg parameter '%q'"},
-    {".func (.reg .v2 .b32 %q) f() { }", "call ({%r0, %r1}), f;", "cannot pass the .reg parameter '%q'"},
+    {".func f(.reg .pred %q) { }", "call f, (%p0);", "a predicate cannot be passed"},
     {".global .texref t;", "mov.u64 %d0, t;", "cannot run the instruction 'mov.u64'"},
 };
 
@@ -89,7 +87,7 @@ START_TEST(a_refusal_says_why) {
 END_TEST
 
 START_TEST(what_a_kernel_cannot_reach_does_not_matter) {
-    run(_i, (struct job){"mov.u32 %v, 5;", .declarations = ".func f() { pmevent 1; }"});
+    run(_i, (struct job){"mov.u32 %v, 5;", .declarations = ".func f() { wgmma.fence.sync.aligned; }"});
     expect_word(0, 5);
 }
 END_TEST

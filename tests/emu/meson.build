@@ -11,6 +11,7 @@ emu_tests = {
   'passes': [],
   'random': files('random_program.c'),
   'sync': [],
+  'unsupported': files('../frontend/sample.c'),
 }
 foreach name, helpers : emu_tests
   program = executable(

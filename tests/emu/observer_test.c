@@ -78,6 +78,15 @@ START_TEST(accesses_are_seen_by_space_and_before_a_fault) {
 }
 END_TEST
 
+START_TEST(a_wide_atomic_is_one_access) {
+    expect_log(_i, (struct emu_observer){.access = log_access},
+               (struct job){".reg .b128 %q; red.add.v4.f32 [%flags], {1.0, 1.0, 1.0, 1.0};"
+                            "atom.exch.b128 %q, [%flags+16], %q;",
+                            .block = {.x = 1}},
+               "0 1 red global atomic 16: 7000008000\n0 1 atom global atomic 16: 7000008010\n");
+}
+END_TEST
+
 START_TEST(synchronisation_is_seen_in_order) {
     expect_log(_i, (struct emu_observer){.sync = log_sync},
                (struct job){"bar.sync 5; setp.lt.u32 %p0, %t, 32; @%p0 bra done;"
@@ -120,6 +129,7 @@ END_TEST
 void unit_tests(TCase *tests) {
     tcase_add_loop_test(tests, every_instruction_is_seen_as_written, 0, SEVERAL_WORKERS);
     tcase_add_loop_test(tests, accesses_are_seen_by_space_and_before_a_fault, 0, SEVERAL_WORKERS);
+    tcase_add_loop_test(tests, a_wide_atomic_is_one_access, 0, SEVERAL_WORKERS);
     tcase_add_loop_test(tests, synchronisation_is_seen_in_order, 0, SEVERAL_WORKERS);
     tcase_add_loop_test(tests, the_trace_shows_instructions_and_addresses, 0, SEVERAL_WORKERS);
 }
