@@ -9,7 +9,10 @@
 #define EMU_SHARED_WINDOW UINT64_C(0x800100000000)
 #define EMU_LOCAL_WINDOW UINT64_C(0x800200000000)
 #define EMU_PARAM_WINDOW UINT64_C(0x800300000000)
+#define EMU_GRID_WORKSPACE UINT64_C(0x800f00000000) // global memory that a cooperative launch owns
 #define EMU_FUNCTION_WINDOW UINT64_C(0x900000000000)
+
+enum { EMU_RANK_SHIFT = 24 }; // see emu_program.has_ranked_addresses
 
 enum { EMU_GANG_WARPS = 8, EMU_GANG_LANES = EMU_GANG_WARPS * EMU_WARP_SIZE };
 
@@ -61,6 +64,11 @@ struct emu_program {
     PTX_LIST(struct emu_preset) presets;
     PTX_LIST(struct emu_preset) block_presets; // again, those that differ from block to block
     uint32_t range_count;
+
+    // A shared address, as a value, has its block's rank in the cluster above EMU_RANK_SHIFT. Only kernels
+    // that can name another block pay for that.
+    bool has_ranked_addresses;
+    bool has_cluster_barrier;
 
     uint32_t dynamic_shared_start;
     uint32_t reserved_shared; // bytes for the toolkit's own use, just below that; 0 unless the kernel asks

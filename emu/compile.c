@@ -48,6 +48,7 @@ static bool compile(struct emu_compiler *compiler) {
         return refuse(compiler, "is defined in another module, and Heddle cannot link modules");
     compiler->routine_of = PTX_NEW(&compiler->arena, struct emu_routine *, module->functions.count);
     compiler->homes = PTX_NEW(&compiler->arena, struct emu_home, module->variables.count);
+    program->has_ranked_addresses = emu_needs_ranked_addresses(module, program->kernel);
     emu_routine_for(compiler, program->kernel);
     for (uint32_t index = 0; index < compiler->routines.count; index++)
         emu_lower_routine(compiler, compiler->routines.items[index]);

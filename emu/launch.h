@@ -15,6 +15,8 @@ struct emu_launch_config {
     struct emu_address_map *memory;
     struct emu_recycler *recycler; // may be NULL
     struct emu_dim3 grid, block;   // no dimension is 0, and a block has at most EMU_MOST_BLOCK_THREADS
+    struct emu_dim3 cluster;       // divides the grid, with at most EMU_MOST_CLUSTER_BLOCKS; all 0 for none
+    bool cooperative;              // its blocks are all resident, and have a workspace for their barrier
     uint32_t dynamic_shared;       // bytes
     const void *parameters;        // laid out as emu_resources says; copied
 

@@ -40,6 +40,8 @@ struct emu_access_event {
     enum emu_access_kind kind;
     uint32_t size;                     // bytes for each lane
     uint64_t addresses[EMU_WARP_SIZE]; // within the space
+    bool is_remote;                    // in the shared memory of another block of the cluster
+    struct emu_dim3 owner;             // that block
 };
 
 enum emu_sync_kind {
@@ -49,6 +51,8 @@ enum emu_sync_kind {
     EMU_SYNC_WARP_LEAVE,
     EMU_SYNC_FENCE,
     EMU_SYNC_EXIT,
+    EMU_SYNC_CLUSTER_ARRIVE,
+    EMU_SYNC_CLUSTER_LEAVE,
 };
 
 struct emu_sync_event {

@@ -63,6 +63,28 @@ static inline bool emu_has_wide_address(struct emu_access access) {
 // The load or store for an access of up to four elements.
 enum emu_opcode emu_transfer_opcode(struct emu_access access);
 
+// What a run of bytes at a generic address must be.
+struct emu_span_rule {
+    uint8_t space, source_space; // PTX_GLOBAL or PTX_SHARED; only a copy has a source
+    uint8_t kind;                // enum emu_access_kind
+    uint8_t alignment;           // of its address and its size
+};
+
+enum emu_mbarrier_action {
+    EMU_MBARRIER_INIT,
+    EMU_MBARRIER_INVALIDATE,
+    EMU_MBARRIER_EXPECT,
+    EMU_MBARRIER_COMPLETE,
+    EMU_MBARRIER_DROP, // lowers what later phases expect, without arriving
+    EMU_MBARRIER_ARRIVE,
+    EMU_MBARRIER_ARRIVE_EARLY, // must leave the phase incomplete
+};
+
+struct emu_mbarrier_request {
+    enum emu_mbarrier_action action;
+    bool may_be_remote; // in another block of the cluster
+};
+
 struct emu_case {
     uint64_t key;
     uint32_t target;
@@ -71,6 +93,8 @@ struct emu_case {
 union emu_argument {
     uint64_t number;
     struct emu_access access;
+    struct emu_span_rule span;
+    struct emu_mbarrier_request mbarrier;
     struct {
         uint32_t target;
         uint32_t cost; // clock ticks; not 0 for any jump that could close a cycle

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-enum { EMU_WARP_SIZE = 32, EMU_MOST_BLOCK_THREADS = 1024 };
+enum { EMU_WARP_SIZE = 32, EMU_MOST_BLOCK_THREADS = 1024, EMU_MOST_CLUSTER_BLOCKS = 16 };
 
 struct emu_dim3 {
     uint32_t x, y, z;
@@ -11,6 +11,10 @@ struct emu_dim3 {
 
 static inline uint64_t emu_volume(struct emu_dim3 size) {
     return (uint64_t)size.x * size.y * size.z;
+}
+
+static inline struct emu_dim3 emu_divide(struct emu_dim3 whole, struct emu_dim3 part) {
+    return (struct emu_dim3){whole.x / part.x, whole.y / part.y, whole.z / part.z};
 }
 
 // The `linear`th position in a box of `size`, with x changing fastest.

@@ -48,6 +48,8 @@ static void trace_access(void *data, const struct emu_access_event *event) {
     else
         for (unsigned lane = 0; lane < EMU_WARP_SIZE; lane++)
             if (event->site.lanes >> lane & 1) fprintf(data, " 0x%" PRIx64, event->addresses[lane]);
+    if (event->is_remote)
+        fprintf(data, " in block (%u,%u,%u)", event->owner.x, event->owner.y, event->owner.z);
     fputc('\n', data);
 }
 

@@ -9,6 +9,7 @@
 enum {
     KIB = 1024,
     DEFAULT_TARGET = 80,
+    FIRST_WITH_CLUSTERS = 90,
     REGISTER_UNIT = 256, // a warp's registers come in multiples of this
     SM_PARTITIONS = 4,   // each has a quarter of the registers, and holds whole warps
 };
@@ -53,6 +54,7 @@ static const struct gpgpu_device common = {
     .concurrent_managed_access = true,
     .compute_preemption = true,
     .l1_cache = true,
+    .cooperative_launch = true,
 };
 
 // The lowest profile at or above `target`, else the highest.
@@ -74,6 +76,7 @@ bool gpgpu_device_describe(unsigned target, struct gpgpu_device *device) {
     device->single_to_double_ratio = profile->single_to_double_ratio;
     device->max_threads_per_sm = profile->threads_per_sm;
     device->max_blocks_per_sm = profile->blocks_per_sm;
+    device->max_cluster_blocks = target >= FIRST_WITH_CLUSTERS ? EMU_MOST_CLUSTER_BLOCKS : 1;
     device->shared_per_sm = profile->shared_per_sm * KIB;
     device->reserved_shared_per_block = profile->reserved_shared * KIB;
     device->shared_per_block_opt_in = device->shared_per_sm - device->reserved_shared_per_block;

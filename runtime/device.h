@@ -1,7 +1,7 @@
 // The GPU that Heddle presents: its limits, and how many blocks fit on it at once.
 //
 // A device is a plain value. A feature that has no field here is absent, and a query for it should answer 0:
-// textures, clusters, cooperative launches, pools, IPC, ECC, and access to pageable memory.
+// textures, pools, IPC, ECC, and access to pageable memory.
 #pragma once
 
 #include "emu/shape.h"
@@ -23,6 +23,7 @@ struct gpgpu_device {
 
     struct emu_dim3 max_grid, max_block;
     uint32_t max_threads_per_block, max_threads_per_sm, max_blocks_per_sm;
+    uint32_t max_cluster_blocks; // 1 on a device without clusters
     uint32_t registers_per_block, registers_per_sm;
     uint32_t shared_per_block, shared_per_block_opt_in, shared_per_sm;
     uint32_t reserved_shared_per_block;
@@ -31,7 +32,7 @@ struct gpgpu_device {
 
     bool unified_addressing, concurrent_kernels, can_map_host_memory, host_register;
     bool managed_memory, concurrent_managed_access, pageable_memory_access;
-    bool compute_preemption, l1_cache;
+    bool compute_preemption, l1_cache, cooperative_launch;
 };
 
 // False when there is no profile for exactly that target.

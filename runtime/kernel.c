@@ -107,6 +107,9 @@ static struct gpgpu_kernel_attributes describe(const struct gpgpu_device *device
         .constant_size = kernel->module->variables.constant_size,
         .parameter_count = kernel->function->signature.parameters.count,
         .shared_carveout = kernel->shared_carveout,
+        .cluster = kernel->cluster,
+        .max_cluster_blocks = kernel->function->max_cluster_rank,
+        .needs_cluster = kernel->function->explicit_cluster,
     };
 }
 

@@ -13,6 +13,12 @@ void gpgpu_check_resources(const struct gpgpu_device *device, const struct ptx_m
                            const struct ptx_function *function, const struct emu_program *program,
                            struct ptx_diagnostics *diagnostics);
 
+struct gpgpu_cluster_settings {
+    struct emu_dim3 shape; // that launches must have; all 0 for any
+    bool non_portable;     // allows more than eight blocks
+    int policy;            // a hint
+};
+
 struct gpgpu_kernel_attributes {
     const char *name; // as the PTX spells it; lasts as long as the module
     uint64_t module;
@@ -24,6 +30,9 @@ struct gpgpu_kernel_attributes {
     uint64_t constant_size;
     uint32_t parameter_count;
     int shared_carveout; // a percentage, or -1 for no preference
+    struct gpgpu_cluster_settings cluster;
+    uint32_t max_cluster_blocks; // the kernel's own limit, or 0
+    bool needs_cluster;
 };
 
 enum gpgpu_status gpgpu_kernel_attributes(struct gpgpu_context *context, uint64_t kernel,

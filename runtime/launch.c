@@ -1,6 +1,7 @@
 #include "runtime/launch.h"
 
 #include "runtime/arithmetic.h"
+#include "runtime/cluster.h"
 #include "runtime/grid.h"
 #include "runtime/libc/libc.h"
 #include "runtime/message.h"
@@ -14,7 +15,7 @@
 
 // A launch that is being checked, with its kernel locked.
 struct request {
-    const struct gpgpu_launch *launch;
+    struct gpgpu_launch *launch; // a copy, in which the shapes are settled
     const struct gpgpu_device *device;
     struct gpgpu_kernel *kernel;
     struct gpgpu_kernel_attributes attributes;
@@ -113,15 +114,67 @@ static bool check_arguments(const struct request *request) {
     return true;
 }
 
-static enum gpgpu_status check(const struct request *request) {
-    const struct ptx_function *function = request->kernel->function;
-    if (function->required_cluster[0] || function->explicit_cluster) {
-        refuse(request, "it must run in thread block clusters, which Heddle does not support");
-        return GPGPU_NOT_SUPPORTED;
+static uint32_t resident_blocks(const struct request *request) {
+    const struct gpgpu_launch *launch = request->launch;
+    return request->device->sm_count *
+           gpgpu_device_occupancy(request->device, (uint32_t)emu_volume(launch->block),
+                                  request->attributes.registers,
+                                  request->attributes.static_shared + launch->dynamic_shared);
+}
+
+static uint64_t cluster_blocks(const struct gpgpu_launch *launch) {
+    return gpgpu_max(emu_volume(launch->cluster), 1);
+}
+
+static bool check_cluster(const struct request *request) {
+    struct gpgpu_launch *launch = request->launch;
+    char reason[GPGPU_REASON_SIZE];
+    if (!gpgpu_settle_cluster(request->device, &request->attributes, &launch->cluster, reason)) {
+        refuse(request, "%s", reason);
+        return false;
     }
+    struct emu_dim3 grid = launch->grid, cluster = launch->cluster;
+    if (!cluster.x) return true;
+    if (grid.x % cluster.x || grid.y % cluster.y || grid.z % cluster.z) {
+        refuse(request, "the grid is (%u, %u, %u), which is not a whole number of clusters of (%u, %u, %u)",
+               grid.x, grid.y, grid.z, cluster.x, cluster.y, cluster.z);
+        return false;
+    }
+    if (cluster_blocks(launch) <= resident_blocks(request)) return true;
+    refuse(request, "a cluster has %" PRIu64 " blocks, but only %u fit on the device at once",
+           cluster_blocks(launch), resident_blocks(request));
+    return false;
+}
+
+static bool check_cooperative(const struct request *request) {
+    const struct gpgpu_launch *launch = request->launch;
+    if (!launch->cooperative || emu_volume(launch->grid) <= resident_blocks(request)) return true;
+    refuse(request, "the cooperative grid has %" PRIu64 " blocks, but only %u fit on the device at once",
+           emu_volume(launch->grid), resident_blocks(request));
+    return false;
+}
+
+static uint32_t scaled(uint32_t count, uint32_t factor) {
+    return (uint32_t)gpgpu_min((uint64_t)count * factor, UINT32_MAX);
+}
+
+// With .blocksareclusters the grid counts clusters, and the block may be left to the kernel.
+static void count_in_blocks(struct gpgpu_launch *launch, const struct ptx_function *function) {
+    const uint32_t *cluster = function->required_cluster, *threads = function->required_threads;
+    struct emu_dim3 grid = launch->grid;
+    launch->grid =
+        (struct emu_dim3){scaled(grid.x, cluster[0]), scaled(grid.y, cluster[1]), scaled(grid.z, cluster[2])};
+    if (emu_volume(launch->block) == 1) launch->block = (struct emu_dim3){threads[0], threads[1], threads[2]};
+}
+
+static enum gpgpu_status check(const struct request *request) {
+    if (request->kernel->function->blocks_are_clusters)
+        count_in_blocks(request->launch, request->kernel->function);
     if (!check_shape(request)) return GPGPU_INVALID_SHAPE;
     bool valid = check_bounds(request) && check_shared(request) && check_arguments(request);
-    return valid ? GPGPU_OK : GPGPU_INVALID_VALUE;
+    if (!valid) return GPGPU_INVALID_VALUE;
+    if (!check_cluster(request)) return GPGPU_INVALID_CLUSTER;
+    return check_cooperative(request) ? GPGPU_OK : GPGPU_GRID_TOO_LARGE;
 }
 
 static void copy_arguments(const struct request *request, uint8_t *parameters) {
@@ -146,22 +199,21 @@ static enum gpgpu_status open_heap(struct gpgpu_context *context) {
 static struct emu_launch_config configure(struct gpgpu_context *context, const struct request *request) {
     const struct gpgpu_launch *launch = request->launch;
     struct gpgpu_observers *observers = &context->observers;
-    uint32_t blocks_per_sm = gpgpu_device_occupancy(
-        request->device, (uint32_t)emu_volume(launch->block), request->attributes.registers,
-        request->attributes.static_shared + launch->dynamic_shared);
+    uint64_t clusters = emu_volume(launch->grid) / cluster_blocks(launch);
     return (struct emu_launch_config){
         .program = request->kernel->program,
         .memory = gpgpu_allocator_map(context->allocator),
         .recycler = context->recycler,
         .grid = launch->grid,
         .block = launch->block,
+        .cluster = launch->cluster,
+        .cooperative = launch->cooperative,
         .dynamic_shared = (uint32_t)launch->dynamic_shared,
         .id = ++context->last_launch_id,
         .sm_count = request->device->sm_count,
-        .resident_blocks = blocks_per_sm * request->device->sm_count,
+        .resident_blocks = resident_blocks(request),
         .stack_size = (uint32_t)context->limits[GPGPU_LIMIT_STACK_SIZE],
-        .workers =
-            observers->count ? 1 : (unsigned)gpgpu_min(context->options.threads, emu_volume(launch->grid)),
+        .workers = observers->count ? 1 : (unsigned)gpgpu_min(context->options.threads, clusters),
         .yield_always = context->options.yield_always,
         .filter = context->options.blocks.count ? &context->options.blocks : NULL,
         .observers = observers->items,
@@ -185,7 +237,8 @@ static enum gpgpu_status submit(struct gpgpu_context *context, const struct requ
 enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu_launch *launch) {
     gpgpu_scheduler_throttle(context->scheduler, launch->stream);
     gpgpu_output_flush(&context->libc->output);
-    struct request request = {.launch = launch, .device = &context->device};
+    struct gpgpu_launch settled = *launch;
+    struct request request = {.launch = &settled, .device = &context->device};
     enum gpgpu_status status =
         gpgpu_kernel_acquire(context, launch->kernel, &request.kernel, &request.attributes);
     if (status) return status;

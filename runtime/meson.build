@@ -12,6 +12,7 @@ runtime_lib = static_library(
   'allocator.c',
   'bell.c',
   'block_list.c',
+  'cluster.c',
   'context.c',
   'copy.c',
   'device.c',

@@ -55,6 +55,8 @@ void gpgpu_module_free(struct gpgpu_module *module) {
 static void forget_settings(struct gpgpu_kernel *kernel) {
     kernel->max_dynamic_shared = -1;
     kernel->shared_carveout = -1;
+    const uint32_t *required = kernel->function->required_cluster;
+    kernel->cluster = (struct gpgpu_cluster_settings){.shape = {required[0], required[1], required[2]}};
 }
 
 static void restore(struct gpgpu_module *module) {

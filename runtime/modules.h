@@ -6,6 +6,7 @@
 
 #include "emu/program.h"
 #include "runtime/handles.h"
+#include "runtime/kernel.h"
 #include "runtime/variables.h"
 
 struct gpgpu_kernel {
@@ -21,6 +22,7 @@ struct gpgpu_kernel {
     bool uses_heap;
 
     int max_dynamic_shared, shared_carveout; // -1 until they are set
+    struct gpgpu_cluster_settings cluster;
 };
 
 struct gpgpu_module {

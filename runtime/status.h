@@ -10,6 +10,8 @@ enum gpgpu_status {
     GPGPU_INVALID_HANDLE,     // InvalidResourceHandle: never made, destroyed, or of another kind
     GPGPU_INVALID_PITCH,      // InvalidPitchValue; the driver API says InvalidValue
     GPGPU_INVALID_SHAPE,      // InvalidConfiguration; the driver API says InvalidValue
+    GPGPU_INVALID_CLUSTER,    // InvalidClusterSize
+    GPGPU_GRID_TOO_LARGE,     // CooperativeLaunchTooLarge
     GPGPU_OUT_OF_MEMORY,      // MemoryAllocation
     GPGPU_NOT_FOUND,          // a module has no kernel or variable of that name
     GPGPU_NOT_PERMITTED,      // NotPermitted: a host callback tried to wait for the device

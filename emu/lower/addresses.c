@@ -75,22 +75,74 @@ uint64_t emu_window_of(const struct emu_lowering *lowering, enum ptx_space space
     }
 }
 
+static bool is_ranked(const struct emu_lowering *lowering, enum ptx_space space) {
+    return space == PTX_SHARED && lowering->compiler->program->has_ranked_addresses;
+}
+
+static emu_value own_shared_start(struct emu_lowering *lowering) {
+    return EMU_APPLY(lowering, EMU_shl_32, emu_special(lowering, PTX_SPECIAL_CLUSTER_CTARANK, 0),
+                     emu_word(lowering, EMU_RANK_SHIFT));
+}
+
+emu_value emu_address_value(struct emu_lowering *lowering, struct emu_address address) {
+    emu_value value = emu_add_constant(lowering, address.base, address.offset);
+    return is_ranked(lowering, address.space)
+               ? EMU_APPLY(lowering, EMU_add_32, value, own_shared_start(lowering))
+               : value;
+}
+
+// Shared addresses wrap at 32 bits, so their offset is added first.
 emu_value emu_generic_address(struct emu_lowering *lowering, struct emu_address address) {
+    if (address.space == PTX_SHARED)
+        address = (struct emu_address){PTX_SHARED, emu_address_value(lowering, address), 0};
     return emu_add_constant(lowering, emu_resize(lowering, address.base, EMU_WIDE),
                             address.offset + (int64_t)emu_window_of(lowering, address.space));
 }
 
-// Without clusters, a cluster's shared memory is its one block's.
+static enum ptx_modifier take_space_modifier(struct emu_lowering *lowering) {
+    return EMU_TAKE_ANY(lowering, PTX_MOD_GLOBAL, PTX_MOD_CONST, PTX_MOD_SHARED, PTX_MOD_SHARED_CTA,
+                        PTX_MOD_SHARED_CLUSTER, PTX_MOD_LOCAL, PTX_MOD_PARAM_FUNC, PTX_MOD_PARAM,
+                        PTX_MOD_PARAM_ENTRY);
+}
+
+static enum ptx_space space_named(enum ptx_modifier modifier) {
+    switch (modifier) {
+    case PTX_MOD_GLOBAL: return PTX_GLOBAL;
+    case PTX_MOD_CONST: return PTX_CONST;
+    case PTX_MOD_SHARED:
+    case PTX_MOD_SHARED_CTA:
+    case PTX_MOD_SHARED_CLUSTER: return PTX_SHARED;
+    case PTX_MOD_LOCAL:
+    case PTX_MOD_PARAM_FUNC: return PTX_LOCAL;
+    case PTX_MOD_PARAM:
+    case PTX_MOD_PARAM_ENTRY: return PTX_PARAM;
+    default: return PTX_GENERIC;
+    }
+}
+
 enum ptx_space emu_take_space(struct emu_lowering *lowering) {
-    if (emu_take(lowering, PTX_MOD_GLOBAL)) return PTX_GLOBAL;
-    if (emu_take(lowering, PTX_MOD_CONST)) return PTX_CONST;
-    if (EMU_TAKE_ANY(lowering, PTX_MOD_SHARED, PTX_MOD_SHARED_CTA, PTX_MOD_SHARED_CLUSTER)) return PTX_SHARED;
-    if (EMU_TAKE_ANY(lowering, PTX_MOD_LOCAL, PTX_MOD_PARAM_FUNC)) return PTX_LOCAL;
-    return EMU_TAKE_ANY(lowering, PTX_MOD_PARAM, PTX_MOD_PARAM_ENTRY) ? PTX_PARAM : PTX_GENERIC;
+    return space_named(take_space_modifier(lowering));
+}
+
+// Another block's memory is reached through the generic space.
+static struct emu_address from_ranked(struct emu_lowering *lowering, struct emu_address address,
+                                      enum ptx_modifier space) {
+    if (space != PTX_MOD_SHARED_CLUSTER) {
+        address.base = EMU_APPLY(lowering, EMU_sub_32, address.base, own_shared_start(lowering));
+        return address;
+    }
+    emu_value whole =
+        emu_resize(lowering, emu_add_constant(lowering, address.base, address.offset), EMU_WIDE);
+    return (struct emu_address){PTX_GENERIC, emu_add_constant(lowering, whole, EMU_SHARED_WINDOW), 0};
 }
 
 struct emu_address emu_address_operand(struct emu_lowering *lowering, const struct ptx_operand *operand) {
-    struct emu_address address = {emu_take_space(lowering), 0, operand->offset};
+    return emu_address_in(lowering, operand, take_space_modifier(lowering));
+}
+
+struct emu_address emu_address_in(struct emu_lowering *lowering, const struct ptx_operand *operand,
+                                  enum ptx_modifier space) {
+    struct emu_address address = {space_named(space), 0, operand->offset};
     const struct ptx_operand *base = &operand->items[0];
     if (base->kind == PTX_OPERAND_VARIABLE) {
         address = emu_variable_address(lowering, base->variable);
@@ -107,7 +159,7 @@ struct emu_address emu_address_operand(struct emu_lowering *lowering, const stru
     if (base->kind == PTX_OPERAND_REGISTER)
         whole.type = (uint8_t)lowering->routine->function->registers.items[base->index].type;
     address.base = emu_resize(lowering, emu_extend(lowering, emu_read(lowering, &whole), whole.type), class);
-    return address;
+    return is_ranked(lowering, address.space) ? from_ranked(lowering, address, space) : address;
 }
 
 static uint32_t range_for(struct emu_lowering *lowering, enum ptx_space space) {
@@ -153,6 +205,14 @@ void emu_observe_access_by(struct emu_lowering *lowering, uint32_t lanes) {
               lanes == UINT32_MAX ? 0 : emu_word(lowering, lanes));
     emu_last_step(lowering->node)->argument = access.argument;
     PTX_APPEND(&lowering->compiler->arena, lowering->node->steps, access);
+}
+
+void emu_observe_span(struct emu_lowering *lowering, struct emu_address address, enum emu_access_kind kind,
+                      emu_value size) {
+    if (!(lowering->compiler->program->options.events & EMU_EVENT_ACCESS)) return;
+    EMU_APPLY(lowering, EMU_observe_span, emu_add_constant(lowering, address.base, address.offset), size);
+    emu_last_step(lowering->node)->argument.access =
+        (struct emu_access){.space = (uint8_t)address.space, .kind = (uint8_t)kind};
 }
 
 emu_value emu_load(struct emu_lowering *lowering, struct emu_address address, unsigned size) {

@@ -37,8 +37,7 @@ static enum emu_opcode take_update(struct emu_lowering *lowering) {
     }
 }
 
-// The update for each 32-bit word of a vector.
-static enum emu_opcode take_vector_update(struct emu_lowering *lowering) {
+enum emu_opcode emu_take_vector_update(struct emu_lowering *lowering) {
     enum ptx_type half = emu_half_type(lowering->type);
     if (!half) return take_update(lowering);
     emu_take(lowering, PTX_MOD_NOFTZ);
@@ -107,7 +106,7 @@ static void lower_quad(struct emu_lowering *lowering, struct atomic atomic) {
 
 // Only each element need be atomic, so a vector is checked and observed whole, and updated word by word.
 static void lower_vector(struct emu_lowering *lowering, struct atomic atomic) {
-    enum emu_opcode opcode = take_vector_update(lowering);
+    enum emu_opcode opcode = emu_take_vector_update(lowering);
     unsigned count = atomic.sources->count, per_word = 32 / ptx_type_bits(lowering->type);
     add_wide_access(lowering, EMU_check_access, atomic.address, count / per_word * 4, 0, 1);
     emu_observe_access(lowering);

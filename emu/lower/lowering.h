@@ -26,8 +26,10 @@ struct emu_lowering {
 };
 
 // Each lowers the instruction and returns true, if it is of that family.
+bool emu_lower_async(struct emu_lowering *lowering);
 bool emu_lower_atomic(struct emu_lowering *lowering);
 bool emu_lower_bits(struct emu_lowering *lowering);
+bool emu_lower_cluster(struct emu_lowering *lowering);
 bool emu_lower_compare(struct emu_lowering *lowering);
 bool emu_lower_control(struct emu_lowering *lowering);
 bool emu_lower_convert(struct emu_lowering *lowering);
@@ -36,6 +38,7 @@ bool emu_lower_half(struct emu_lowering *lowering);
 bool emu_lower_hint(struct emu_lowering *lowering);
 bool emu_lower_integer(struct emu_lowering *lowering);
 bool emu_lower_matrix(struct emu_lowering *lowering);
+bool emu_lower_mbarrier(struct emu_lowering *lowering);
 bool emu_lower_memory(struct emu_lowering *lowering);
 bool emu_lower_move(struct emu_lowering *lowering);
 bool emu_lower_sync(struct emu_lowering *lowering);

@@ -135,7 +135,8 @@ static void lower_cvta(struct emu_lowering *lowering) {
         address.offset += source->offset;
         result = emu_generic_address(lowering, address);
     } else {
-        result = emu_generic_address(lowering, (struct emu_address){space, emu_read(lowering, source), 0});
+        result =
+            emu_add_constant(lowering, emu_read(lowering, source), (int64_t)emu_window_of(lowering, space));
     }
     emu_write(lowering, &lowering->operands[0], result);
 }
@@ -146,11 +147,20 @@ static emu_value is_in_window(struct emu_lowering *lowering, emu_value address, 
     return EMU_APPLY(lowering, EMU_lt_u64, offset, emu_constant(lowering, EMU_WIDE, size));
 }
 
+static emu_value is_in_own_block(struct emu_lowering *lowering, emu_value address) {
+    emu_value start =
+        emu_generic_address(lowering, (struct emu_address){PTX_SHARED, emu_word(lowering, 0), 0});
+    return EMU_APPLY(lowering, EMU_lt_u64, EMU_APPLY(lowering, EMU_sub_64, address, start),
+                     emu_constant(lowering, EMU_WIDE, 1U << EMU_RANK_SHIFT));
+}
+
 // Whatever is in no other window is global, and so are the kernel's parameters.
 static void lower_isspacep(struct emu_lowering *lowering) {
     enum ptx_space space = emu_take_space(lowering);
     emu_value address = emu_resize(lowering, emu_operand(lowering, 1), EMU_WIDE);
-    emu_value holds = is_in_window(lowering, address, space == PTX_GLOBAL ? PTX_CONST : space);
+    emu_value holds = EMU_TAKE_ANY(lowering, PTX_MOD_SHARED, PTX_MOD_SHARED_CTA)
+                          ? is_in_own_block(lowering, address)
+                          : is_in_window(lowering, address, space == PTX_GLOBAL ? PTX_CONST : space);
     if (space == PTX_GLOBAL) {
         holds = EMU_APPLY(lowering, EMU_or_predicate, holds, is_in_window(lowering, address, PTX_SHARED));
         holds = EMU_APPLY(lowering, EMU_or_predicate, holds, is_in_window(lowering, address, PTX_LOCAL));

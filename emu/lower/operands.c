@@ -50,8 +50,9 @@ static uint64_t float_literal(struct emu_lowering *lowering, const struct ptx_op
 static emu_value reserved_shared_address(struct emu_lowering *lowering, uint32_t offset) {
     lowering->compiler->program->reserved_shared = RESERVED_SHARED;
     struct emu_preset end = {.kind = EMU_PRESET_DYNAMIC_SHARED, .class = EMU_NARROW};
-    return emu_add_constant(lowering, emu_preset_value(lowering->compiler, end),
-                            (int64_t)offset - RESERVED_SHARED);
+    return emu_address_value(lowering,
+                             (struct emu_address){PTX_SHARED, emu_preset_value(lowering->compiler, end),
+                                                  (int64_t)offset - RESERVED_SHARED});
 }
 
 // The device runs at 1 GHz, so the clocks and the timers read the same.
@@ -81,6 +82,7 @@ emu_value emu_special(struct emu_lowering *lowering, enum ptx_special special, u
         emu_refuse_because(lowering, "Heddle does not have the special register '%%%s'",
                            ptx_special_name(special));
     enum emu_class class = special == PTX_SPECIAL_GRIDID ? EMU_WIDE : EMU_NARROW;
+    if (special == PTX_SPECIAL_IS_EXPLICIT_CLUSTER) class = EMU_PREDICATE;
     return emu_preset_value(lowering->compiler,
                             (struct emu_preset){EMU_PRESET_SPECIAL, class, number, special, 0});
 }
@@ -92,10 +94,8 @@ static emu_value read_unresized(struct emu_lowering *lowering, const struct ptx_
     case PTX_OPERAND_SPECIAL: return emu_special(lowering, operand->special.name, operand->special.number);
     case PTX_OPERAND_INTEGER: return emu_constant(lowering, class, operand->bits);
     case PTX_OPERAND_FLOAT: return emu_constant(lowering, class, float_literal(lowering, operand));
-    case PTX_OPERAND_VARIABLE: {
-        struct emu_address address = emu_variable_address(lowering, operand->variable);
-        return emu_add_constant(lowering, address.base, address.offset);
-    }
+    case PTX_OPERAND_VARIABLE:
+        return emu_address_value(lowering, emu_variable_address(lowering, operand->variable));
     case PTX_OPERAND_FUNCTION:
         if (class != EMU_WIDE) emu_refuse(lowering);
         return emu_constant(

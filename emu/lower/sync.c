@@ -114,11 +114,26 @@ static void reduce_at_barrier(struct emu_lowering *lowering) {
     emu_write(lowering, &lowering->operands[0], result);
 }
 
+static void lower_cluster_barrier(struct emu_lowering *lowering) {
+    lowering->compiler->program->has_cluster_barrier = true;
+    EMU_TAKE_ANY(lowering, PTX_MOD_RELEASE, PTX_MOD_RELAXED, PTX_MOD_ACQUIRE);
+    if (emu_take(lowering, PTX_MOD_WAIT)) {
+        EMU_APPLY(lowering, EMU_cluster_wait, 0);
+        emu_continue(lowering);
+        emu_observe_sync(lowering, EMU_SYNC_CLUSTER_LEAVE, 0);
+    } else if (emu_take(lowering, PTX_MOD_ARRIVE)) {
+        meet(lowering, EMU_warp_sync, emu_word(lowering, UINT32_MAX), 0, 0);
+        emu_observe_sync(lowering, EMU_SYNC_CLUSTER_ARRIVE, 0);
+        EMU_APPLY(lowering, EMU_cluster_arrive, 0);
+    }
+}
+
 // .aligned only promises what we do not rely on.
-static bool lower_barrier(struct emu_lowering *lowering) {
-    if (emu_take(lowering, PTX_MOD_CLUSTER)) return false;
+static void lower_barrier(struct emu_lowering *lowering) {
     EMU_TAKE_ANY(lowering, PTX_MOD_CTA, PTX_MOD_ALIGNED, PTX_MOD_SYNC);
-    if (emu_take(lowering, PTX_MOD_WARP)) {
+    if (emu_take(lowering, PTX_MOD_CLUSTER)) {
+        lower_cluster_barrier(lowering);
+    } else if (emu_take(lowering, PTX_MOD_WARP)) {
         meet(lowering, EMU_warp_sync, emu_operand(lowering, 0), 0, 0);
     } else if (emu_take(lowering, PTX_MOD_RED)) {
         reduce_at_barrier(lowering);
@@ -131,22 +146,26 @@ static bool lower_barrier(struct emu_lowering *lowering) {
         wait_at_barrier(lowering, emu_operand(lowering, 0),
                         has_count ? emu_operand(lowering, 1) : emu_word(lowering, 0), 0);
     }
-    return true;
 }
 
-// A block never leaves its worker, so a fence within one has nothing to order.
+// A cluster never leaves its worker, so a fence within one has nothing to order. Nor has a fence between
+// proxies, which all reach memory the same way.
 static void lower_fence(struct emu_lowering *lowering) {
     EMU_TAKE_ANY(lowering, PTX_MOD_SC, PTX_MOD_ACQ_REL, PTX_MOD_ACQUIRE, PTX_MOD_RELEASE);
-    emu_observe_sync(lowering, EMU_SYNC_FENCE, 0);
-    if (EMU_TAKE_ANY(lowering, PTX_MOD_CTA, PTX_MOD_CLUSTER, PTX_MOD_GPU, PTX_MOD_GL, PTX_MOD_SYS) !=
-        PTX_MOD_CTA)
-        EMU_APPLY(lowering, EMU_fence, 0);
+    EMU_TAKE_ANY(lowering, PTX_MOD_CTA, PTX_MOD_CLUSTER, PTX_MOD_SYNC_RESTRICT_SHARED_CTA,
+                 PTX_MOD_SYNC_RESTRICT_SHARED_CLUSTER, PTX_MOD_MBARRIER_INIT);
+    if (emu_take(lowering, PTX_MOD_PROXY))
+        EMU_TAKE_ANY(lowering, PTX_MOD_ALIAS, PTX_MOD_ASYNC, PTX_MOD_ASYNC_GENERIC, PTX_MOD_TENSORMAP_GENERIC,
+                     PTX_MOD_GLOBAL, PTX_MOD_SHARED_CTA, PTX_MOD_SHARED_CLUSTER);
+    else
+        emu_observe_sync(lowering, EMU_SYNC_FENCE, 0);
+    if (EMU_TAKE_ANY(lowering, PTX_MOD_GPU, PTX_MOD_GL, PTX_MOD_SYS)) EMU_APPLY(lowering, EMU_fence, 0);
 }
 
 bool emu_lower_sync(struct emu_lowering *lowering) {
     switch (lowering->instruction->opcode) {
     case PTX_OP_BAR:
-    case PTX_OP_BARRIER: return lower_barrier(lowering);
+    case PTX_OP_BARRIER: lower_barrier(lowering); return true;
     case PTX_OP_MEMBAR:
     case PTX_OP_FENCE: lower_fence(lowering); return true;
     case PTX_OP_SHFL: lower_shfl(lowering); return true;

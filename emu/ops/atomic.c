@@ -79,7 +79,8 @@ EMU_INLINE const uint8_t *update_in_range(struct emu_gang *gang, const struct em
     if (emu_has_wide_address(op->argument.access)) {
         struct emu_target target = emu_target(gang, op, update.element, 8);
         return update_within(target, update, addresses, next, end,
-                             target.host == gang->ranges[EMU_SHARED_RANGE].host);
+                             gang->ranges[op->argument.access.range].address - EMU_SHARED_WINDOW <
+                                 EMU_WINDOW_SIZE);
     }
     struct emu_target target = emu_target(gang, op, update.element, 4);
     if (update.old || !(update.b.ignore_warp & update.c.ignore_warp))

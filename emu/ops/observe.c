@@ -30,19 +30,27 @@ EMU_HANDLER(observe_instruction) {
     return op + 1;
 }
 
-// Reports those of `lanes` that are in the same space as the first, and returns them.
-static uint32_t report_access(struct emu_gang *gang, const struct emu_op *op, uint32_t warp, uint32_t lanes) {
+// Reports those of `lanes` that are in the same memory as the first, and returns them.
+static uint32_t report_access(struct emu_gang *gang, const struct emu_op *op, uint32_t warp, uint32_t lanes,
+                              uint32_t size) {
+    const struct emu_block *first_owner = NULL;
     struct emu_access access = op->argument.access;
     struct emu_access_event event = {
         .site = site_of(gang, op, warp, 0),
         .id = (*gang->block->launch->config.next_access_id)++,
         .kind = access.kind,
-        .size = (uint32_t)access.element * access.count,
+        .size = size,
     };
     EMU_EACH_BIT (lane, lanes) {
         uint64_t address = emu_lane_address(gang, op, warp * EMU_WARP_SIZE + lane);
         enum ptx_space space = access.space == PTX_GENERIC ? emu_space_of(&address) : access.space;
-        if (event.site.lanes && space != event.space) continue;
+        const struct emu_block *owner = space == PTX_SHARED && access.space == PTX_GENERIC
+                                            ? emu_shared_owner(gang->block, &address)
+                                            : NULL;
+        if (event.site.lanes && (space != event.space || owner != first_owner)) continue;
+        first_owner = owner;
+        event.is_remote = owner && owner != gang->block;
+        if (owner) event.owner = owner->index;
         event.space = space;
         event.site.lanes |= 1U << lane;
         event.addresses[lane] = address;
@@ -52,10 +60,24 @@ static uint32_t report_access(struct emu_gang *gang, const struct emu_op *op, ui
 }
 
 EMU_HANDLER(observe_access) {
+    uint32_t size = (uint32_t)op->argument.access.element * op->argument.access.count;
     uint32_t lanes = op->source_count > 1 ? (uint32_t)emu_source(gang, op, 1)->terms[0] : EMU_ALL_LANES;
     EMU_EACH_BIT (warp, gang->warps)
         for (uint32_t left = gang->active[warp] & lanes; left;)
-            left &= ~report_access(gang, op, warp, left);
+            left &= ~report_access(gang, op, warp, left, size);
+    return op + 1;
+}
+
+EMU_HANDLER(observe_span) {
+    struct emu_register *sizes = emu_source(gang, op, 1);
+    emu_spread(gang, sizes, gang->warps);
+    EMU_EACH_BIT (warp, gang->warps) {
+        const uint32_t *row = emu_row(emu_rows(sizes), warp, 4);
+        for (uint32_t left = gang->active[warp] & ~emu_lanes_equal(row, 0, 4); left;) {
+            uint32_t size = row[emu_lowest(left)];
+            left &= ~report_access(gang, op, warp, left & emu_lanes_equal(row, size, 4), size);
+        }
+    }
     return op + 1;
 }
 

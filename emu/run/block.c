@@ -195,14 +195,24 @@ static void run_ready_gangs(struct emu_block *block) {
     block->worker->clock = clock;
 }
 
-bool emu_block_run(struct emu_block *block) {
+void emu_block_take_turn(struct emu_block *block) {
     if (block->spinning || block->worked)
         for (uint32_t index = 0; index < block->gang_count; index++) {
             emu_release(block->gangs[index], block->gangs[index]->yielded);
             block->gangs[index]->yielded = (emu_mask){0};
         }
-    block->spinning = block->worked = false;
+    block->spinning = block->worked = block->signalled = false;
     run_ready_gangs(block);
-    if (block->live_warps && !block->failed && !block->spinning && !block->worked) emu_fault_deadlock(block);
+}
+
+// Lanes that poll an mbarrier are most likely waiting for their own block, so they look again at once.
+bool emu_block_run(struct emu_block *block) {
+    uint64_t start = block->worker->clock;
+    do
+        emu_block_take_turn(block);
+    while (block->signalled && block->spinning && !block->failed &&
+           block->worker->clock - start < block->launch->slice);
+    if (block->live_warps && !block->failed && !block->spinning && !block->worked)
+        emu_fault_deadlock(&block, 1);
     return block->live_warps && !block->failed;
 }

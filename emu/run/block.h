@@ -13,3 +13,5 @@ void emu_block_start(struct emu_block *block, uint64_t number);
 
 // Runs until every thread has exited, yielded or is waiting for one that has. True when there is more to run.
 bool emu_block_run(struct emu_block *block);
+// One such run for a block of a cluster, which may be left waiting for the others.
+void emu_block_take_turn(struct emu_block *block);

@@ -125,20 +125,35 @@ static void describe_place(FILE *out, struct place place) {
         fprintf(out, " (for lanes 0x%08x)", place.gang->meetings[warp].members[lane]);
 }
 
-void emu_fault_deadlock(struct emu_block *block) {
-    struct emu_launch *launch = block->launch;
-    struct place place = next_place(block, 0);
+// Returns how many more places may be shown.
+static int describe_block(FILE *out, const struct emu_block *block, int room) {
+    for (struct place place = next_place(block, 0); place.gang && room >= 0;
+         place = next_place(block, place.pc + 1)) {
+        if (room-- > 0)
+            describe_place(out, place);
+        else
+            fputs("\n  more threads wait elsewhere", out);
+    }
+    return room;
+}
+
+void emu_fault_deadlock(struct emu_block *const *blocks, uint32_t count) {
+    struct emu_launch *launch = blocks[0]->launch;
+    struct place place = {0};
+    for (uint32_t index = 0; index < count && !place.gang; index++)
+        place = next_place(blocks[index], 0);
     if (!place.gang || !claim_at(place.gang, place.pc - 1, place.lane, EMU_FAULT_DEADLOCK)) return;
     FILE *out = fmemopen(launch->message, sizeof launch->message - 1, "w");
     if (!out) {
         launch->fault.message = "deadlock";
         return;
     }
-    fputs("deadlock: every thread of the block is waiting for another", out);
-    for (unsigned shown = 0; place.gang && shown < MOST_PLACES_SHOWN; shown++) {
-        describe_place(out, place);
-        place = next_place(block, place.pc + 1);
+    fprintf(out, "deadlock: every thread of the %s is waiting for another", count > 1 ? "cluster" : "block");
+    int room = count > 1 ? 2 * MOST_PLACES_SHOWN : MOST_PLACES_SHOWN;
+    for (uint32_t index = 0; index < count && room >= 0; index++) {
+        struct emu_dim3 at = blocks[index]->index;
+        if (count > 1 && blocks[index]->live_warps) fprintf(out, "\n in block (%u,%u,%u):", at.x, at.y, at.z);
+        room = describe_block(out, blocks[index], room);
     }
-    if (place.gang) fputs("\n  more threads wait elsewhere", out);
     fclose(out);
 }

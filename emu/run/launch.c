@@ -1,6 +1,7 @@
 // Spreads a grid over workers. Each starts blocks in order and runs them to the end; one that yields instead
 // joins the worker's queue, and makes room for further blocks, up to as many as a GPU would hold.
 #include "emu/run/block.h"
+#include "emu/run/cluster.h"
 #include "emu/run/fault.h"
 
 #include <fenv.h>
@@ -15,6 +16,17 @@ enum {
     PATIENT_ROUNDS = 16,
 };
 
+// A kernel that is launched without clusters is in clusters of one block, if it has any use for them.
+static void plan_clusters(struct emu_launch *launch) {
+    struct emu_launch_config *config = &launch->config;
+    launch->cluster_shape = config->cluster.x ? config->cluster : (struct emu_dim3){1, 1, 1};
+    uint32_t size = (uint32_t)emu_volume(launch->cluster_shape);
+    launch->runs_clusters = size > 1 || launch->program->has_cluster_barrier;
+    if (size <= 1) return;
+    launch->block_count /= size;
+    config->resident_blocks /= size;
+}
+
 struct emu_launch *emu_launch_create(const struct emu_launch_config *config) {
     // One allocation: the launch, then its workers, then the parameters.
     size_t parameter_size = config->program->resources.parameter_size;
@@ -26,6 +38,8 @@ struct emu_launch *emu_launch_create(const struct emu_launch_config *config) {
     launch->config = *config;
     launch->program = config->program;
     launch->block_count = emu_volume(config->grid);
+    plan_clusters(launch);
+    launch->workspace[0] = sizeof launch->workspace;
     launch->slice = config->yield_always ? 0 : SLICE_TICKS;
     launch->workers = (struct emu_worker *)(launch + 1);
     launch->parameters = (uint8_t *)(launch->workers + config->workers);
@@ -35,10 +49,17 @@ struct emu_launch *emu_launch_create(const struct emu_launch_config *config) {
     return launch;
 }
 
+static void destroy_block(struct emu_block *block) {
+    if (block->cluster)
+        emu_cluster_destroy(block);
+    else
+        emu_block_destroy(block);
+}
+
 static void destroy_blocks(struct emu_block *block) {
     while (block) {
         struct emu_block *next = block->next;
-        emu_block_destroy(block);
+        destroy_block(block);
         block = next;
     }
 }
@@ -62,7 +83,7 @@ static bool claim_chosen(struct emu_launch *launch, struct emu_worker *worker) {
     const struct emu_launch_config *config = &launch->config;
     uint64_t next = atomic_load(&launch->next_block), chosen;
     do {
-        chosen = emu_block_filter_next(config->filter, config->grid, (struct emu_dim3){1, 1, 1}, next);
+        chosen = emu_block_filter_next(config->filter, config->grid, launch->cluster_shape, next);
         if (chosen == UINT64_MAX) return false;
     } while (!atomic_compare_exchange_weak(&launch->next_block, &next, chosen + 1));
     worker->next_block = chosen;
@@ -95,12 +116,12 @@ static struct emu_block *start_block(struct emu_launch *launch, struct emu_worke
     if (block)
         worker->spare = block->next;
     else
-        block = emu_block_create(launch, worker);
+        block = (launch->runs_clusters ? emu_cluster_create : emu_block_create)(launch, worker);
     if (block && worker->recent) {
-        emu_block_start(block, worker->next_block++);
+        (block->cluster ? emu_cluster_start : emu_block_start)(block, worker->next_block++);
         return block;
     }
-    if (block) emu_block_destroy(block);
+    if (block) destroy_block(block);
     emu_fault_out_of_memory(launch);
     return NULL;
 }
@@ -118,6 +139,15 @@ static struct emu_block *dequeue(struct emu_worker *worker) {
     return block;
 }
 
+// The blocks of a cooperative launch last to its end, and never change workers. So each worker starts its
+// share at once, and is slow to take another's.
+static uint64_t patience(const struct emu_launch *launch, const struct emu_worker *worker) {
+    uint64_t slices = (uint64_t)worker->queued * PATIENT_ROUNDS;
+    if (!launch->config.cooperative) return slices;
+    return (uint64_t)worker->queued * launch->config.workers < launch->block_count ? 0
+                                                                                   : slices * PATIENT_ROUNDS;
+}
+
 // Gives one block a slice. NULL when the worker has no block left.
 static struct emu_block *run_one_block(struct emu_launch *launch, struct emu_worker *worker) {
     struct emu_block *block = !worker->queued || !worker->patience ? start_block(launch, worker) : NULL;
@@ -126,7 +156,7 @@ static struct emu_block *run_one_block(struct emu_launch *launch, struct emu_wor
     if (!fresh) block = dequeue(worker);
 
     uint64_t start = worker->clock;
-    bool unfinished = emu_block_run(block);
+    bool unfinished = block->cluster ? emu_cluster_run(block) : emu_block_run(block);
     // Only jumps back advance the clock, so straight-line code is charged here.
     if (fresh) worker->clock += (uint64_t)launch->program->prologue * block->gang_count;
     if (fresh) worker->last_cost = unfinished ? 0 : worker->clock - start;
@@ -140,7 +170,7 @@ static struct emu_block *run_one_block(struct emu_launch *launch, struct emu_wor
 
     uint64_t spent = block->spinning ? PATIENT_ROUNDS : 1;
     worker->patience -= spent < worker->patience ? spent : worker->patience;
-    if (fresh) worker->patience = (uint64_t)worker->queued * PATIENT_ROUNDS;
+    if (fresh) worker->patience = patience(launch, worker);
     return block;
 }
 
@@ -151,7 +181,7 @@ static enum emu_progress run_slice(struct emu_launch *launch, struct emu_worker 
         if (worker->clock >= end) return EMU_RUNNING;
         const struct emu_block *block = run_one_block(launch, worker);
         if (!block) break;
-        spinners = block->spinning && !block->worked ? spinners + 1 : 0;
+        spinners = block->spinning && !block->worked && !block->signalled ? spinners + 1 : 0;
         // Twice round, since the first may only have handed a lock on.
         if (spinners > 2 * worker->queued) return EMU_SPINNING;
     }

@@ -20,7 +20,14 @@ static enum scope scope_of(enum ptx_special special) {
     case PTX_SPECIAL_LANEMASK_GE:
     case PTX_SPECIAL_LANEMASK_GT: return PER_THREAD;
     case PTX_SPECIAL_CTAID:
+    case PTX_SPECIAL_CLUSTERID:
+    case PTX_SPECIAL_CLUSTER_CTAID:
+    case PTX_SPECIAL_CLUSTER_CTARANK:
     case PTX_SPECIAL_SMID: return PER_BLOCK;
+    case PTX_SPECIAL_IS_EXPLICIT_CLUSTER:
+    case PTX_SPECIAL_NCLUSTERID:
+    case PTX_SPECIAL_CLUSTER_NCTAID:
+    case PTX_SPECIAL_CLUSTER_NCTARANK:
     case PTX_SPECIAL_NTID:
     case PTX_SPECIAL_NCTAID:
     case PTX_SPECIAL_NWARPID:
@@ -53,9 +60,23 @@ static uint32_t total_shared(const struct emu_launch *launch) {
     return (size + UNIT - 1) / UNIT * UNIT;
 }
 
+// cooperative_groups finds the grid's workspace in %envreg1 and %envreg2, the upper half first.
+static uint32_t environment(uint32_t number) {
+    return (uint32_t)(number == 1 ? EMU_GRID_WORKSPACE >> 32 : number == 2 ? EMU_GRID_WORKSPACE : 0);
+}
+
 static uint64_t uniform_special(const struct emu_block *block, enum ptx_special special, uint32_t axis) {
     const struct emu_launch_config *config = &block->launch->config;
+    struct emu_dim3 cluster = block->launch->cluster_shape;
     switch (special) {
+    case PTX_SPECIAL_IS_EXPLICIT_CLUSTER: return config->cluster.x != 0;
+    case PTX_SPECIAL_CLUSTERID: return component(emu_divide(block->index, cluster), axis);
+    case PTX_SPECIAL_NCLUSTERID: return component(emu_divide(config->grid, cluster), axis);
+    case PTX_SPECIAL_CLUSTER_CTAID: return component(emu_position(block->rank, cluster), axis);
+    case PTX_SPECIAL_CLUSTER_NCTAID: return component(cluster, axis);
+    case PTX_SPECIAL_CLUSTER_CTARANK: return block->rank;
+    case PTX_SPECIAL_CLUSTER_NCTARANK: return emu_volume(cluster);
+    case PTX_SPECIAL_ENVREG: return config->cooperative ? environment(axis) : 0;
     case PTX_SPECIAL_CTAID: return component(block->index, axis);
     case PTX_SPECIAL_SMID: return block->number % config->sm_count;
     case PTX_SPECIAL_NTID: return component(config->block, axis);
@@ -65,7 +86,7 @@ static uint64_t uniform_special(const struct emu_block *block, enum ptx_special 
     case PTX_SPECIAL_GRIDID: return config->id;
     case PTX_SPECIAL_DYNAMIC_SMEM_SIZE: return config->dynamic_shared;
     case PTX_SPECIAL_TOTAL_SMEM_SIZE: return total_shared(block->launch);
-    default: return 0; // %envreg, which only a cooperative launch sets
+    default: return 0;
     }
 }
 

@@ -1,6 +1,9 @@
 #include "emu/run/spaces.h"
 
+#include "emu/run/cluster.h"
 #include "emu/run/fault.h"
+
+#include <inttypes.h>
 
 enum { RECENT_RANGE_SHIFT = 12 };
 
@@ -14,6 +17,20 @@ enum ptx_space emu_space_of(uint64_t *address) {
     return space;
 }
 
+struct emu_block *emu_shared_owner(struct emu_block *block, uint64_t *address) {
+    if (!block->launch->program->has_ranked_addresses || !block->cluster) return block;
+    uint64_t rank = *address >> EMU_RANK_SHIFT;
+    if (rank >= block->cluster->size) return NULL;
+    *address -= rank << EMU_RANK_SHIFT;
+    return block->cluster->blocks[rank];
+}
+
+static bool find_workspace(struct emu_launch *launch, uint64_t address, struct emu_range *range) {
+    *range =
+        (struct emu_range){EMU_GRID_WORKSPACE, sizeof launch->workspace, (uint8_t *)launch->workspace, false};
+    return launch->config.cooperative && emu_range_holds(range, address, 1);
+}
+
 // The map has a lock that all workers share, so each worker remembers what it has found there.
 static bool find_allocation(struct emu_block *block, uint64_t address, struct emu_range *range) {
     uint64_t hash = (address >> RECENT_RANGE_SHIFT) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
@@ -22,7 +39,9 @@ static bool find_allocation(struct emu_block *block, uint64_t address, struct em
         *range = *recent;
         return true;
     }
-    if (!emu_address_map_find(block->launch->config.memory, address, range)) return false;
+    if (!emu_address_map_find(block->launch->config.memory, address, range) &&
+        !find_workspace(block->launch, address, range))
+        return false;
     *recent = *range;
     return true;
 }
@@ -33,10 +52,12 @@ static bool find_range(struct emu_gang *gang, enum ptx_space space, uint64_t add
     switch (emu_space_of(&offset)) {
     case PTX_GLOBAL: return find_allocation(gang->block, address, range);
     case PTX_PARAM: *range = gang->ranges[EMU_PARAM_RANGE]; break; // this window lies within the global one
-    case PTX_SHARED:
-        if (space != PTX_GENERIC) return false;
-        *range = gang->ranges[EMU_SHARED_RANGE];
+    case PTX_SHARED: {
+        const struct emu_block *owner = emu_shared_owner(gang->block, &offset);
+        if (space != PTX_GENERIC || !owner) return false;
+        *range = owner->ranges[EMU_SHARED_RANGE];
         break;
+    }
     default: return false;
     }
     range->address = address - offset;
@@ -93,6 +114,31 @@ bool emu_locate(struct emu_gang *gang, const struct emu_op *op, uint32_t lane, s
     }
     const char *problem = is_read_only(gang, access, address) ? "forbidden" : "out-of-bounds";
     return refuse(gang, op, lane, EMU_FAULT_ILLEGAL_ADDRESS, problem, access, address);
+}
+
+uint8_t *emu_locate_span(struct emu_gang *gang, const struct emu_op *op, uint32_t lane,
+                         struct emu_span span) {
+    struct emu_access unit = {.space = span.space == PTX_SHARED ? PTX_GENERIC : PTX_GLOBAL,
+                              .kind = (uint8_t)span.kind,
+                              .element = (uint8_t)span.alignment,
+                              .count = 1};
+    uint64_t address = span.address, offset = address;
+    struct emu_range range;
+    if (span.space == PTX_SHARED && emu_space_of(&offset) != PTX_SHARED)
+        emu_fault(gang, op, lane, EMU_FAULT_INVALID_SPACE, "address 0x%" PRIx64 " is not in shared memory",
+                  address);
+    else if (address & (span.alignment - 1))
+        refuse(gang, op, lane, EMU_FAULT_MISALIGNED_ADDRESS, "misaligned", unit, address);
+    else if (!find_range(gang, unit.space, address, &range) || !emu_range_holds(&range, address, 1))
+        refuse(gang, op, lane, EMU_FAULT_ILLEGAL_ADDRESS, "out-of-bounds", unit, address);
+    else if (range.read_only && span.kind != EMU_ACCESS_READ)
+        refuse(gang, op, lane, EMU_FAULT_ILLEGAL_ADDRESS, "forbidden", unit, address);
+    else if (!emu_range_holds(&range, address, span.size))
+        refuse(gang, op, lane, EMU_FAULT_ILLEGAL_ADDRESS, "out-of-bounds", unit,
+               (range.address + range.size) & -(uint64_t)span.alignment);
+    else
+        return range.host + (address - range.address);
+    return NULL;
 }
 
 static uint8_t *local_byte(const struct emu_gang *gang, uint32_t lane, uint32_t offset) {

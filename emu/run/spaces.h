@@ -11,6 +11,9 @@ enum { EMU_WIDEST_ACCESS = 32 };
 // The space that a generic address lies in. Makes `address` relative to that space.
 enum ptx_space emu_space_of(uint64_t *address);
 
+// The block that holds an address in the shared window, or NULL. Makes `address` relative to its memory.
+struct emu_block *emu_shared_owner(struct emu_block *block, uint64_t *address);
+
 // Makes the operation's own range the one around `address`, if it has one and may use it. Never faults.
 bool emu_refresh_range(struct emu_gang *gang, struct emu_access access, uint64_t address);
 
@@ -30,6 +33,17 @@ bool emu_read_memory(struct emu_gang *gang, const struct emu_op *op, uint32_t la
                      uint64_t address, void *bytes);
 bool emu_write_memory(struct emu_gang *gang, const struct emu_op *op, uint32_t lane, struct emu_access access,
                       uint64_t address, const void *bytes);
+
+// Bytes in a row, at a generic address that must lie in `space`, which is global or shared.
+struct emu_span {
+    enum ptx_space space;
+    enum emu_access_kind kind;
+    uint64_t address;
+    uint32_t size, alignment; // the size is not 0
+};
+
+// Faults, and returns NULL, on a bad span.
+uint8_t *emu_locate_span(struct emu_gang *gang, const struct emu_op *op, uint32_t lane, struct emu_span span);
 
 // The address that one lane of a memory operation uses.
 EMU_INLINE uint64_t emu_lane_address(struct emu_gang *gang, const struct emu_op *op, uint32_t lane) {

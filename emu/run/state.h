@@ -112,7 +112,10 @@ struct emu_block {
     uint32_t used_barriers;         // likewise
     bool spinning;                  // in this slice, lanes yielded because they were polling
     bool worked;                    // or because their time was up
+    bool signalled;                 // and its lanes completed the phase of an mbarrier
     bool failed;
+    uint32_t rank;               // in its cluster
+    struct emu_cluster *cluster; // NULL when it runs alone
 
     uint32_t gang_count;
     struct emu_gang *gangs[EMU_BLOCK_WARPS];
@@ -136,6 +139,8 @@ struct emu_worker {
 struct emu_launch {
     struct emu_launch_config config;
     const struct emu_program *program;
+    struct emu_dim3 cluster_shape; // (1, 1, 1) when none was asked for
+    bool runs_clusters;            // then workers count, claim and queue clusters in place of blocks
     uint64_t block_count;
     uint64_t slice; // in clock ticks
     uint8_t *parameters;
@@ -147,6 +152,8 @@ struct emu_launch {
 
     _Alignas(EMU_CACHE_LINE) atomic_uint_fast64_t next_block;
     atomic_uint resident; // blocks in the workers' queues
+    // As cooperative_groups expects it: its own size in bytes, then the counter of the grid's barrier.
+    _Alignas(16) uint32_t workspace[4];
 };
 
 EMU_INLINE struct emu_register *emu_register(struct emu_gang *gang, uint32_t offset) {

@@ -62,7 +62,7 @@ struct abi_function_attributes {
     size_t static_shared, constant_size, local_size;
     int max_threads_per_block, registers, ptx_version, binary_version, cache_mode_ca;
     int max_dynamic_shared, shared_carveout;
-    int cluster[6];
+    int cluster_required, cluster_width, cluster_height, cluster_depth, cluster_policy, cluster_non_portable;
     int reserved[16];
 };
 

@@ -56,6 +56,8 @@ static int64_t attribute_value(const struct gpgpu_device *device, enum abi_devic
     case ABI_DEVICE_COMPUTE_PREEMPTION_SUPPORTED: return device->compute_preemption;
     case ABI_DEVICE_GLOBAL_L1_CACHE_SUPPORTED:
     case ABI_DEVICE_LOCAL_L1_CACHE_SUPPORTED: return device->l1_cache;
+    case ABI_DEVICE_COOPERATIVE_LAUNCH: return device->cooperative_launch;
+    case ABI_DEVICE_CLUSTER_LAUNCH: return device->max_cluster_blocks > 1;
     case ABI_DEVICE_MEM_SYNC_DOMAIN_COUNT: return 1;
     case ABI_DEVICE_NUMA_ID:
     case ABI_DEVICE_HOST_NUMA_ID: return -1;

@@ -3,9 +3,11 @@
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/registry.h"
 #include "libcuda_shim/common/stream.h"
+#include "runtime/cluster.h"
 #include "runtime/launch.h"
 
-static enum abi_error check_attribute(const struct abi_launch_attribute *attribute) {
+static enum abi_error read_attribute(const struct abi_launch_attribute *attribute,
+                                     struct gpgpu_launch *launch) {
     struct abi_dim3 shape = attribute->value.shape;
     bool clustered = shape.x > 1 || shape.y > 1 || shape.z > 1;
     const char *refused = NULL;
@@ -20,8 +22,8 @@ static enum abi_error check_attribute(const struct abi_launch_attribute *attribu
     case ABI_LAUNCH_SYNC_DOMAIN:
     case ABI_LAUNCH_CARVEOUT:
     case ABI_LAUNCH_NVLINK_SCHEDULING: break;
-    case ABI_LAUNCH_COOPERATIVE: refused = attribute->value.enabled ? "Cooperative" : NULL; break;
-    case ABI_LAUNCH_CLUSTER_SHAPE: refused = clustered ? "ClusterDimension" : NULL; break;
+    case ABI_LAUNCH_COOPERATIVE: launch->cooperative |= attribute->value.enabled != 0; break;
+    case ABI_LAUNCH_CLUSTER_SHAPE: launch->cluster = (struct emu_dim3){shape.x, shape.y, shape.z}; break;
     case ABI_LAUNCH_PREFERRED_CLUSTER_SHAPE: refused = clustered ? "PreferredClusterDimension" : NULL; break;
     case ABI_LAUNCH_PROGRAMMATIC_EVENT: refused = "ProgrammaticEvent"; break;
     case ABI_LAUNCH_COMPLETION_EVENT: refused = "LaunchCompletionEvent"; break;
@@ -48,18 +50,39 @@ static enum abi_error read_extra(void *const *extra, struct gpgpu_launch *launch
     return ABI_SUCCESS;
 }
 
-enum abi_error shim_launch(const struct shim_call *call, const struct shim_launch *launch) {
-    struct gpgpu_launch request = {.stream = shim_stream(call, launch->stream),
-                                   .grid = {launch->grid.x, launch->grid.y, launch->grid.z},
-                                   .block = {launch->block.x, launch->block.y, launch->block.z},
-                                   .dynamic_shared = launch->dynamic_shared,
-                                   .arguments = launch->arguments};
+static enum abi_error translate(const struct shim_call *call, const struct shim_launch *launch,
+                                struct gpgpu_launch *request) {
+    *request = (struct gpgpu_launch){.stream = shim_stream(call, launch->stream),
+                                     .grid = {launch->grid.x, launch->grid.y, launch->grid.z},
+                                     .block = {launch->block.x, launch->block.y, launch->block.z},
+                                     .dynamic_shared = launch->dynamic_shared,
+                                     .cooperative = launch->cooperative,
+                                     .arguments = launch->arguments};
     if (launch->attribute_count > 0 && !launch->attributes) return ABI_ERROR_INVALID_VALUE;
-    enum abi_error error = shim_registry_kernel(call, launch->function, &request.kernel);
+    enum abi_error error = shim_registry_kernel(call, launch->function, &request->kernel);
     for (unsigned i = 0; i < launch->attribute_count && !error; i++)
-        error = check_attribute(&launch->attributes[i]);
-    if (!error && launch->extra) error = read_extra(launch->extra, &request);
+        error = read_attribute(&launch->attributes[i], request);
+    return !error && launch->extra ? read_extra(launch->extra, request) : error;
+}
+
+enum abi_error shim_launch(const struct shim_call *call, const struct shim_launch *launch) {
+    struct gpgpu_launch request;
+    enum abi_error error = translate(call, launch, &request);
     return error ? error : shim_error(gpgpu_launch(call->gpu, &request));
+}
+
+enum abi_error shim_cluster_occupancy(const struct shim_call *call, int *clusters,
+                                      const struct shim_launch *launch) {
+    struct gpgpu_launch request;
+    enum abi_error error = clusters ? translate(call, launch, &request) : ABI_ERROR_INVALID_VALUE;
+    return error ? error : shim_error(gpgpu_cluster_occupancy(call->gpu, &request, clusters));
+}
+
+enum abi_error shim_largest_cluster(const struct shim_call *call, int *blocks,
+                                    const struct shim_launch *launch) {
+    struct gpgpu_launch request;
+    enum abi_error error = blocks ? translate(call, launch, &request) : ABI_ERROR_INVALID_VALUE;
+    return error ? error : shim_error(gpgpu_largest_cluster(call->gpu, &request, blocks));
 }
 
 enum abi_error shim_function_describe(const struct shim_call *call, uint64_t function,
@@ -94,10 +117,12 @@ enum abi_error shim_function_set_attribute(const struct shim_call *call, uint64_
         return shim_error(gpgpu_kernel_set_max_dynamic_shared(call->gpu, kernel, value));
     if (attribute == ABI_FUNCTION_CARVEOUT)
         return shim_error(gpgpu_kernel_set_shared_carveout(call->gpu, kernel, value));
-    // The attributes before these can only be read. The rest are about clusters, and 0 asks for none.
+    // The attributes before these can only be read. The rest are about clusters, in the order of the
+    // settings.
     if (attribute <= ABI_FUNCTION_CLUSTER_REQUIRED || attribute > ABI_FUNCTION_CLUSTER_POLICY)
         return ABI_ERROR_INVALID_VALUE;
-    return value == 0 ? ABI_SUCCESS : shim_refuse("%s of a cluster attribute", call->name);
+    return shim_error(
+        gpgpu_kernel_set_cluster(call->gpu, kernel, attribute - ABI_FUNCTION_CLUSTER_WIDTH, value));
 }
 
 enum abi_error shim_function_prefer(const struct shim_call *call, uint64_t function, unsigned config,

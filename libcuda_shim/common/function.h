@@ -12,6 +12,7 @@ struct shim_launch {
     void *const *extra; // the driver API's other way to pass arguments
     const struct abi_launch_attribute *attributes;
     unsigned attribute_count;
+    bool cooperative; // whatever the attributes say
 };
 
 enum abi_error shim_launch(const struct shim_call *call, const struct shim_launch *launch);
@@ -32,3 +33,8 @@ enum abi_error shim_occupancy(const struct shim_call *call, int *blocks, uint64_
                               size_t dynamic_shared, unsigned flags);
 enum abi_error shim_available_shared(const struct shim_call *call, size_t *dynamic_shared, uint64_t function,
                                      int blocks, int block_size);
+
+typedef enum abi_error shim_cluster_query(const struct shim_call *call, int *answer,
+                                          const struct shim_launch *launch);
+// How many clusters fit on the device, and the most blocks that one could have.
+shim_cluster_query shim_cluster_occupancy, shim_largest_cluster;

@@ -9,18 +9,37 @@ static enum abi_error launch(const struct shim_call *call, uint64_t function, st
     return shim_launch(call, &request);
 }
 
+static enum abi_error launch_cooperative(const struct shim_call *call, uint64_t function,
+                                         struct abi_dim3 grid, struct abi_dim3 block, void **arguments,
+                                         size_t dynamic_shared, uint64_t stream) {
+    struct shim_launch request = {
+        function, stream, grid, block, dynamic_shared, .arguments = arguments, .cooperative = true};
+    return shim_launch(call, &request);
+}
+
+static struct shim_launch configured(const struct abi_cudart_launch *config, uint64_t function) {
+    return (struct shim_launch){.function = function,
+                                .stream = config->stream,
+                                .grid = config->grid,
+                                .block = config->block,
+                                .dynamic_shared = config->dynamic_shared,
+                                .attributes = config->attributes,
+                                .attribute_count = config->attribute_count};
+}
+
 static enum abi_error launch_configured(const struct shim_call *call, const struct abi_cudart_launch *config,
                                         uint64_t function, void **arguments) {
     if (!config) return ABI_ERROR_INVALID_VALUE;
-    struct shim_launch request = {.function = function,
-                                  .stream = config->stream,
-                                  .grid = config->grid,
-                                  .block = config->block,
-                                  .dynamic_shared = config->dynamic_shared,
-                                  .arguments = arguments,
-                                  .attributes = config->attributes,
-                                  .attribute_count = config->attribute_count};
+    struct shim_launch request = configured(config, function);
+    request.arguments = arguments;
     return shim_launch(call, &request);
+}
+
+static enum abi_error ask(const struct shim_call *call, shim_cluster_query *query, int *answer,
+                          uint64_t function, const struct abi_cudart_launch *config) {
+    if (!config) return ABI_ERROR_INVALID_VALUE;
+    struct shim_launch request = configured(config, function);
+    return query(call, answer, &request);
 }
 
 // A cudaKernel_t is the kernel's host address, so it stays valid across resets and needs no module yet.
@@ -45,6 +64,12 @@ static enum abi_error get_attributes(const struct shim_call *call, struct abi_fu
         .binary_version = (int)kernel.binary_target,
         .max_dynamic_shared = (int)kernel.max_dynamic_shared,
         .shared_carveout = kernel.shared_carveout,
+        .cluster_required = kernel.needs_cluster,
+        .cluster_width = (int)kernel.cluster.shape.x,
+        .cluster_height = (int)kernel.cluster.shape.y,
+        .cluster_depth = (int)kernel.cluster.shape.z,
+        .cluster_policy = kernel.cluster.policy,
+        .cluster_non_portable = kernel.cluster.non_portable,
     };
     return ABI_SUCCESS;
 }
@@ -57,6 +82,10 @@ SHIM_STREAM_CALL(CUDART, __cudaLaunchKernel, PTSZ,
                  (uint64_t kernel, struct abi_dim3 grid, struct abi_dim3 block, void **arguments,
                   size_t dynamic_shared, uint64_t stream),
                  launch(call, kernel, grid, block, arguments, dynamic_shared, stream));
+SHIM_STREAM_CALL(CUDART, cudaLaunchCooperativeKernel, PTSZ,
+                 (uint64_t function, struct abi_dim3 grid, struct abi_dim3 block, void **arguments,
+                  size_t dynamic_shared, uint64_t stream),
+                 launch_cooperative(call, function, grid, block, arguments, dynamic_shared, stream));
 SHIM_STREAM_CALL(CUDART, cudaLaunchKernelExC, PTSZ,
                  (const struct abi_cudart_launch *config, uint64_t function, void **arguments),
                  launch_configured(call, config, function, arguments));
@@ -92,3 +121,9 @@ SHIM_CALL(CUDART, cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, CONTEX
 SHIM_CALL(CUDART, cudaOccupancyAvailableDynamicSMemPerBlock, CONTEXT,
           (size_t * dynamic_shared, uint64_t function, int blocks, int block_size),
           shim_available_shared(call, dynamic_shared, function, blocks, block_size));
+SHIM_CALL(CUDART, cudaOccupancyMaxActiveClusters, CONTEXT,
+          (int *clusters, uint64_t function, const struct abi_cudart_launch *config),
+          ask(call, shim_cluster_occupancy, clusters, function, config));
+SHIM_CALL(CUDART, cudaOccupancyMaxPotentialClusterSize, CONTEXT,
+          (int *blocks, uint64_t function, const struct abi_cudart_launch *config),
+          ask(call, shim_largest_cluster, blocks, function, config));

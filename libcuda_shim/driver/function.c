@@ -3,19 +3,30 @@
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/registry.h"
 
+static struct shim_launch configured(const struct abi_driver_launch *config, uint64_t function) {
+    return (struct shim_launch){.function = function,
+                                .stream = config->stream,
+                                .grid = config->grid,
+                                .block = config->block,
+                                .dynamic_shared = config->dynamic_shared,
+                                .attributes = config->attributes,
+                                .attribute_count = config->attribute_count};
+}
+
 static enum abi_error launch(const struct shim_call *call, const struct abi_driver_launch *config,
                              uint64_t function, void **arguments, void **extra) {
     if (!config) return ABI_ERROR_INVALID_VALUE;
-    struct shim_launch request = {.function = function,
-                                  .stream = config->stream,
-                                  .grid = config->grid,
-                                  .block = config->block,
-                                  .dynamic_shared = config->dynamic_shared,
-                                  .arguments = arguments,
-                                  .extra = extra,
-                                  .attributes = config->attributes,
-                                  .attribute_count = config->attribute_count};
+    struct shim_launch request = configured(config, function);
+    request.arguments = arguments;
+    request.extra = extra;
     return shim_launch(call, &request);
+}
+
+static enum abi_error ask(const struct shim_call *call, shim_cluster_query *query, int *answer,
+                          uint64_t function, const struct abi_driver_launch *config) {
+    if (!config) return ABI_ERROR_INVALID_VALUE;
+    struct shim_launch request = configured(config, function);
+    return query(call, answer, &request);
 }
 
 static int attribute_value(const struct gpgpu_kernel_attributes *kernel, int attribute) {
@@ -29,7 +40,13 @@ static int attribute_value(const struct gpgpu_kernel_attributes *kernel, int att
     case ABI_FUNCTION_BINARY_VERSION: return (int)kernel->binary_target;
     case ABI_FUNCTION_MAX_DYNAMIC_SHARED: return (int)kernel->max_dynamic_shared;
     case ABI_FUNCTION_CARVEOUT: return kernel->shared_carveout;
-    default: return 0; // the cache mode, and everything about clusters
+    case ABI_FUNCTION_CLUSTER_REQUIRED: return kernel->needs_cluster;
+    case ABI_FUNCTION_CLUSTER_WIDTH: return (int)kernel->cluster.shape.x;
+    case ABI_FUNCTION_CLUSTER_HEIGHT: return (int)kernel->cluster.shape.y;
+    case ABI_FUNCTION_CLUSTER_DEPTH: return (int)kernel->cluster.shape.z;
+    case ABI_FUNCTION_CLUSTER_NON_PORTABLE: return kernel->cluster.non_portable;
+    case ABI_FUNCTION_CLUSTER_POLICY: return kernel->cluster.policy;
+    default: return 0; // the cache mode
     }
 }
 
@@ -75,6 +92,17 @@ SHIM_STREAM_CALL(
            &(struct abi_driver_launch){
                {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, dynamic_shared, stream, NULL, 0},
            function, arguments, extra));
+SHIM_STREAM_CALL(DRIVER, cuLaunchCooperativeKernel, PTSZ,
+                 (uint64_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                  unsigned block_y, unsigned block_z, unsigned dynamic_shared, uint64_t stream,
+                  void **arguments),
+                 shim_launch(call, &(struct shim_launch){function,
+                                                         stream,
+                                                         {grid_x, grid_y, grid_z},
+                                                         {block_x, block_y, block_z},
+                                                         dynamic_shared,
+                                                         .arguments = arguments,
+                                                         .cooperative = true}));
 SHIM_STREAM_CALL(DRIVER, cuLaunchKernelEx, PTSZ,
                  (const struct abi_driver_launch *config, uint64_t function, void **arguments, void **extra),
                  launch(call, config, function, arguments, extra));
@@ -114,3 +142,9 @@ SHIM_CALL(DRIVER, cuOccupancyMaxPotentialBlockSizeWithFlags, CONTEXT,
 SHIM_CALL(DRIVER, cuOccupancyAvailableDynamicSMemPerBlock, CONTEXT,
           (size_t * dynamic_shared, uint64_t function, int blocks, int block_size),
           shim_available_shared(call, dynamic_shared, function, blocks, block_size));
+SHIM_CALL(DRIVER, cuOccupancyMaxActiveClusters, CONTEXT,
+          (int *clusters, uint64_t function, const struct abi_driver_launch *config),
+          ask(call, shim_cluster_occupancy, clusters, function, config));
+SHIM_CALL(DRIVER, cuOccupancyMaxPotentialClusterSize, CONTEXT,
+          (int *blocks, uint64_t function, const struct abi_driver_launch *config),
+          ask(call, shim_largest_cluster, blocks, function, config));

@@ -70,7 +70,7 @@ static const struct {
 } refusals[] = {
     {"", "wgmma.fence.sync.aligned;",
      "t.ptx:3:1: unsupported: Heddle cannot run the instruction 'wgmma.fence.sync.aligned'"},
-    {"", "@!%p0 fence.proxy.alias;", "cannot run the instruction 'fence.proxy.alias'"},
+    {"", "@!%p0 wgmma.fence.sync.aligned;", "cannot run the instruction 'wgmma.fence.sync.aligned'"},
     {".extern .func system();", "call system;", "'system' is neither defined in this module nor"},
     {".const .b32 c;", "st.u32 [c], 1;", "cannot write to the .const space"},
     {"", ".local .b8 big[20000000]; st.local.u8 [big], 1;", "take more than 16777216 bytes"},

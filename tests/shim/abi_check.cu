@@ -142,6 +142,12 @@ static void compare_launches() {
     FIELD(abi_function_attributes, binary_version, cudaFuncAttributes, binaryVersion);
     FIELD(abi_function_attributes, max_dynamic_shared, cudaFuncAttributes, maxDynamicSharedSizeBytes);
     FIELD(abi_function_attributes, shared_carveout, cudaFuncAttributes, preferredShmemCarveout);
+    FIELD(abi_function_attributes, cluster_required, cudaFuncAttributes, clusterDimMustBeSet);
+    FIELD(abi_function_attributes, cluster_width, cudaFuncAttributes, requiredClusterWidth);
+    FIELD(abi_function_attributes, cluster_height, cudaFuncAttributes, requiredClusterHeight);
+    FIELD(abi_function_attributes, cluster_depth, cudaFuncAttributes, requiredClusterDepth);
+    FIELD(abi_function_attributes, cluster_policy, cudaFuncAttributes, clusterSchedulingPolicyPreference);
+    FIELD(abi_function_attributes, cluster_non_portable, cudaFuncAttributes, nonPortableClusterSizeAllowed);
 }
 
 static void compare_copies() {

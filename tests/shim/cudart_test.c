@@ -153,11 +153,11 @@ START_TEST(launch_attributes_are_hints_or_refused) {
     unsigned *out = managed(4);
     void *arguments[] = {&(uint8_t){0}, &out};
     struct abi_launch_attribute attributes[] = {{ABI_LAUNCH_MAY_OVERLAP, {.enabled = 1}},
-                                                {ABI_LAUNCH_CLUSTER_SHAPE, {.shape = {2, 1, 1}}}};
+                                                {ABI_LAUNCH_PREFERRED_CLUSTER_SHAPE, {.shape = {2, 1, 1}}}};
     struct abi_cudart_launch config = {one, one, 0, 0, attributes, 2};
     *out = 0;
     FAILS(cudaLaunchKernelExC(&config, &fill_stub, arguments), NOT_SUPPORTED);
-    ck_assert_int_eq(messages_count("cudaLaunchAttributeClusterDimension"), 1);
+    ck_assert_int_eq(messages_count("cudaLaunchAttributePreferredClusterDimension"), 1);
     SUCCEEDS(cudaDeviceSynchronize());
     ck_assert_uint_eq(*out, 0);
     config.attribute_count = 1;

@@ -1,0 +1,31 @@
+// A cluster: blocks that start, run and finish together on one worker, and the barrier between them.
+//
+// Its first block stands for it in the worker's lists, and owns it and the other blocks. Each block keeps its
+// rank when the cluster is reused, so an operation's range may point into another's shared memory.
+#pragma once
+
+#include "emu/run/state.h"
+
+// Where the lanes of one gang stand with the barrier.
+struct emu_cluster_lanes {
+    emu_mask arrived; // in the phase that is under way
+    emu_mask passed;  // arrived in one that is complete, and have yet to wait for it
+    emu_mask waiting;
+};
+
+struct emu_cluster {
+    uint32_t size, gang_count; // of blocks, and of gangs in each
+    struct emu_block *blocks[EMU_MOST_CLUSTER_BLOCKS];
+    struct emu_cluster_lanes lanes[]; // by rank, then by gang
+};
+
+// As their namesakes in block.h. They take and give the first block, and `number` counts clusters.
+struct emu_block *emu_cluster_create(struct emu_launch *launch, struct emu_worker *worker);
+void emu_cluster_destroy(struct emu_block *first);
+void emu_cluster_start(struct emu_block *first, uint64_t number);
+bool emu_cluster_run(struct emu_block *first);
+
+// For the active lanes. Faults, and returns false, if one has arrived already.
+bool emu_cluster_arrive(struct emu_gang *gang, const struct emu_op *op);
+// Puts the active lanes away, to go on from `pc` once the phase that they arrived in is complete.
+void emu_cluster_wait(struct emu_gang *gang, uint32_t pc);
