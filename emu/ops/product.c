@@ -167,7 +167,7 @@ static void count_bits(union tile *tile, bool is_xor, const u32 *a, const u32 *b
 EMU_INLINE u32 add_to_total(u32 total, float sum, bool saturates) {
     u32 addend = (u32)(s32)sum, wrapped = total + addend;
     bool overflows = (s32)((total ^ wrapped) & (addend ^ wrapped)) < 0;
-    return saturates & overflows ? INT32_MAX + (total >> 31) : wrapped;
+    return saturates && overflows ? INT32_MAX + (total >> 31) : wrapped;
 }
 
 // No sum of products reaches 2^24, so floats hold them exactly. Only adding C can overflow.
