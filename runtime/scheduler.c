@@ -18,7 +18,9 @@ struct gpgpu_queue {
     bool per_thread;
     struct gpgpu_work *first, *last; // only the first can have started
     size_t length;
-    struct gpgpu_queue *next_busy;
+    struct gpgpu_queue *next_busy, **busy_link; // the second is what points at this queue
+    // Until its first work starts, a busy queue is on one more list: of those that wait for the same thing.
+    struct gpgpu_queue *next_waiter;
 };
 
 struct gpgpu_scheduler {
@@ -29,7 +31,9 @@ struct gpgpu_scheduler {
 
     struct gpgpu_handles streams;
     struct gpgpu_queue legacy;
-    struct gpgpu_queue *busy; // those that have work
+    struct gpgpu_queue *busy;  // those that have work
+    struct gpgpu_queue *woken; // those that `advance` is to look at
+    struct gpgpu_queue *held;  // those whose launch waits for a pause
     pthread_key_t thread_queue;
     uint64_t next_id;
 
@@ -93,18 +97,27 @@ static void report_end(const struct gpgpu_work *work) {
 
 // Starting and finishing
 
-// The legacy stream and each blocking stream wait for one another's earlier work.
-static bool implicitly_ordered(const struct gpgpu_queue *a, const struct gpgpu_queue *b) {
-    return !a->attributes.non_blocking && !b->attributes.non_blocking && is_legacy(a) != is_legacy(b);
+// The queue's last work if that is older than `id`, else its first if that is, else NULL.
+static struct gpgpu_work *work_before(const struct gpgpu_queue *queue, uint64_t id) {
+    if (!queue->first || queue->first->id >= id) return NULL;
+    return queue->last->id < id ? queue->last : queue->first;
 }
 
-static bool waits_implicitly(const struct gpgpu_work *work) {
-    const struct gpgpu_queue *queue = work->queue, *legacy = &work->scheduler->legacy;
-    if (queue != legacy)
-        return implicitly_ordered(queue, legacy) && legacy->first && legacy->first->id < work->id;
-    for (const struct gpgpu_queue *other = work->scheduler->busy; other; other = other->next_busy)
-        if (implicitly_ordered(queue, other) && other->first && other->first->id < work->id) return true;
-    return false;
+static struct gpgpu_work *any_work_before(const struct gpgpu_scheduler *scheduler, uint64_t id,
+                                          bool blocking_only) {
+    struct gpgpu_work *work = NULL;
+    for (const struct gpgpu_queue *queue = scheduler->busy; queue && !work; queue = queue->next_busy)
+        if (!blocking_only || !queue->attributes.non_blocking) work = work_before(queue, id);
+    return work;
+}
+
+// Work in another stream that must be done first, or NULL. The legacy stream and each blocking stream wait
+// for one another's earlier work.
+static struct gpgpu_work *obstacle_to(const struct gpgpu_work *work) {
+    if (work->after && !work->after->done) return work->after;
+    if (work->queue->attributes.non_blocking) return NULL;
+    return is_legacy(work->queue) ? any_work_before(work->scheduler, work->id, true)
+                                  : work_before(&work->scheduler->legacy, work->id);
 }
 
 // A coming pause holds new launches back, or busy threads could put it off for ever. But a running launch may
@@ -113,9 +126,20 @@ static bool held_by_pause(const struct gpgpu_scheduler *scheduler) {
     return scheduler->pauses && !(scheduler->running_launches && scheduler->pause_is_overdue);
 }
 
-static bool may_start(const struct gpgpu_work *work) {
-    if (work->started || (work->after && !work->after->done) || waits_implicitly(work)) return false;
-    return work->kind != GPGPU_WORK_LAUNCH || !held_by_pause(work->scheduler);
+static void enlist(struct gpgpu_queue **list, struct gpgpu_queue *queue) {
+    queue->next_waiter = *list;
+    *list = queue;
+}
+
+static struct gpgpu_queue *take_waiter(struct gpgpu_queue **list) {
+    struct gpgpu_queue *queue = *list;
+    if (queue) *list = queue->next_waiter;
+    return queue;
+}
+
+static void wake(struct gpgpu_scheduler *scheduler, struct gpgpu_queue **list) {
+    for (struct gpgpu_queue *queue; (queue = take_waiter(list));)
+        enlist(&scheduler->woken, queue);
 }
 
 // Ends the queue's first work. Returns whether a thread waits for that.
@@ -126,6 +150,8 @@ static bool complete(struct gpgpu_queue *queue) {
     queue->first = work->next;
     queue->length--;
     work->done = true;
+    wake(scheduler, &work->waiters);
+    enlist(&scheduler->woken, queue);
     bool awaited = work->awaited;
     if (work->kind == GPGPU_WORK_MARK) clock_gettime(CLOCK_MONOTONIC, &work->done_at);
     if (work->kind == GPGPU_WORK_LAUNCH && --scheduler->running_launches == 0 && scheduler->pauses)
@@ -160,23 +186,30 @@ static void start(struct gpgpu_queue *queue, struct gpgpu_job **successor) {
     }
 }
 
-// Starts all that can start, and drops the queues that have run empty from the busy list.
+static void drop_idle(struct gpgpu_queue *queue) {
+    *queue->busy_link = queue->next_busy;
+    if (queue->next_busy) queue->next_busy->busy_link = queue->busy_link;
+    if (!queue->handle) free(queue);
+}
+
+// Only queues that were woken are looked at, so those that run or wait cost nothing here.
 static void advance(struct gpgpu_scheduler *scheduler, struct gpgpu_job **successor) {
-    for (bool again = true; again;) {
-        again = false;
-        for (struct gpgpu_queue **link = &scheduler->busy, *queue; (queue = *link);) {
-            while (queue->first && may_start(queue->first)) {
-                again = again || queue->first->kind == GPGPU_WORK_MARK;
-                start(queue, successor);
-            }
-            if (queue->first) {
-                link = &queue->next_busy;
-                continue;
-            }
-            *link = queue->next_busy;
-            if (!queue->handle) free(queue);
-        }
+    for (struct gpgpu_queue *queue; (queue = take_waiter(&scheduler->woken));) {
+        struct gpgpu_work *work = queue->first, *obstacle = work ? obstacle_to(work) : NULL;
+        if (!work)
+            drop_idle(queue);
+        else if (obstacle)
+            enlist(&obstacle->waiters, queue);
+        else if (work->kind == GPGPU_WORK_LAUNCH && held_by_pause(scheduler))
+            enlist(&scheduler->held, queue);
+        else
+            start(queue, successor);
     }
+}
+
+static void release_held(struct gpgpu_scheduler *scheduler) {
+    wake(scheduler, &scheduler->held);
+    advance(scheduler, NULL);
 }
 
 struct gpgpu_job *gpgpu_work_finish(struct gpgpu_work *work) {
@@ -290,32 +323,17 @@ static void sleep_on(struct gpgpu_scheduler *scheduler, struct gpgpu_work *work)
     gpgpu_bell_wait(&scheduler->changed, &scheduler->lock);
 }
 
-// What a wait for a stream covers; all streams when `stream_id` is DEVICE_ID.
-struct scope {
-    uint64_t stream_id, before_id;
-    bool legacy, blocking;
-};
-
-static bool covers(struct scope scope, const struct gpgpu_queue *queue) {
-    if (scope.stream_id == DEVICE_ID || scope.stream_id == queue->attributes.id) return true;
-    return scope.blocking && !queue->attributes.non_blocking && (scope.legacy || is_legacy(queue));
-}
-
-static struct gpgpu_work *pending_work(const struct gpgpu_scheduler *scheduler, struct scope scope) {
-    for (const struct gpgpu_queue *queue = scheduler->busy; queue; queue = queue->next_busy)
-        if (covers(scope, queue) && queue->first->id < scope.before_id)
-            return queue->last->id < scope.before_id ? queue->last : queue->first;
-    return NULL;
-}
-
-static void wait_for_scope(struct gpgpu_scheduler *scheduler, struct scope scope) {
-    for (struct gpgpu_work *work; !is_shut_down(scheduler) && (work = pending_work(scheduler, scope));)
+static void wait_for_work(struct gpgpu_scheduler *scheduler, struct gpgpu_work *work) {
+    while (!work->done && !is_shut_down(scheduler))
         sleep_on(scheduler, work);
-    report_order(scheduler, scope.stream_id, EMU_HOST_STREAM);
 }
 
-static void wait_for_all(struct gpgpu_scheduler *scheduler) {
-    wait_for_scope(scheduler, (struct scope){.stream_id = DEVICE_ID, .before_id = scheduler->next_id});
+static void wait_for_streams(struct gpgpu_scheduler *scheduler, bool blocking_only) {
+    uint64_t now = scheduler->next_id;
+    for (struct gpgpu_work *work;
+         !is_shut_down(scheduler) && (work = any_work_before(scheduler, now, blocking_only));)
+        sleep_on(scheduler, work);
+    report_order(scheduler, blocking_only ? BLOCKING_STREAMS_ID : DEVICE_ID, EMU_HOST_STREAM);
 }
 
 // The outcome of a wait, or of a question that needed none.
@@ -330,23 +348,36 @@ enum gpgpu_status gpgpu_scheduler_await_work(struct gpgpu_scheduler *scheduler, 
     enum gpgpu_status status = wait ? check_may_wait(scheduler) : GPGPU_OK;
     if (status) return status;
     pthread_mutex_lock(&scheduler->lock);
-    while (wait && !work->done && !is_shut_down(scheduler))
-        sleep_on(scheduler, work);
+    if (wait) wait_for_work(scheduler, work);
     if (work->done) report_order(scheduler, work->id, EMU_HOST_STREAM);
     status = conclude(scheduler, work->done);
     pthread_mutex_unlock(&scheduler->lock);
     return status;
 }
 
+static enum gpgpu_status await_legacy(struct gpgpu_scheduler *scheduler, bool wait) {
+    if (!wait && any_work_before(scheduler, scheduler->next_id, true)) return conclude(scheduler, false);
+    wait_for_streams(scheduler, true);
+    return conclude(scheduler, true);
+}
+
+// The work whose end leaves the stream with nothing to wait for, or NULL.
+static struct gpgpu_work *final_work(const struct gpgpu_queue *queue) {
+    const struct gpgpu_queue *legacy = &queue->scheduler->legacy;
+    struct gpgpu_work *own = queue->first ? queue->last : NULL;
+    if (queue->attributes.non_blocking || !legacy->first) return own;
+    return own && own->id > legacy->last->id ? own : legacy->last;
+}
+
 static enum gpgpu_status await_queue(const struct gpgpu_queue *queue, bool wait) {
     struct gpgpu_scheduler *scheduler = queue->scheduler;
-    struct scope scope = {queue->attributes.id, scheduler->next_id, is_legacy(queue),
-                          !queue->attributes.non_blocking};
-    if (!wait && pending_work(scheduler, scope)) return conclude(scheduler, false);
-    wait_for_scope(scheduler, scope);
-    if (scope.blocking)
-        report_order(scheduler, scope.legacy ? BLOCKING_STREAMS_ID : scheduler->legacy.attributes.id,
-                     EMU_HOST_STREAM);
+    struct gpgpu_stream_attributes stream = queue->attributes;
+    struct gpgpu_work *work = final_work(queue);
+    if (work && !wait) return conclude(scheduler, false);
+    if (work) wait_for_work(scheduler, gpgpu_work_retain(work));
+    gpgpu_work_release(work);
+    report_order(scheduler, stream.id, EMU_HOST_STREAM);
+    if (!stream.non_blocking) report_order(scheduler, scheduler->legacy.attributes.id, EMU_HOST_STREAM);
     return conclude(scheduler, true);
 }
 
@@ -357,7 +388,7 @@ enum gpgpu_status gpgpu_scheduler_await_stream(struct gpgpu_scheduler *scheduler
     struct gpgpu_queue *queue;
     pthread_mutex_lock(&scheduler->lock);
     status = find_queue(scheduler, stream, &queue);
-    if (!status) status = await_queue(queue, wait);
+    if (!status) status = is_legacy(queue) ? await_legacy(scheduler, wait) : await_queue(queue, wait);
     pthread_mutex_unlock(&scheduler->lock);
     return status;
 }
@@ -366,7 +397,7 @@ enum gpgpu_status gpgpu_scheduler_await_all(struct gpgpu_scheduler *scheduler) {
     enum gpgpu_status status = check_may_wait(scheduler);
     if (status) return status;
     pthread_mutex_lock(&scheduler->lock);
-    wait_for_all(scheduler);
+    wait_for_streams(scheduler, false);
     status = conclude(scheduler, true);
     pthread_mutex_unlock(&scheduler->lock);
     return status;
@@ -394,6 +425,8 @@ static void append(struct gpgpu_queue *queue, struct gpgpu_work *work) {
     } else {
         queue->first = work;
         queue->next_busy = scheduler->busy;
+        queue->busy_link = &scheduler->busy;
+        if (scheduler->busy) scheduler->busy->busy_link = &queue->next_busy;
         scheduler->busy = queue;
     }
     queue->last = work;
@@ -407,7 +440,7 @@ static enum gpgpu_status assign(struct gpgpu_queue *queue, struct gpgpu_work *wo
     work->queue = queue;
     work->id = scheduler->next_id++;
     work->stream_id = queue->attributes.id;
-    if (work->kind == GPGPU_WORK_BRIEF && (queue->first || !may_start(work))) work->kind = GPGPU_WORK_TASK;
+    if (work->kind == GPGPU_WORK_BRIEF && (queue->first || obstacle_to(work))) work->kind = GPGPU_WORK_TASK;
     switch (work->kind) {
     case GPGPU_WORK_LAUNCH:
     case GPGPU_WORK_TASK: return gpgpu_pool_prepare(scheduler->workers) ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
@@ -444,10 +477,12 @@ enum gpgpu_status gpgpu_scheduler_submit(struct gpgpu_scheduler *scheduler, uint
     }
     enum gpgpu_work_kind kind = work->kind;
     append(queue, work);
-    if (kind == GPGPU_WORK_BRIEF)
+    if (kind == GPGPU_WORK_BRIEF) {
         begin(work);
-    else if (queue->first == work)
+    } else if (queue->first == work) {
+        enlist(&scheduler->woken, queue);
         advance(scheduler, NULL);
+    }
     if (kind == GPGPU_WORK_BLOCKING) status = run_blocking(scheduler, work);
     pthread_mutex_unlock(&scheduler->lock);
     if (kind == GPGPU_WORK_BRIEF) work->job.run(&work->job);
@@ -469,7 +504,7 @@ static void wait_for_launches(struct gpgpu_scheduler *scheduler) {
             gpgpu_bell_wait(&scheduler->changed, &scheduler->lock);
         } else if (pthread_cond_timedwait(&scheduler->changed.condition, &scheduler->lock, &deadline) != 0) {
             scheduler->pause_is_overdue = true;
-            advance(scheduler, NULL);
+            release_held(scheduler);
         }
     }
     scheduler->pause_is_overdue = false;
@@ -479,7 +514,7 @@ enum gpgpu_status gpgpu_scheduler_pause(struct gpgpu_scheduler *scheduler) {
     enum gpgpu_status status = check_may_wait(scheduler);
     if (status) return status;
     pthread_mutex_lock(&scheduler->lock);
-    wait_for_all(scheduler);
+    wait_for_streams(scheduler, false);
     scheduler->pauses++;
     wait_for_launches(scheduler);
     if (conclude(scheduler, true) == GPGPU_SHUT_DOWN) {
@@ -500,7 +535,7 @@ bool gpgpu_scheduler_try_pause(struct gpgpu_scheduler *scheduler) {
 
 void gpgpu_scheduler_resume(struct gpgpu_scheduler *scheduler) {
     pthread_mutex_lock(&scheduler->lock);
-    if (--scheduler->pauses == 0) advance(scheduler, NULL);
+    if (--scheduler->pauses == 0) release_held(scheduler);
     pthread_mutex_unlock(&scheduler->lock);
 }
 

@@ -32,7 +32,7 @@ struct gpgpu_work {
     struct timespec done_at; // of a mark
 
     // The scheduler's own.
-    struct gpgpu_queue *queue;
+    struct gpgpu_queue *queue, *waiters;
     struct gpgpu_work *next;
     atomic_uint references;
     bool started, done, awaited;

@@ -199,6 +199,39 @@ START_TEST(a_long_queue_runs_whole) {
 }
 END_TEST
 
+// Each stream passes a word on to the next, and half of them wait for the legacy stream too.
+START_TEST(a_chain_of_many_streams_keeps_its_order) {
+    enum { STREAMS = 5000 };
+    _Atomic uint32_t *words = pinned_words(STREAMS + 1), *release = hold(LEGACY);
+    uint64_t event = new_event(), word = allocate(GPGPU_MEMORY_DEVICE, 4);
+    words[0] = 7;
+    for (unsigned i = 0; i < STREAMS; i++) {
+        uint64_t stream = new_stream(i % 2);
+        OK(gpgpu_stream_wait_event(gpu, stream, event));
+        OK(copy_bytes(word, (uint64_t)&words[i], 4, stream, true));
+        OK(copy_bytes((uint64_t)&words[i + 1], word, 4, stream, true));
+        OK(gpgpu_event_record(gpu, event, stream));
+        OK(gpgpu_stream_destroy(gpu, stream));
+    }
+    ck_assert_uint_eq(words[1], 0);
+    *release = 1;
+    OK(gpgpu_event_synchronize(gpu, event));
+    ck_assert_uint_eq(words[STREAMS], 7);
+}
+END_TEST
+
+START_TEST(a_wait_for_a_blocking_stream_covers_the_legacy_stream) {
+    uint64_t stream = new_stream(false);
+    _Atomic uint32_t *earlier = hold(stream), *later = hold(LEGACY);
+    *earlier = 1;
+    settle();
+    EXPECT(gpgpu_stream_query(gpu, stream), GPGPU_NOT_READY);
+    *later = 5;
+    OK(gpgpu_stream_synchronize(gpu, stream));
+    ck_assert_uint_eq(later[1], 5);
+}
+END_TEST
+
 void unit_tests(TCase *tests) {
     use_fixture(tests);
     tcase_add_loop_test(tests, the_legacy_stream_orders_blocking_streams, 0, sizeof orders / sizeof *orders);
@@ -212,4 +245,6 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, a_fault_reaches_callbacks_and_stops_the_rest);
     tcase_add_test(tests, each_thread_has_its_own_stream);
     tcase_add_test(tests, a_long_queue_runs_whole);
+    tcase_add_test(tests, a_chain_of_many_streams_keeps_its_order);
+    tcase_add_test(tests, a_wait_for_a_blocking_stream_covers_the_legacy_stream);
 }
