@@ -10,9 +10,12 @@
 #include "emu/program.h"
 #include "emu/recycler.h"
 
+struct emu_images;
+
 struct emu_launch_config {
     const struct emu_program *program;
     struct emu_address_map *memory;
+    struct emu_images *images;     // the textures and surfaces; may be NULL
     struct emu_recycler *recycler; // may be NULL
     struct emu_dim3 grid, block;   // no dimension is 0, and a block has at most EMU_MOST_BLOCK_THREADS
     struct emu_dim3 cluster;       // divides the grid, with at most EMU_MOST_CLUSTER_BLOCKS; all 0 for none

@@ -66,6 +66,7 @@ enum gpgpu_status gpgpu_context_create(const struct gpgpu_options *options, stru
         .options = *options,
         .device_lock = PTHREAD_MUTEX_INITIALIZER,
         .events = {.lock = PTHREAD_MUTEX_INITIALIZER, .handles = {.kind = GPGPU_EVENT_HANDLE}},
+        .images = {.lock = PTHREAD_MUTEX_INITIALIZER, .arrays = {.kind = GPGPU_ARRAY_HANDLE}},
     };
     if (!options->threads) context->options.threads = usable_cpus();
 
@@ -89,6 +90,9 @@ void gpgpu_context_destroy(struct gpgpu_context *context) {
     gpgpu_guard_remove(&context->guard);
     gpgpu_events_clear(&context->events);
     gpgpu_handles_free(&context->events.handles);
+    gpgpu_images_clear(&context->images);
+    gpgpu_arrays_clear(context);
+    gpgpu_handles_free(&context->images.arrays);
     gpgpu_modules_destroy(context->modules);
     gpgpu_host_functions_destroy(context->host_functions);
     gpgpu_libc_destroy(context->libc);
@@ -114,6 +118,8 @@ enum gpgpu_status gpgpu_context_reset(struct gpgpu_context *context) {
     enum gpgpu_status status = gpgpu_context_pause(context);
     if (status) return status;
     gpgpu_events_clear(&context->events);
+    gpgpu_images_clear(&context->images);
+    gpgpu_arrays_clear(context);
     gpgpu_modules_reset(context->modules);
     uint64_t heap = gpgpu_heap_close(&context->libc->heap);
     if (heap) gpgpu_allocator_release(context->allocator, heap);

@@ -5,7 +5,13 @@
 
 #include <stdint.h>
 
-enum gpgpu_handle_kind { GPGPU_STREAM_HANDLE, GPGPU_EVENT_HANDLE, GPGPU_MODULE_HANDLE, GPGPU_KERNEL_HANDLE };
+enum gpgpu_handle_kind {
+    GPGPU_STREAM_HANDLE,
+    GPGPU_EVENT_HANDLE,
+    GPGPU_MODULE_HANDLE,
+    GPGPU_KERNEL_HANDLE,
+    GPGPU_ARRAY_HANDLE,
+};
 
 struct gpgpu_handles {
     enum gpgpu_handle_kind kind;

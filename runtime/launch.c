@@ -203,6 +203,7 @@ static struct emu_launch_config configure(struct gpgpu_context *context, const s
     return (struct emu_launch_config){
         .program = request->kernel->program,
         .memory = gpgpu_allocator_map(context->allocator),
+        .images = &context->images.table,
         .recycler = context->recycler,
         .grid = launch->grid,
         .block = launch->block,

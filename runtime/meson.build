@@ -10,6 +10,7 @@ runtime_needs = [emu_dep, ffi_dep, cc.find_library('dl', required: false)]
 runtime_lib = static_library(
   'runtime',
   'allocator.c',
+  'array.c',
   'bell.c',
   'block_list.c',
   'cluster.c',
@@ -22,6 +23,7 @@ runtime_lib = static_library(
   'guard.c',
   'handles.c',
   'host_functions.c',
+  'image.c',
   'kernel.c',
   'launch.c',
   'libc/format.c',

@@ -1,10 +1,11 @@
 // What a context owns. Only the files that implement the runtime's calls include this: the parts themselves
 // are handed what they need, and never see the context.
 //
-// Locks are taken in this order: the device's, the modules' or the events', the scheduler's or the
-// allocator's, the observers', the heap's or the output's.
+// Locks are taken in this order: the device's, the modules', the events' or the images', the scheduler's or
+// the allocator's, the observers', the heap's or the output's.
 #pragma once
 
+#include "emu/image.h"
 #include "emu/recycler.h"
 #include "runtime/context.h"
 #include "runtime/handles.h"
@@ -19,6 +20,15 @@ struct gpgpu_kernel;
 struct gpgpu_events {
     pthread_mutex_t lock;
     struct gpgpu_handles handles;
+};
+
+// Arrays, and texture and surface objects.
+struct gpgpu_images {
+    pthread_mutex_t lock;
+    struct gpgpu_handles arrays;
+    struct emu_images table;
+    struct gpgpu_object *retired; // destroyed, but left in the table for earlier launches; the latest first
+    uint64_t retired_count, last_retirement;
 };
 
 struct gpgpu_guard {
@@ -44,6 +54,7 @@ struct gpgpu_context {
     struct gpgpu_libc *libc;
     struct gpgpu_host_functions *host_functions;
     struct gpgpu_events events;
+    struct gpgpu_images images;
     struct gpgpu_guard guard;
 };
 
@@ -58,5 +69,9 @@ enum gpgpu_status gpgpu_kernel_acquire(struct gpgpu_context *context, uint64_t h
                                        struct gpgpu_kernel_attributes *attributes);
 
 void gpgpu_events_clear(struct gpgpu_events *events);
+// These two are for when no launch is running.
+void gpgpu_images_clear(struct gpgpu_images *images);
+void gpgpu_arrays_clear(struct gpgpu_context *context);
+
 void gpgpu_guard_install(struct gpgpu_guard *guard);
 void gpgpu_guard_remove(struct gpgpu_guard *guard);

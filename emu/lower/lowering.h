@@ -36,6 +36,7 @@ bool emu_lower_convert(struct emu_lowering *lowering);
 bool emu_lower_float(struct emu_lowering *lowering);
 bool emu_lower_half(struct emu_lowering *lowering);
 bool emu_lower_hint(struct emu_lowering *lowering);
+bool emu_lower_image(struct emu_lowering *lowering);
 bool emu_lower_integer(struct emu_lowering *lowering);
 bool emu_lower_matrix(struct emu_lowering *lowering);
 bool emu_lower_mbarrier(struct emu_lowering *lowering);

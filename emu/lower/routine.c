@@ -3,10 +3,10 @@
 
 // Tried in turn. Each declines the opcodes and types that are not its own.
 static bool (*const families[])(struct emu_lowering *) = {
-    emu_lower_async,   emu_lower_mbarrier, emu_lower_cluster, emu_lower_memory, emu_lower_move,
-    emu_lower_control, emu_lower_compare,  emu_lower_convert, emu_lower_bits,   emu_lower_sync,
-    emu_lower_atomic,  emu_lower_matrix,   emu_lower_integer, emu_lower_float,  emu_lower_half,
-    emu_lower_video,   emu_lower_hint,
+    emu_lower_async,   emu_lower_mbarrier, emu_lower_cluster, emu_lower_memory,  emu_lower_move,
+    emu_lower_control, emu_lower_compare,  emu_lower_convert, emu_lower_bits,    emu_lower_sync,
+    emu_lower_atomic,  emu_lower_matrix,   emu_lower_image,   emu_lower_integer, emu_lower_float,
+    emu_lower_half,    emu_lower_video,    emu_lower_hint,
 };
 
 struct emu_routine *emu_routine_for(struct emu_compiler *compiler, const struct ptx_function *function) {

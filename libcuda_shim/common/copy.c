@@ -7,10 +7,6 @@ static bool is_empty(struct abi_extent extent) {
     return extent.width == 0 || extent.height == 0 || extent.depth == 0;
 }
 
-static bool fits(size_t start, size_t length, size_t limit) {
-    return length <= limit && start <= limit - length;
-}
-
 // False if the sum overflows.
 static bool advance(uint64_t *address, uint64_t count, uint64_t stride) {
     uint64_t distance;
@@ -25,8 +21,8 @@ static enum abi_error find_place(struct shim_side side, struct abi_extent extent
     bool uses_slices = extent.depth > 1 || start.z > 0;
     bool uses_rows = uses_slices || extent.height > 1 || start.y > 0;
     if (uses_rows && extent.width > side.pitch) return ABI_ERROR_INVALID_PITCH_VALUE;
-    if (uses_rows && !fits(start.x, extent.width, side.pitch)) return ABI_ERROR_INVALID_VALUE;
-    if (uses_slices && (!fits(start.y, extent.height, side.height) ||
+    if (uses_rows && !shim_fits(start.x, extent.width, side.pitch)) return ABI_ERROR_INVALID_VALUE;
+    if (uses_slices && (!shim_fits(start.y, extent.height, side.height) ||
                         __builtin_mul_overflow(side.pitch, side.height, &place->slice_pitch)))
         return ABI_ERROR_INVALID_VALUE;
     bool valid = side.address != 0 && advance(&place->address, start.x, 1) &&

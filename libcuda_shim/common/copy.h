@@ -20,6 +20,10 @@ struct shim_side {
     bool on_device;
 };
 
+static inline bool shim_fits(size_t start, size_t length, size_t limit) {
+    return length <= limit && start <= limit - length;
+}
+
 // `kind` is a cudaMemcpyKind.
 enum abi_error shim_copy(const struct shim_call *call, uint64_t destination, uint64_t source, size_t size,
                          unsigned kind, struct shim_order order);

@@ -1,5 +1,6 @@
 #include "libcuda_shim/common/device.h"
 
+#include "libcuda_shim/common/array.h"
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/process.h"
 
@@ -61,7 +62,7 @@ static int64_t attribute_value(const struct gpgpu_device *device, enum abi_devic
     case ABI_DEVICE_MEM_SYNC_DOMAIN_COUNT: return 1;
     case ABI_DEVICE_NUMA_ID:
     case ABI_DEVICE_HOST_NUMA_ID: return -1;
-    default: return 0;
+    default: return shim_array_limit(attribute);
     }
 }
 

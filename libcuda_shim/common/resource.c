@@ -3,6 +3,7 @@
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/process.h"
 #include "runtime/event.h"
+#include "runtime/image.h"
 #include "runtime/memory.h"
 #include "runtime/module.h"
 
@@ -31,6 +32,9 @@ static enum gpgpu_status destroy(struct gpgpu_context *gpu, enum shim_resource_k
     case SHIM_RESOURCE_STREAM: return gpgpu_stream_destroy(gpu, handle);
     case SHIM_RESOURCE_EVENT: return gpgpu_event_destroy(gpu, handle);
     case SHIM_RESOURCE_MODULE: return gpgpu_module_unload(gpu, handle);
+    case SHIM_RESOURCE_ARRAY: return gpgpu_array_destroy(gpu, handle);
+    case SHIM_RESOURCE_TEXTURE:
+    case SHIM_RESOURCE_SURFACE: return gpgpu_image_destroy(gpu, handle, kind == SHIM_RESOURCE_SURFACE);
     }
     return GPGPU_INVALID_VALUE;
 }

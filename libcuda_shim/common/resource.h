@@ -1,4 +1,5 @@
-// Remembers which context each allocation, stream, event and module was made under, so that they end with it.
+// Remembers which context each allocation, stream, module and the like was made under, so that they end with
+// it.
 #pragma once
 
 #include "libcuda_shim/common/call.h"
@@ -9,6 +10,9 @@ enum shim_resource_kind {
     SHIM_RESOURCE_STREAM,
     SHIM_RESOURCE_EVENT,
     SHIM_RESOURCE_MODULE,
+    SHIM_RESOURCE_ARRAY,
+    SHIM_RESOURCE_TEXTURE,
+    SHIM_RESOURCE_SURFACE,
 };
 
 // Gives the call's context something just made, named by its handle or address. On failure it is destroyed.

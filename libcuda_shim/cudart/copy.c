@@ -1,4 +1,4 @@
-// The runtime API's copies and fills.
+// The runtime API's fills, and the copies that cannot involve an array.
 #include "libcuda_shim/common/copy.h"
 #include "libcuda_shim/common/device.h"
 #include "libcuda_shim/common/registry.h"
@@ -10,20 +10,6 @@ static enum abi_error copy_2d(const struct shim_call *call, uint64_t destination
     struct shim_side from = {.address = source, .pitch = source_pitch};
     enum abi_error error = shim_copy_direct(kind, &to, &from);
     return error ? error : shim_copy_box(call, to, from, (struct abi_extent){width, height, 1}, order);
-}
-
-static struct shim_side read_side(const struct abi_cudart_side *side) {
-    return (struct shim_side){side->pointer.address, side->pointer.pitch, side->pointer.height,
-                              side->position, false};
-}
-
-static enum abi_error copy_3d(const struct shim_call *call, const struct abi_cudart_copy_3d *copy,
-                              struct shim_order order) {
-    if (!copy) return ABI_ERROR_INVALID_VALUE;
-    if (copy->source.array || copy->destination.array) return shim_refuse("%s with an array", call->name);
-    struct shim_side to = read_side(&copy->destination), from = read_side(&copy->source);
-    enum abi_error error = shim_copy_direct(copy->kind, &to, &from);
-    return error ? error : shim_copy_box(call, to, from, copy->extent, order);
 }
 
 static enum abi_error copy_peer(const struct shim_call *call, uint64_t destination, int destination_device,
@@ -73,10 +59,6 @@ SHIM_STREAM_CALL(CUDART, cudaMemcpy2DAsync, PTSZ,
                  (uint64_t to, size_t to_pitch, uint64_t from, size_t from_pitch, size_t width, size_t height,
                   unsigned kind, uint64_t stream),
                  copy_2d(call, to, to_pitch, from, from_pitch, width, height, kind, SHIM_ASYNC(stream)));
-SHIM_STREAM_CALL(CUDART, cudaMemcpy3D, PTDS, (const struct abi_cudart_copy_3d *copy),
-                 copy_3d(call, copy, SHIM_BLOCKING));
-SHIM_STREAM_CALL(CUDART, cudaMemcpy3DAsync, PTSZ, (const struct abi_cudart_copy_3d *copy, uint64_t stream),
-                 copy_3d(call, copy, SHIM_ASYNC(stream)));
 SHIM_CALL(CUDART, cudaMemcpyPeer, CONTEXT,
           (uint64_t to, int to_device, uint64_t from, int from_device, size_t size),
           copy_peer(call, to, to_device, from, from_device, size, 0));

@@ -1,21 +1,22 @@
 // The driver API's copies and fills.
-#include "libcuda_shim/common/copy.h"
+#include "libcuda_shim/common/array.h"
 
 static enum abi_error read_side(const struct shim_call *call, const struct abi_driver_side_3d *given,
-                                struct shim_side *side) {
+                                struct abi_extent extent, struct shim_side *side) {
     *side = (struct shim_side){given->type == ABI_MEMORY_HOST ? given->host : given->device, given->pitch,
                                given->height, given->position, given->type == ABI_MEMORY_DEVICE};
-    if (given->type == ABI_MEMORY_ARRAY) return shim_refuse("%s with an array", call->name);
-    bool valid = given->type >= ABI_MEMORY_HOST && given->type <= ABI_MEMORY_UNIFIED && given->level == 0;
-    return valid ? ABI_SUCCESS : ABI_ERROR_INVALID_VALUE;
+    if (given->type < ABI_MEMORY_HOST || given->type > ABI_MEMORY_UNIFIED || given->level)
+        return ABI_ERROR_INVALID_VALUE;
+    return given->type == ABI_MEMORY_ARRAY ? shim_array_box(call, given->array, given->position, extent, side)
+                                           : ABI_SUCCESS;
 }
 
 static enum abi_error copy_3d(const struct shim_call *call, const struct abi_driver_copy_3d *copy,
                               struct shim_order order) {
     if (!copy) return ABI_ERROR_INVALID_VALUE;
     struct shim_side to, from;
-    enum abi_error error = read_side(call, &copy->destination, &to);
-    if (!error) error = read_side(call, &copy->source, &from);
+    enum abi_error error = read_side(call, &copy->destination, copy->extent, &to);
+    if (!error) error = read_side(call, &copy->source, copy->extent, &from);
     return error ? error : shim_copy_box(call, to, from, copy->extent, order);
 }
 
@@ -24,6 +25,7 @@ static struct abi_driver_side_3d widen(struct abi_driver_side_2d side) {
                                        .type = side.type,
                                        .host = side.host,
                                        .device = side.device,
+                                       .array = side.array,
                                        .pitch = side.pitch};
 }
 
@@ -33,6 +35,28 @@ static enum abi_error copy_2d(const struct shim_call *call, const struct abi_dri
     struct abi_driver_copy_3d box = {
         widen(copy->source), widen(copy->destination), {copy->width, copy->height, 1}};
     return copy_3d(call, &box, order);
+}
+
+static enum abi_error to_array(const struct shim_call *call, uint64_t array, size_t offset, uint64_t from,
+                               size_t size, unsigned kind, struct shim_order order) {
+    uint64_t to;
+    enum abi_error error = shim_array_run(call, array, offset, 0, size, &to);
+    return error ? error : shim_copy(call, to, from, size, kind, order);
+}
+
+static enum abi_error from_array(const struct shim_call *call, uint64_t to, uint64_t array, size_t offset,
+                                 size_t size, unsigned kind, struct shim_order order) {
+    uint64_t from;
+    enum abi_error error = shim_array_run(call, array, offset, 0, size, &from);
+    return error ? error : shim_copy(call, to, from, size, kind, order);
+}
+
+static enum abi_error between_arrays(const struct shim_call *call, uint64_t destination, size_t to_offset,
+                                     uint64_t source, size_t from_offset, size_t size) {
+    uint64_t to;
+    enum abi_error error = shim_array_run(call, destination, to_offset, 0, size, &to);
+    return error ? error
+                 : from_array(call, to, source, from_offset, size, ABI_COPY_DEVICE_TO_DEVICE, SHIM_BLOCKING);
 }
 
 SHIM_STREAM_CALL(DRIVER, cuMemcpy, PTDS, (uint64_t to, uint64_t from, size_t size),
@@ -64,6 +88,24 @@ SHIM_STREAM_CALL(DRIVER, cuMemcpy3D_v2, PTDS, (const struct abi_driver_copy_3d *
                  copy_3d(call, copy, SHIM_BLOCKING));
 SHIM_STREAM_CALL(DRIVER, cuMemcpy3DAsync_v2, PTSZ, (const struct abi_driver_copy_3d *copy, uint64_t stream),
                  copy_3d(call, copy, SHIM_ASYNC(stream)));
+
+SHIM_STREAM_CALL(DRIVER, cuMemcpyHtoA_v2, PTDS, (uint64_t to, size_t offset, uint64_t from, size_t size),
+                 to_array(call, to, offset, from, size, ABI_COPY_HOST_TO_DEVICE, SHIM_BLOCKING));
+SHIM_STREAM_CALL(DRIVER, cuMemcpyHtoAAsync_v2, PTSZ,
+                 (uint64_t to, size_t offset, uint64_t from, size_t size, uint64_t stream),
+                 to_array(call, to, offset, from, size, ABI_COPY_HOST_TO_DEVICE, SHIM_ASYNC(stream)));
+SHIM_STREAM_CALL(DRIVER, cuMemcpyDtoA_v2, PTDS, (uint64_t to, size_t offset, uint64_t from, size_t size),
+                 to_array(call, to, offset, from, size, ABI_COPY_DEVICE_TO_DEVICE, SHIM_BLOCKING));
+SHIM_STREAM_CALL(DRIVER, cuMemcpyAtoH_v2, PTDS, (uint64_t to, uint64_t from, size_t offset, size_t size),
+                 from_array(call, to, from, offset, size, ABI_COPY_DEVICE_TO_HOST, SHIM_BLOCKING));
+SHIM_STREAM_CALL(DRIVER, cuMemcpyAtoHAsync_v2, PTSZ,
+                 (uint64_t to, uint64_t from, size_t offset, size_t size, uint64_t stream),
+                 from_array(call, to, from, offset, size, ABI_COPY_DEVICE_TO_HOST, SHIM_ASYNC(stream)));
+SHIM_STREAM_CALL(DRIVER, cuMemcpyAtoD_v2, PTDS, (uint64_t to, uint64_t from, size_t offset, size_t size),
+                 from_array(call, to, from, offset, size, ABI_COPY_DEVICE_TO_DEVICE, SHIM_BLOCKING));
+SHIM_STREAM_CALL(DRIVER, cuMemcpyAtoA_v2, PTDS,
+                 (uint64_t to, size_t to_offset, uint64_t from, size_t from_offset, size_t size),
+                 between_arrays(call, to, to_offset, from, from_offset, size));
 
 SHIM_STREAM_CALL(DRIVER, cuMemsetD8_v2, PTDS, (uint64_t address, uint8_t value, size_t count),
                  shim_fill(call, address, value, sizeof value, count, SHIM_BLOCKING));

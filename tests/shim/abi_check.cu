@@ -1,6 +1,7 @@
 // Compares the shim's ABI headers with those of the toolkit that compiles this. Prints each difference.
 #include "libcuda_shim/abi/device.h"
 #include "libcuda_shim/abi/errors.h"
+#include "libcuda_shim/abi/image.h"
 #include "libcuda_shim/abi/types.h"
 
 #include <cstdio>
@@ -200,12 +201,89 @@ static void compare_copies() {
     FIELD(abi_driver_copy_3d, extent.depth, CUDA_MEMCPY3D, Depth);
 }
 
+static void compare_resources() {
+    SIZE(abi_array_2d, CUDA_ARRAY_DESCRIPTOR);
+    FIELD(abi_array_2d, width, CUDA_ARRAY_DESCRIPTOR, Width);
+    FIELD(abi_array_2d, height, CUDA_ARRAY_DESCRIPTOR, Height);
+    FIELD(abi_array_2d, format, CUDA_ARRAY_DESCRIPTOR, Format);
+    FIELD(abi_array_2d, channels, CUDA_ARRAY_DESCRIPTOR, NumChannels);
+    SIZE(abi_array_3d, CUDA_ARRAY3D_DESCRIPTOR);
+    FIELD(abi_array_3d, extent.width, CUDA_ARRAY3D_DESCRIPTOR, Width);
+    FIELD(abi_array_3d, extent.height, CUDA_ARRAY3D_DESCRIPTOR, Height);
+    FIELD(abi_array_3d, extent.depth, CUDA_ARRAY3D_DESCRIPTOR, Depth);
+    FIELD(abi_array_3d, format, CUDA_ARRAY3D_DESCRIPTOR, Format);
+    FIELD(abi_array_3d, channels, CUDA_ARRAY3D_DESCRIPTOR, NumChannels);
+    FIELD(abi_array_3d, flags, CUDA_ARRAY3D_DESCRIPTOR, Flags);
+    SIZE(abi_driver_resource, CUDA_RESOURCE_DESC);
+    FIELD(abi_driver_resource, type, CUDA_RESOURCE_DESC, resType);
+    FIELD(abi_driver_resource, storage, CUDA_RESOURCE_DESC, res.linear.devPtr);
+    FIELD(abi_driver_resource, width, CUDA_RESOURCE_DESC, res.linear.sizeInBytes);
+    FIELD(abi_driver_resource, width, CUDA_RESOURCE_DESC, res.pitch2D.width);
+    FIELD(abi_driver_resource, height, CUDA_RESOURCE_DESC, res.pitch2D.height);
+    FIELD(abi_driver_resource, pitch, CUDA_RESOURCE_DESC, res.pitch2D.pitchInBytes);
+    FIELD(abi_driver_resource, format, CUDA_RESOURCE_DESC, res.pitch2D.format);
+    FIELD(abi_driver_resource, channels, CUDA_RESOURCE_DESC, res.pitch2D.numChannels);
+    FIELD(abi_driver_resource, flags, CUDA_RESOURCE_DESC, flags);
+    FIELD(abi_cudart_resource, type, cudaResourceDesc, resType);
+    FIELD(abi_cudart_resource, storage, cudaResourceDesc, res.linear.devPtr);
+    FIELD(abi_cudart_resource, width, cudaResourceDesc, res.linear.sizeInBytes);
+    FIELD(abi_cudart_resource, width, cudaResourceDesc, res.pitch2D.width);
+    FIELD(abi_cudart_resource, height, cudaResourceDesc, res.pitch2D.height);
+    FIELD(abi_cudart_resource, pitch, cudaResourceDesc, res.pitch2D.pitchInBytes);
+    FIELD(abi_cudart_resource, format, cudaResourceDesc, res.pitch2D.desc);
+    FIELD(abi_view, format, CUDA_RESOURCE_VIEW_DESC, format);
+    FIELD(abi_view, extent.width, CUDA_RESOURCE_VIEW_DESC, width);
+    FIELD(abi_view, extent.height, CUDA_RESOURCE_VIEW_DESC, height);
+    FIELD(abi_view, extent.depth, CUDA_RESOURCE_VIEW_DESC, depth);
+    FIELD(abi_view, first_level, CUDA_RESOURCE_VIEW_DESC, firstMipmapLevel);
+    FIELD(abi_view, last_level, CUDA_RESOURCE_VIEW_DESC, lastMipmapLevel);
+    FIELD(abi_view, first_layer, CUDA_RESOURCE_VIEW_DESC, firstLayer);
+    FIELD(abi_view, last_layer, CUDA_RESOURCE_VIEW_DESC, lastLayer);
+    FIELD(abi_view, format, cudaResourceViewDesc, format);
+    FIELD(abi_view, extent.width, cudaResourceViewDesc, width);
+    FIELD(abi_view, extent.height, cudaResourceViewDesc, height);
+    FIELD(abi_view, extent.depth, cudaResourceViewDesc, depth);
+    FIELD(abi_view, first_level, cudaResourceViewDesc, firstMipmapLevel);
+    FIELD(abi_view, last_level, cudaResourceViewDesc, lastMipmapLevel);
+    FIELD(abi_view, first_layer, cudaResourceViewDesc, firstLayer);
+    FIELD(abi_view, last_layer, cudaResourceViewDesc, lastLayer);
+}
+
+static void compare_sampling() {
+    SIZE(abi_driver_sampling, CUDA_TEXTURE_DESC);
+    FIELD(abi_driver_sampling, anisotropy, CUDA_TEXTURE_DESC, maxAnisotropy);
+    FIELD(abi_driver_sampling, level_filter, CUDA_TEXTURE_DESC, mipmapFilterMode);
+    FIELD(abi_driver_sampling, level_bias, CUDA_TEXTURE_DESC, mipmapLevelBias);
+    FIELD(abi_driver_sampling, least_level, CUDA_TEXTURE_DESC, minMipmapLevelClamp);
+    FIELD(abi_driver_sampling, most_level, CUDA_TEXTURE_DESC, maxMipmapLevelClamp);
+    FIELD(abi_driver_sampling, border, CUDA_TEXTURE_DESC, borderColor);
+    FIELD(abi_driver_sampling, address_modes, CUDA_TEXTURE_DESC, addressMode);
+    FIELD(abi_driver_sampling, filter, CUDA_TEXTURE_DESC, filterMode);
+    FIELD(abi_driver_sampling, flags, CUDA_TEXTURE_DESC, flags);
+    SIZE(abi_cudart_sampling, cudaTextureDesc);
+    FIELD(abi_cudart_sampling, anisotropy, cudaTextureDesc, maxAnisotropy);
+    FIELD(abi_cudart_sampling, level_filter, cudaTextureDesc, mipmapFilterMode);
+    FIELD(abi_cudart_sampling, level_bias, cudaTextureDesc, mipmapLevelBias);
+    FIELD(abi_cudart_sampling, least_level, cudaTextureDesc, minMipmapLevelClamp);
+    FIELD(abi_cudart_sampling, most_level, cudaTextureDesc, maxMipmapLevelClamp);
+    FIELD(abi_cudart_sampling, border, cudaTextureDesc, borderColor);
+    FIELD(abi_cudart_sampling, address_modes, cudaTextureDesc, addressMode);
+    FIELD(abi_cudart_sampling, filter, cudaTextureDesc, filterMode);
+    FIELD(abi_cudart_sampling, read_mode, cudaTextureDesc, readMode);
+    FIELD(abi_cudart_sampling, srgb, cudaTextureDesc, sRGB);
+    FIELD(abi_cudart_sampling, normalized_coordinates, cudaTextureDesc, normalizedCoords);
+    FIELD(abi_cudart_sampling, exact_trilinear, cudaTextureDesc, disableTrilinearOptimization);
+    FIELD(abi_cudart_sampling, seamless, cudaTextureDesc, seamlessCubemap);
+}
+
 int main() {
     compare_values();
     compare_properties();
     compare_small_structures();
     compare_launches();
     compare_copies();
+    compare_resources();
+    compare_sampling();
     printf("CUDA %d: %d sizes, offsets and values compared, %d differ\n", CUDART_VERSION, compared,
            differences);
     return differences != 0;
