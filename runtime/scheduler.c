@@ -37,8 +37,7 @@ struct gpgpu_scheduler {
     pthread_key_t thread_queue;
     uint64_t next_id;
 
-    unsigned running_launches, pauses;
-    bool pause_is_overdue;
+    unsigned running_launches, pauses, yielding_pauses;
     _Atomic enum gpgpu_status failure, error;
 };
 
@@ -121,9 +120,9 @@ static struct gpgpu_work *obstacle_to(const struct gpgpu_work *work) {
 }
 
 // A coming pause holds new launches back, or busy threads could put it off for ever. But a running launch may
-// be waiting for one of those, so an overdue pause lets them through.
+// be waiting for one of those, so a pause that is overdue yields to them for a while.
 static bool held_by_pause(const struct gpgpu_scheduler *scheduler) {
-    return scheduler->pauses && !(scheduler->running_launches && scheduler->pause_is_overdue);
+    return scheduler->pauses && !(scheduler->running_launches && scheduler->yielding_pauses);
 }
 
 static void enlist(struct gpgpu_queue **list, struct gpgpu_queue *queue) {
@@ -495,19 +494,24 @@ void gpgpu_scheduler_add_job(struct gpgpu_scheduler *scheduler, struct gpgpu_job
 
 // Pausing
 
-static void wait_for_launches(struct gpgpu_scheduler *scheduler) {
+static bool launches_end_within(struct gpgpu_scheduler *scheduler, time_t seconds) {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += PAUSE_PATIENCE_SECONDS;
-    while (scheduler->running_launches && !is_shut_down(scheduler)) {
-        if (scheduler->pause_is_overdue) {
-            gpgpu_bell_wait(&scheduler->changed, &scheduler->lock);
-        } else if (pthread_cond_timedwait(&scheduler->changed.condition, &scheduler->lock, &deadline) != 0) {
-            scheduler->pause_is_overdue = true;
-            release_held(scheduler);
-        }
+    deadline.tv_sec += seconds;
+    while (scheduler->running_launches && !is_shut_down(scheduler))
+        if (pthread_cond_timedwait(&scheduler->changed.condition, &scheduler->lock, &deadline) != 0)
+            return false;
+    return true;
+}
+
+// Holds launches back and yields to them in ever longer turns, so that whichever is needed lasts long enough.
+static void wait_for_launches(struct gpgpu_scheduler *scheduler) {
+    for (time_t turn = PAUSE_PATIENCE_SECONDS; !launches_end_within(scheduler, turn); turn *= 2) {
+        scheduler->yielding_pauses++;
+        release_held(scheduler);
+        launches_end_within(scheduler, turn);
+        scheduler->yielding_pauses--;
     }
-    scheduler->pause_is_overdue = false;
 }
 
 enum gpgpu_status gpgpu_scheduler_pause(struct gpgpu_scheduler *scheduler) {

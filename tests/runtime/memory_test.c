@@ -1,6 +1,7 @@
 #include "runtime/guard.h"
 #include "tests/runtime/fixture.h"
 
+#include <pthread.h>
 #include <setjmp.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -64,6 +65,56 @@ START_TEST(a_free_waits_for_launches) {
     OK(start_grid(basic_kernel("count"), 2000, 256, (uint64_t)total));
     OK(gpgpu_memory_free(gpu, spare, ANY_DEVICE));
     ck_assert_uint_eq(*total, 512000);
+}
+END_TEST
+
+static _Atomic bool is_freed;
+
+static void *free_device_memory(void *address) {
+    OK(gpgpu_memory_free(gpu, (uint64_t)address, ANY_DEVICE));
+    is_freed = true;
+    return NULL;
+}
+
+// Gives another thread, or a worker, the time to take its next step.
+static void linger(void) {
+    usleep(100000);
+}
+
+// Leaves a thread in a free that has outlasted all earlier work, and waits for the launch that this returns.
+static _Atomic uint32_t *stall_a_free(pthread_t *thread) {
+    _Atomic uint32_t *earlier = hold(new_stream(true));
+    is_freed = false;
+    pthread_create(thread, NULL, free_device_memory, (void *)allocate(GPGPU_MEMORY_DEVICE, 4));
+    linger();
+    _Atomic uint32_t *later = hold(new_stream(true));
+    *earlier = 1;
+    linger();
+    return later;
+}
+
+START_TEST(a_free_yields_to_the_launch_that_a_running_one_needs) {
+    pthread_t thread;
+    _Atomic uint32_t *words = stall_a_free(&thread);
+    OK(start(basic_kernel("store"), new_stream(true), (uint64_t)words, 9));
+    pthread_join(thread, NULL);
+    OK(gpgpu_context_synchronize(gpu));
+    ck_assert_uint_eq(words[1], 9);
+}
+END_TEST
+
+START_TEST(overlapping_launches_cannot_put_a_free_off_for_ever) {
+    pthread_t thread;
+    _Atomic uint32_t *running = stall_a_free(&thread);
+    settle(); // returns once the free yields
+    for (unsigned relays = 0; !is_freed; relays++) {
+        ck_assert_uint_lt(relays, 100);
+        _Atomic uint32_t *next = hold(new_stream(true));
+        linger();
+        *running = 1;
+        running = next;
+    }
+    pthread_join(thread, NULL);
 }
 END_TEST
 
@@ -226,6 +277,8 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, too_much_memory_is_refused);
     tcase_add_test(tests, a_bad_free_is_refused);
     tcase_add_test(tests, a_free_waits_for_launches);
+    tcase_add_test(tests, a_free_yields_to_the_launch_that_a_running_one_needs);
+    tcase_add_test(tests, overlapping_launches_cannot_put_a_free_off_for_ever);
     tcase_add_test(tests, a_small_overrun_passes_and_a_gap_follows);
     tcase_add_test(tests, registered_memory_is_exact);
     tcase_add_test(tests, only_the_programs_own_memory_can_be_registered);
