@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from tests.conformance import checks
+from tests.conformance import checks, self_checks
 
 
 def verdict(named_check) -> tuple[bool, str]:
@@ -34,6 +34,7 @@ def main() -> int:
     named = [(f"run/{source.stem}", partial(suite.run, source)) for source in suite.sources]
     named += [(f"ptxas/{source.stem}", partial(suite.assemble, source)) for source in suite.sources]
     named += [("coverage", suite.cover), ("docs", suite.compare_document)]
+    named += [(f"self/{check.__name__}", partial(check, suite)) for check in self_checks.ALL]
     named = [(name, check) for name, check in named if re.search(arguments.pattern, name)]
     if not named:
         parser.error(f"no check matches {arguments.pattern}")

@@ -13,6 +13,7 @@ HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
 MOST_LINES_SHOWN = 200
 SECONDS_ALLOWED = 600
+SKIPPED = 77
 MODES = [[], ["HEDDLE_NO_OPTIMIZE"], ["HEDDLE_BASELINE"], ["HEDDLE_NO_OPTIMIZE", "HEDDLE_BASELINE"]]
 OLDEST_MACHINE = 75  # that CUDA 13's ptxas has
 # ptxas reports every fault in a file, but makes no machine code once it has found one.
@@ -38,6 +39,8 @@ def execute(*command, **options):
 
 def output_of(*command, **options) -> str:
     outcome = execute(*command, **options)
+    if outcome.returncode == SKIPPED:
+        raise Skip(outcome.stderr.strip())
     if outcome.returncode:
         raise Failure(
             shortened(f"{outcome.args[0]}: status {outcome.returncode}\n{outcome.stdout}{outcome.stderr}")
@@ -62,13 +65,12 @@ class Suite:
         self.locks = {source: threading.Lock() for source in self.sources}
 
     def cases(self, source: Path) -> Path:
-        """A file of cases; for a generator, its output, made again if it or the shared modules changed."""
+        """A file of cases; for a generator, its output, made again when anything it may read changes."""
         if source.suffix != ".py":
             return source
         made = self.folder / "generated" / f"{source.stem}.cases"
-        newest = max(
-            path.stat().st_mtime for path in [source, *HERE.glob("*.py"), *HERE.glob("generators/_*.py")]
-        )
+        read = [*HERE.glob("*.py"), *HERE.glob("generators/*.py"), *ROOT.glob("samples/*")]
+        newest = max(path.stat().st_mtime for path in read)
         with self.locks[source]:
             if not made.exists() or made.stat().st_mtime < newest:
                 text = output_of(
@@ -122,7 +124,9 @@ class Suite:
             raise Failure(shortened("\n".join(refusals)))
 
     def cover(self) -> None:
-        output_of(self.coverage, "check", *map(self.cases, self.sources))
+        """What nvcc happens to make of the samples does not count."""
+        sources = [source for source in self.sources if source.stem != "cuda_samples"]
+        output_of(self.coverage, "check", *map(self.cases, sources))
 
     def compare_document(self) -> None:
         if output_of(self.coverage, "document") != (ROOT / "docs/ptx.md").read_text():
@@ -138,6 +142,8 @@ def refusals_of(path: Path, header: str, parts: list[tuple[str, str]]) -> list[s
     errors = execute(
         "ptxas", "-arch", f"sm_{max(int(number), OLDEST_MACHINE)}{suffix}", path, "-o", os.devnull
     ).stderr
+    if "Unsupported .version" in errors:
+        raise Skip(f"ptxas predates PTX {header.split()[1]}")
     found = [(int(line) - 1, why) for line, why in re.findall(r"line (\d+); (?:error|fatal) *: (.*)", errors)]
     refusals = {f"{titles[line]}: {why}": None for line, why in found if line < len(titles)}
     if not refusals and not found:

@@ -26,7 +26,7 @@ def block(keyword: str, ptx: str) -> str:
 def instruction(
     text: str, columns: str, rows, target: int | str = 50, collective: bool = False, **ptx
 ) -> None:
-    """A one-instruction case. A row has inputs, then outputs. `ptx` has module, setup, before or after."""
+    """A one-instruction case. A row has inputs, then outputs. `ptx` is more lines, such as setup."""
     inputs = len(columns.partition("->")[0].split())
     lines = [f"instruction {text}", f"target sm_{target}", f"columns {columns}"]
     lines += ["collective"] * collective + [block(keyword, code) for keyword, code in ptx.items() if code]

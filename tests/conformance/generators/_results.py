@@ -18,7 +18,7 @@ def finish(format: Format, exact: float | Fraction, suffixes, flushes: bool) -> 
     """The expected value for an exact result: rounded, then flushed, then clamped."""
     bits = format.round(exact, rounding_of(suffixes))
     is_clamped = "sat" in suffixes or "relu" in suffixes
-    if exact != exact:  # noqa: PLR0124, since math.isnan overflows on a large Fraction
+    if isinstance(exact, float) and math.isnan(exact):
         return 0 if "sat" in suffixes else format.nan if "relu" in suffixes else NAN
     magnitude, sign = bits & ~format.sign, bits & format.sign
     if "satfinite" in suffixes:

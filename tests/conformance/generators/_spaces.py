@@ -19,7 +19,7 @@ def target_of(name: str, least: int = 50) -> int:
         90: ["cluster"],
         80: ["cache_hint", "L2::256B"],
         75: ["L2::"],
-        70: ["L1::", "b128", "relaxed", "acq", "release"],
+        70: ["L1::", "b128", "weak", "relaxed", "acq", "release"],
     }
     needs[60] = [".cta", ".gpu", ".sys"]
     return max([least, *(target for target, marks in needs.items() if any(mark in name for mark in marks))])

@@ -50,7 +50,7 @@ def conversions(window: str) -> None:
 
 
 def membership(window: str) -> None:
-    """The parameters' window lies within the global one. The manual does not say where the constants' lies."""
+    """The parameters' window lies within the global one. The manual does not place the constants'."""
     homes = ["global", "const", "local", "shared", "param"]
     code, expected = "", []
     for n, home in enumerate(homes):

@@ -109,18 +109,18 @@ def rows_for(source: str, result: str, suffixes) -> list[tuple]:
     return rows
 
 
-def conversions(pattern: str, target: int | str = 50) -> None:
+def conversions(pattern: str, target: int | str = 50, version: str = "") -> None:
     for name in spellings("cvt" + pattern):
         suffixes = name.split(".")[1:]
         result, source = suffixes[-2:]
         rows = rows_for(source.removesuffix("x2"), result.removesuffix("x2"), suffixes)
         if result.endswith("x2") and not source.endswith("x2"):
             rows = [(high, low, d) for (low, high), d in paired(rows)]
-            instruction(f"{name} d, a, b", f"a:{source} b:{source} -> d:{result}", rows, target)
+            text, inputs = f"{name} d, a, b", f"a:{source} b:{source}"
         else:
-            instruction(
-                f"{name} d, a", f"a:{source} -> d:{result}", paired(rows) if "x2" in result else rows, target
-            )
+            rows = paired(rows) if result.endswith("x2") else rows
+            text, inputs = f"{name} d, a", f"a:{source}"
+        instruction(text, f"{inputs} -> d:{result}", rows, target, version=version)
 
 
 def between_integers() -> None:

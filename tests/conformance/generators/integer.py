@@ -14,7 +14,7 @@ from tests.conformance.writing import ANY, chance_for, instruction, spellings
 
 
 def cases(pattern: str, count: int, meaning, target: int = 50) -> None:
-    """`meaning` takes the suffixes and the operands. With .wide, the result and the addend are double width."""
+    """`meaning` takes the suffixes and the operands. With .wide, the result and addend are double width."""
     for name in spellings(pattern):
         suffixes = name.split(".")[1:]
         type = suffixes[-1]

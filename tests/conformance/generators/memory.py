@@ -112,7 +112,8 @@ def access_own_cell(name: str, home: str = "", scattered: bool = False) -> None:
         before, after = before + shape.packing("d"), shape.unpacking("d")
     else:
         text = f"{name} [cell], {shape.operand('b')}{policy_for(name)}"
-        columns = f"{memory} {shape.columns('%b' if shape.held_in != shape.type else 'b', shape.held_in)} -> {memory}"
+        sources = shape.columns("b" if shape.held_in == shape.type else "%b", shape.held_in)
+        columns = f"{memory} {sources} -> {memory}"
         before, after = before + shape.packing("b"), shape.each_element(f"ld{plain} m{{n}}, [cell+{{at}}];")
     instruction(text, columns, rows, shape.target, setup=setup, before=before, after=after)
 

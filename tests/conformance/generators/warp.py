@@ -32,7 +32,7 @@ def mask_of(lanes) -> int:
 
 
 def collective(text: str, inputs: str, outputs: str, draw, meaning, target: int = 70) -> None:
-    """`draw` makes a warp's inputs, a tuple for each lane. `meaning` takes them, a lane and its group's lanes."""
+    """`draw` makes a warp's inputs, a tuple for each lane. `meaning` takes them, a lane and its group."""
     chance, output_count = chance_for(text), len(outputs.split())
 
     def rows(warps):
@@ -157,9 +157,15 @@ def main() -> None:
         "activemask.b32 d", "", "d:b32", lambda _: [()] * 32, lambda _, __, group: [mask_of(group)], 50
     )
     # Any member may be elected: count the leaders, and see that each lane was told the leader's number.
-    elect = "elect.sync %r0|%p0, members; @on selp.u32 %r1, 1, 0, %p0; @on redux.sync.add.u32 leaders, %r1, members"
-    elect += "; @on selp.u32 %r1, lane, 0, %p0; @on redux.sync.add.u32 %r1, %r1, members; @on sub.u32 gap, %r0, %r1"
-    collective(elect, "", "leaders:u32 gap:u32", lambda _: [()] * 32, lambda *_: (1, 0), 90)
+    elect = [
+        "elect.sync %r0|%p0, members",
+        "selp.u32 %r1, 1, 0, %p0",
+        "redux.sync.add.u32 leaders, %r1, members",
+        "selp.u32 %r1, lane, 0, %p0",
+        "redux.sync.add.u32 %r1, %r1, members",
+        "sub.u32 gap, %r0, %r1",
+    ]
+    collective("; @on ".join(elect), "", "leaders:u32 gap:u32", lambda _: [()] * 32, lambda *_: (1, 0), 90)
 
 
 if __name__ == "__main__":

@@ -255,7 +255,7 @@ static void read_expectation(struct reader *reader) {
         read_values(reader, next_word(reader));
         return;
     }
-    REJECT(reader, "no buffer or surface is named '%s'", name);
+    REJECT(reader, "no buffer, variable or surface is named '%s'", name);
 }
 
 static bool read_instruction_line(struct reader *reader, const char *word) {
@@ -297,6 +297,8 @@ static bool read_kernel_line(struct reader *reader, const char *word) {
         test->cooperative = true;
     else if (!strcmp(word, "buffer"))
         read_argument(reader, CASE_BUFFER);
+    else if (!strcmp(word, "variable"))
+        read_argument(reader, CASE_VARIABLE);
     else if (!strcmp(word, "scalar"))
         read_argument(reader, CASE_SCALAR);
     else if (!strcmp(word, "texture"))

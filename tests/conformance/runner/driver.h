@@ -18,6 +18,7 @@
     X(cuCtxSynchronize, (void))                                                                        \
     X(cuModuleLoadDataEx, (uint64_t *, const void *, unsigned, int *, void **))                        \
     X(cuModuleGetFunction, (uint64_t *, uint64_t, const char *))                                       \
+    X(cuModuleGetGlobal_v2, (uint64_t *, size_t *, uint64_t, const char *))                            \
     X(cuModuleUnload, (uint64_t))                                                                      \
     X(cuFuncSetAttribute, (uint64_t, int, int))                                                        \
     X(cuMemAlloc_v2, (uint64_t *, size_t))                                                             \

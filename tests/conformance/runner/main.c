@@ -42,9 +42,8 @@ static void load_and_run(struct suite *suite, const struct test_case *test, cons
     char log[2048] = "";
     int options[] = {ABI_JIT_ERROR_LOG_BUFFER, ABI_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     void *settings[] = {log, (void *)sizeof log};
-    uint64_t module = 0;
     int error =
-        DRIVER_CALL(run.driver, cuModuleLoadDataEx, &module, ptx, COUNT_OF(options), options, settings);
+        DRIVER_CALL(run.driver, cuModuleLoadDataEx, &run.module, ptx, COUNT_OF(options), options, settings);
     if (error == ABI_ERROR_UNSUPPORTED_PTX_VERSION) {
         skip(suite, test, "a driver for PTX", test->version ? test->version : "of a later version");
         return;
@@ -52,9 +51,10 @@ static void load_and_run(struct suite *suite, const struct test_case *test, cons
     if (run.record) fprintf(run.record, "%s\n", test->title);
     if (!run_succeeded(&run, "cuModuleLoadDataEx", error))
         puts(log);
-    else if (RUN_CALL(&run, cuModuleGetFunction, &run.kernel, module, test->entry ? test->entry : PTX_ENTRY))
+    else if (RUN_CALL(&run, cuModuleGetFunction, &run.kernel, run.module,
+                      test->entry ? test->entry : PTX_ENTRY))
         (test->is_instruction ? run_instruction : run_kernel)(&run);
-    if (!run.spoilt) RUN_CALL(&run, cuModuleUnload, module);
+    if (!run.spoilt) RUN_CALL(&run, cuModuleUnload, run.module);
     if (suite->digests)
         fprintf(suite->digests, "%016" PRIx64 " %s:%u: %s\n", run.digest, test->path, test->line,
                 test->title);

@@ -7,8 +7,9 @@
 
 static const char common_registers[] = "\t.reg .pred %p<32>;\n\t.reg .b16 %h<128>;\n\t.reg .b32 %r<128>;\n"
                                        "\t.reg .b64 %rd<64>;\n\t.reg .f32 %f<128>;\n\t.reg .f64 %fd<64>;\n"
-                                       "\t.reg .u32 lane;\n\tmov.u32 lane, %laneid;\n";
+                                       "\t.reg .u32 lane;\n";
 
+// The lane comes from %tid.x, which an emulator knows to count up, as it may not know of %laneid.
 static const char job_prologue[] = "\t.reg .pred _on, _skip;\n"
                                    "\t.reg .u32 _section, _word, _block;\n"
                                    "\t.reg .u64 _job, _result, _at, _lane, scratch;\n"
@@ -16,6 +17,7 @@ static const char job_prologue[] = "\t.reg .pred _on, _skip;\n"
                                    "\tld.param.u64 _result, [_results];\n"
                                    "\tld.param.u64 scratch, [_scratch];\n"
                                    "\tmov.u32 _block, %ctaid.x;\n"
+                                   "\tmov.u32 lane, %tid.x;\n"
                                    "\tcvt.u64.u32 _lane, lane;\n";
 
 static const char mask_lanes[] = "\tld.global.u32 _section, [_job];\n"
@@ -26,6 +28,7 @@ static const char mask_lanes[] = "\tld.global.u32 _section, [_job];\n"
 
 // A thread's place in its block and in the grid, with x counting fastest.
 static const char number_threads[] = "\t.reg .u32 rank, thread, _a, _b;\n"
+                                     "\tmov.u32 lane, %laneid;\n"
                                      "\tmov.u32 thread, %ctaid.z;\n"
                                      "\tmov.u32 _a, %nctaid.y;\n\tmov.u32 _b, %ctaid.y;\n"
                                      "\tmad.lo.u32 thread, thread, _a, _b;\n"
@@ -51,6 +54,12 @@ bool ptx_column_has_step(const struct test_case *test, const struct case_column 
            column->type->bits >= 32;
 }
 
+// An emulator may run a block's warps as one. Only a case that has no memory of its own can be doubled.
+unsigned ptx_warp_count(const struct test_case *test) {
+    bool is_plain = !test->module && !test->code && !test->before && !test->after;
+    return is_plain && case_row_count(test) > LANES ? 2 : 1;
+}
+
 unsigned ptx_immediate_count(const struct test_case *test) {
     size_t rows = test->collective ? 0 : case_row_count(test);
     return rows < MOST_IMMEDIATE_ROWS ? (unsigned)rows : MOST_IMMEDIATE_ROWS;
@@ -68,23 +77,27 @@ static void write_text(FILE *out, const char *text) {
     if (text) fputs(text, out);
 }
 
+// A stride or step of 0 skips its multiplication, which would hide that the result is uniform.
 static void write_load(FILE *out, const struct test_case *test, unsigned index) {
     const struct case_column *column = &test->columns[index];
     size_t offset = sizeof(struct job_header) + index * sizeof(struct job_column);
     size_t values = offset + offsetof(struct job_column, values);
-    fprintf(out, "\t.reg .%s %s;\n", column->type->held_in, column->name);
-    fprintf(out, "\tld.global.u32 _word, [_job+%zu];\n\tmad.wide.u32 _at, lane, _word, _job;\n", offset);
+    fprintf(out, "\t.reg .%s %s;\n\tld.global.u32 _word, [_job+%zu];\n", column->type->held_in, column->name,
+            offset);
+    fputs("\tsetp.eq.u32 _skip, _word, 0;\n\tmov.u64 _at, _job;\n\t@!_skip mad.wide.u32 _at, lane, _word, "
+          "_job;\n",
+          out);
     if (column->type->class == VALUE_PREDICATE)
         fprintf(out, "\tld.global.u32 _word, [_at+%zu];\n\tsetp.ne.u32 %s, _word, 0;\n", values,
                 column->name);
     else
         fprintf(out, "\tld.global.%s %s, [_at+%zu];\n", column->type->held_in, column->name, values);
     if (!ptx_column_has_step(test, column)) return;
-    bool wide = column->type->bits == 64;
-    const char *step = wide ? "_at" : "_word";
-    fprintf(out, "\tld.global.u%u %s, [_job+%zu];\n\tmad.lo.u%u %s, %s, %s, %s;\n", column->type->bits, step,
-            offset + offsetof(struct job_column, step), column->type->bits, column->name,
-            wide ? "_lane" : "lane", step, column->name);
+    unsigned bits = column->type->bits;
+    const char *step = bits == 64 ? "_at" : "_word", *lane = bits == 64 ? "_lane" : "lane";
+    fprintf(out, "\tld.global.u%u %s, [_job+%zu];\n", bits, step, offset + offsetof(struct job_column, step));
+    fprintf(out, "\tsetp.eq.u%u _skip, %s, 0;\n", bits, step);
+    fprintf(out, "\t@!_skip mad.lo.u%u %s, %s, %s, %s;\n", bits, column->name, lane, step, column->name);
 }
 
 static void write_store(FILE *out, const struct case_column *column, size_t offset) {
@@ -173,7 +186,8 @@ static void write_instruction_kernel(FILE *out, const struct test_case *test) {
     fprintf(out, "%s%s", common_registers, job_prologue);
     fprintf(out, "\tmad.wide.u32 _job, _block, %zu, _job;\n", ptx_job_size(test));
     fprintf(out, "\tmad.wide.u32 scratch, _block, %d, scratch;\n", JOB_SCRATCH_SIZE);
-    fprintf(out, "\tmad.wide.u32 _result, _block, %zu, _result;\n",
+    fprintf(out, "\tmov.u32 _word, %%tid.y;\n\tmad.lo.u32 _word, _block, %u, _word;\n", ptx_warp_count(test));
+    fprintf(out, "\tmad.wide.u32 _result, _word, %zu, _result;\n",
             sizeof(uint64_t) * LANES * test->column_count);
     fprintf(out, "\tmad.wide.u32 _result, lane, 8, _result;\n%s", mask_lanes);
     for (unsigned i = 0; i < test->column_count; i++)
@@ -213,15 +227,18 @@ static size_t volume(struct abi_dim3 shape) {
 static void write_whole_kernel(FILE *out, const struct test_case *test) {
     const struct case_argument *end = test->arguments + test->argument_count;
     fputs(".visible .entry " PTX_ENTRY "(", out);
+    const char *separator = "";
     for (const struct case_argument *at = test->arguments; at < end; at++) {
-        if (at != test->arguments) fputs(", ", out);
+        if (at->kind == CASE_VARIABLE) continue;
+        fputs(separator, out);
+        separator = ", ";
         write_parameter(out, at);
     }
     fprintf(out, ") %s\n{\n%s%s", test->directives ? test->directives : "", common_registers, number_threads);
     fprintf(out, "\tmad.lo.u32 thread, thread, %zu, rank;\n", volume(test->block));
     size_t threads = volume(test->grid) * volume(test->block);
     for (const struct case_argument *at = test->arguments; at < end; at++) {
-        if (is_array(at)) continue;
+        if (is_array(at) || at->kind == CASE_VARIABLE) continue;
         const char *type = parameter_type(at), *name = at->name;
         fprintf(out, "\t.reg .%s %s;\n\tld.param.%s %s, [%s_param];\n", type, name, type, name, name);
         if (at->kind == CASE_BUFFER && at->initial.count % threads == 0)

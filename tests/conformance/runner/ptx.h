@@ -1,7 +1,7 @@
 // The PTX module of a case. The runner's own instructions are on lines that start with a tab.
 //
-// The kernel of a one-instruction case runs one job in each block of 32 threads. A job is a header and a
-// job_column for each column; its results are 32 words of 64 bits for each column.
+// The kernel of a one-instruction case runs one job in each block, in every one of the block's warps. A job
+// is a header and a job_column for each column; a warp's results are 32 words of 64 bits for each column.
 #pragma once
 
 #include "tests/conformance/runner/cases.h"
@@ -26,6 +26,7 @@ struct job_column {
 
 size_t ptx_job_size(const struct test_case *test);
 bool ptx_column_has_step(const struct test_case *test, const struct case_column *column);
+unsigned ptx_warp_count(const struct test_case *test);
 unsigned ptx_immediate_count(const struct test_case *test);
 size_t ptx_immediate_row(const struct test_case *test, unsigned number);
 

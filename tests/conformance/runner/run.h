@@ -7,7 +7,7 @@
 struct run {
     struct driver *driver;
     const struct test_case *test;
-    uint64_t kernel;
+    uint64_t module, kernel;
     FILE *record;    // takes what the device returned; or NULL
     uint64_t digest; // of every result that the case says anything about
     unsigned failures;

@@ -144,7 +144,8 @@ static void record_rows(const struct run *run, const uint64_t *results) {
         }
         fputs(" ->", run->record);
         for (unsigned i = 0; i < test->column_count; i++) {
-            uint64_t word = results[(row / LANES * test->column_count + i) * LANES + row % LANES];
+            size_t warp = row / LANES * ptx_warp_count(test);
+            uint64_t word = results[(warp * test->column_count + i) * LANES + row % LANES];
             const struct case_column *column = &test->columns[i];
             if (column->output >= 0)
                 fprintf(run->record, " %s=0x%" PRIx64, column->name, result_bits(column, word));
@@ -168,8 +169,8 @@ static bool launch(struct run *run, size_t count, uint8_t *memory, size_t jobs_s
     uint64_t scratch = run->driver->workspace, jobs = scratch + scratch_size, results = jobs + jobs_size;
     void *arguments[] = {&jobs, &results, &scratch};
     return RUN_CALL(run, cuMemcpyHtoD_v2, jobs, memory, jobs_size + results_size) &&
-           RUN_CALL(run, cuLaunchKernel, run->kernel, (unsigned)count, 1, 1, LANES, 1, 1, 0, 0, arguments,
-                    NULL) &&
+           RUN_CALL(run, cuLaunchKernel, run->kernel, (unsigned)count, 1, 1, LANES, ptx_warp_count(run->test),
+                    1, 0, 0, arguments, NULL) &&
            RUN_CALL(run, cuMemcpyDtoH_v2, memory + jobs_size, results, results_size);
 }
 
@@ -181,7 +182,8 @@ void run_instruction(struct run *run) {
     const struct test_case *test = run->test;
     struct plan plan = plan_jobs(test);
     size_t jobs_size = plan.count * ptx_job_size(test);
-    size_t results_size = plan.count * test->column_count * LANES * sizeof(uint64_t);
+    size_t warps = plan.count * ptx_warp_count(test);
+    size_t results_size = warps * test->column_count * LANES * sizeof(uint64_t);
     uint8_t *memory = case_allocate(jobs_size + results_size, 1);
     for (size_t job = 0; job < plan.count; job++) {
         *(struct job_header *)(memory + job * ptx_job_size(test)) = plan.jobs[job].header;
@@ -191,11 +193,13 @@ void run_instruction(struct run *run) {
     if (launch(run, plan.count, memory, jobs_size, results_size)) {
         const uint64_t *results = (const uint64_t *)(memory + jobs_size);
         if (run->record) record_rows(run, results);
-        for (size_t job = 0; job < plan.count; job++)
+        for (size_t warp = 0; warp < warps; warp++) {
+            size_t job = warp / ptx_warp_count(test);
+            const struct job_column *initial = columns_of(test, memory, job);
             for (unsigned i = 0; i < test->column_count; i++, results += LANES)
                 if (test->columns[i].output >= 0)
-                    check_column(run, &plan.jobs[job], &test->columns[i], &columns_of(test, memory, job)[i],
-                                 results);
+                    check_column(run, &plan.jobs[job], &test->columns[i], &initial[i], results);
+        }
     }
     free(memory);
     free(plan.jobs);

@@ -13,6 +13,17 @@ struct argument {
     struct image image;
 };
 
+static bool find_memory(struct run *run, struct argument *argument) {
+    const char *name = argument->given->name;
+    if (argument->given->kind == CASE_BUFFER)
+        return RUN_CALL(run, cuMemAlloc_v2, &argument->passed, argument->size);
+    size_t size = 0;
+    if (!RUN_CALL(run, cuModuleGetGlobal_v2, &argument->passed, &size, run->module, name)) return false;
+    if (size != argument->size && run_fail(run))
+        printf("%s has %zu bytes, expected %zu\n", name, size, argument->size);
+    return size == argument->size;
+}
+
 static bool create(struct run *run, struct argument *argument) {
     const struct case_argument *given = argument->given;
     size_t width = value_size(given->type);
@@ -23,8 +34,8 @@ static bool create(struct run *run, struct argument *argument) {
         memcpy(argument->bytes + i * width, &bits, width);
     }
     if (given->kind == CASE_SCALAR) return true;
-    if (given->kind == CASE_BUFFER)
-        return RUN_CALL(run, cuMemAlloc_v2, &argument->passed, argument->size) &&
+    if (given->kind < CASE_SCALAR)
+        return find_memory(run, argument) &&
                RUN_CALL(run, cuMemcpyHtoD_v2, argument->passed, argument->bytes, argument->size);
     return image_create(run, given, argument->bytes, &argument->image, &argument->passed);
 }
@@ -39,7 +50,7 @@ static void destroy(struct run *run, struct argument *argument) {
 static void check(struct run *run, struct argument *argument) {
     const struct case_argument *given = argument->given;
     if (given->kind == CASE_SCALAR || (given->kind == CASE_TEXTURE && !given->expected.count)) return;
-    if (given->kind == CASE_BUFFER
+    if (given->kind < CASE_SCALAR
             ? !RUN_CALL(run, cuMemcpyDtoH_v2, argument->bytes, argument->passed, argument->size)
             : !image_read(run, &argument->image, argument->bytes))
         return;
@@ -94,13 +105,14 @@ static bool launch_and_wait(struct run *run, void **parameters) {
 void run_kernel(struct run *run) {
     struct argument arguments[CASE_MOST_ARGUMENTS] = {0};
     void *parameters[CASE_MOST_ARGUMENTS];
-    unsigned count = 0;
+    unsigned count = 0, passed = 0;
     bool ready = true;
     for (; ready && count < run->test->argument_count; count++) {
         struct argument *argument = &arguments[count];
         argument->given = &run->test->arguments[count];
         ready = create(run, argument);
-        parameters[count] =
+        if (argument->given->kind == CASE_VARIABLE) continue;
+        parameters[passed++] =
             argument->given->kind == CASE_SCALAR ? (void *)argument->bytes : &argument->passed;
     }
     if (ready && launch_and_wait(run, parameters))
