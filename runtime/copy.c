@@ -13,6 +13,7 @@
 enum {
     LARGEST_BRIEF = 256 << 10, // takes about as long as waking a worker and hearing back
     LARGEST_STAGED = 1 << 20,  // a larger asynchronous copy from pageable memory blocks, as CUDA allows
+    MOST_STAGED = 32 << 20,    // and so does any, while this much is waiting in the queues
     FILL_CHUNK = 4096,
     ON_DEVICE = GPGPU_MEMORY_DEVICE | GPGPU_MEMORY_MANAGED,
 };
@@ -36,9 +37,19 @@ struct plan {
 struct transfer {
     struct gpgpu_work work;
     struct gpgpu_observers *observers;
+    _Atomic uint64_t *staged_size;
     struct plan plan;
     uint8_t staged[]; // the source's rows, packed
 };
+
+// Only for an extent that has passed `measure`.
+static uint64_t volume(struct gpgpu_extent extent) {
+    return extent.width * extent.height * extent.depth;
+}
+
+static uint64_t staged_size(const struct plan *plan) {
+    return plan->is_staged ? volume(plan->extent) : 0;
+}
 
 static uint64_t row_offset(const struct gpgpu_place *place, struct gpgpu_extent extent, uint64_t row) {
     return row / extent.height * place->slice_pitch + row % extent.height * place->pitch;
@@ -78,16 +89,12 @@ static struct gpgpu_job *run_transfer(struct gpgpu_job *job) {
     if (!gpgpu_scheduler_failure(transfer->work.scheduler))
         for (uint64_t row = 0; row < transfer->plan.extent.height * transfer->plan.extent.depth; row++)
             transfer_row(transfer, row);
+    *transfer->staged_size -= staged_size(&transfer->plan);
     return gpgpu_work_finish(&transfer->work);
 }
 
 static bool is_empty(struct gpgpu_extent extent) {
     return !extent.width || !extent.height || !extent.depth;
-}
-
-// Only for an extent that has passed `measure`.
-static uint64_t volume(struct gpgpu_extent extent) {
-    return extent.width * extent.height * extent.depth;
 }
 
 // Stretches `*size` over `count` copies of itself, `pitch` apart. They must not overlap.
@@ -139,17 +146,20 @@ static enum gpgpu_status submit(struct gpgpu_context *context, uint64_t stream, 
                                 bool blocks) {
     uint64_t size = volume(plan->extent);
     enum gpgpu_work_kind kind = size <= LARGEST_BRIEF ? GPGPU_WORK_BRIEF : GPGPU_WORK_TASK;
-    struct transfer *transfer = gpgpu_work_create(sizeof *transfer + (plan->is_staged ? size : 0),
+    struct transfer *transfer = gpgpu_work_create(sizeof *transfer + staged_size(plan),
                                                   blocks ? GPGPU_WORK_BLOCKING : kind, run_transfer);
     if (!transfer) return GPGPU_OUT_OF_MEMORY;
     transfer->observers = &context->observers;
+    transfer->staged_size = &context->staged_size;
     transfer->plan = *plan;
     for (uint64_t row = 0, width = plan->extent.width; plan->is_staged && row * width < size; row++)
         memcpy(transfer->staged + row * width,
                plan->source.host + row_offset(&plan->source.place, plan->extent, row), width);
 
     if (!blocks) gpgpu_scheduler_throttle(context->scheduler, stream);
+    context->staged_size += staged_size(plan);
     enum gpgpu_status status = gpgpu_scheduler_submit(context->scheduler, stream, &transfer->work);
+    if (status) context->staged_size -= staged_size(plan);
     return blocks ? gpgpu_context_after_wait(context, status) : status;
 }
 
@@ -159,11 +169,11 @@ static enum gpgpu_status check_stream(struct gpgpu_context *context, uint64_t st
     return gpgpu_stream_attributes(context, stream, &attributes);
 }
 
-static bool copy_blocks(const struct plan *plan, bool asynchronous) {
+static bool copy_blocks(struct gpgpu_context *context, const struct plan *plan, bool asynchronous) {
     enum gpgpu_memory_kind to = plan->destination.kind, from = plan->source.kind;
     if (!asynchronous) return to != GPGPU_MEMORY_DEVICE || from != GPGPU_MEMORY_DEVICE;
     if (!to || !((to | from) & ON_DEVICE)) return true;
-    return !from && volume(plan->extent) > LARGEST_STAGED;
+    return !from && (volume(plan->extent) > LARGEST_STAGED || context->staged_size >= MOST_STAGED);
 }
 
 enum gpgpu_status gpgpu_copy(struct gpgpu_context *context, const struct gpgpu_copy *copy) {
@@ -173,7 +183,7 @@ enum gpgpu_status gpgpu_copy(struct gpgpu_context *context, const struct gpgpu_c
     status = resolve(context, copy->destination, copy->extent, true, &plan.destination);
     if (!status) status = resolve(context, copy->source, copy->extent, false, &plan.source);
     if (status) return status;
-    bool blocks = copy_blocks(&plan, copy->asynchronous);
+    bool blocks = copy_blocks(context, &plan, copy->asynchronous);
     plan.is_staged = !blocks && !plan.source.kind;
     return submit(context, copy->stream, &plan, blocks);
 }

@@ -45,6 +45,7 @@ struct gpgpu_context {
     struct gpgpu_device device;
     _Atomic uint64_t limits[GPGPU_LIMIT_COUNT];
     _Atomic uint64_t clock, last_launch_id;
+    _Atomic uint64_t staged_size; // of all the pageable memory that queued copies have set aside
 
     struct gpgpu_observers observers;
     struct gpgpu_allocator *allocator;

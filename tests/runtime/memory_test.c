@@ -173,6 +173,29 @@ START_TEST(a_box_is_copied_row_by_row) {
 }
 END_TEST
 
+static void *release_later(void *word) {
+    linger();
+    *(_Atomic uint32_t *)word = 1;
+    return NULL;
+}
+
+START_TEST(only_so_much_pageable_memory_is_set_aside) {
+    static uint32_t source[1 << 18];
+    uint64_t device = allocate(GPGPU_MEMORY_DEVICE, sizeof source);
+    for (int round = 0; round < 2; round++) {
+        _Atomic uint32_t *release = hold(LEGACY);
+        for (source[0] = 0; source[0] < 32; source[0]++)
+            OK(copy_bytes(device, (uint64_t)source, sizeof source, LEGACY, true));
+        pthread_t thread;
+        pthread_create(&thread, NULL, release_later, (void *)release);
+        OK(copy_bytes(device, (uint64_t)source, 4, LEGACY, true));
+        ck_assert_uint_eq(*release, 1);
+        ck_assert_uint_eq(read_word(device), 32);
+        pthread_join(thread, NULL);
+    }
+}
+END_TEST
+
 START_TEST(bad_copies_are_refused) {
     uint64_t device = allocate(GPGPU_MEMORY_DEVICE, 100);
     char host[200];
@@ -283,6 +306,7 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, registered_memory_is_exact);
     tcase_add_test(tests, only_the_programs_own_memory_can_be_registered);
     tcase_add_test(tests, a_box_is_copied_row_by_row);
+    tcase_add_test(tests, only_so_much_pageable_memory_is_set_aside);
     tcase_add_test(tests, bad_copies_are_refused);
     tcase_add_test(tests, fills_repeat_their_value);
     tcase_add_test(tests, work_that_stays_on_the_device_does_not_block);
