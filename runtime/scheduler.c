@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_QUEUED = 16384, PAUSE_PATIENCE_SECONDS = 1 };
+enum { PAUSE_PATIENCE_SECONDS = 1 };
 
 // Ids of streams that exist only in order events: all blocking streams together, and all streams together.
 enum { BLOCKING_STREAMS_ID = 1, DEVICE_ID, FIRST_ID };
@@ -323,8 +323,10 @@ static void sleep_on(struct gpgpu_scheduler *scheduler, struct gpgpu_work *work)
 }
 
 static void wait_for_work(struct gpgpu_scheduler *scheduler, struct gpgpu_work *work) {
+    gpgpu_work_retain(work);
     while (!work->done && !is_shut_down(scheduler))
         sleep_on(scheduler, work);
+    gpgpu_work_release(work);
 }
 
 static void wait_for_streams(struct gpgpu_scheduler *scheduler, bool blocking_only) {
@@ -373,8 +375,7 @@ static enum gpgpu_status await_queue(const struct gpgpu_queue *queue, bool wait)
     struct gpgpu_stream_attributes stream = queue->attributes;
     struct gpgpu_work *work = final_work(queue);
     if (work && !wait) return conclude(scheduler, false);
-    if (work) wait_for_work(scheduler, gpgpu_work_retain(work));
-    gpgpu_work_release(work);
+    if (work) wait_for_work(scheduler, work);
     report_order(scheduler, stream.id, EMU_HOST_STREAM);
     if (!stream.non_blocking) report_order(scheduler, scheduler->legacy.attributes.id, EMU_HOST_STREAM);
     return conclude(scheduler, true);
@@ -405,12 +406,12 @@ enum gpgpu_status gpgpu_scheduler_await_all(struct gpgpu_scheduler *scheduler) {
 void gpgpu_scheduler_throttle(struct gpgpu_scheduler *scheduler, uint64_t stream) {
     struct gpgpu_queue *queue;
     pthread_mutex_lock(&scheduler->lock);
-    if (!find_queue(scheduler, stream, &queue) && queue->length >= MOST_QUEUED &&
+    if (!find_queue(scheduler, stream, &queue) && queue->length >= GPGPU_MOST_QUEUED &&
         !gpgpu_pool_owns_this_thread(scheduler->callbacks)) {
         struct gpgpu_work *middle = queue->first;
-        for (unsigned skipped = 0; skipped < MOST_QUEUED / 2; skipped++)
+        for (unsigned skipped = 0; skipped < GPGPU_MOST_QUEUED / 2; skipped++)
             middle = middle->next;
-        sleep_on(scheduler, middle);
+        wait_for_work(scheduler, middle);
     }
     pthread_mutex_unlock(&scheduler->lock);
 }

@@ -10,6 +10,8 @@
 #include <stdatomic.h>
 #include <time.h>
 
+enum { GPGPU_MOST_QUEUED = 16384 }; // in one stream, before the host is throttled
+
 enum gpgpu_work_kind {
     GPGPU_WORK_MARK,   // has no job, and is done as soon as it may start
     GPGPU_WORK_LAUNCH, // runs on the workers, but never during a pause

@@ -1,7 +1,9 @@
 // These run on one worker, which is the hard case for progress.
+#include "runtime/scheduler.h"
 #include "tests/runtime/fixture.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 
 enum { LEGACY = GPGPU_LEGACY_STREAM };
@@ -187,15 +189,29 @@ START_TEST(each_thread_has_its_own_stream) {
 }
 END_TEST
 
-START_TEST(a_long_queue_runs_whole) {
-    enum { LAUNCHES = 40000 };
+enum { MANY_LAUNCHES = 40000 };
+static atomic_uint accepted;
+
+static void *launch_many(void *total) {
     uint64_t kernel = basic_kernel("count");
-    _Atomic uint32_t *total = pinned_words(1);
-    unsigned accepted = 0;
-    while (accepted < LAUNCHES && start(kernel, LEGACY, (uint64_t)total, 0) == GPGPU_OK)
+    while (accepted < MANY_LAUNCHES && start(kernel, LEGACY, (uint64_t)total, 0) == GPGPU_OK)
         accepted++;
+    return NULL;
+}
+
+START_TEST(a_long_queue_holds_the_host_back_and_runs_whole) {
+    _Atomic uint32_t *total = pinned_words(1), *release = hold(LEGACY);
+    pthread_t thread;
+    pthread_create(&thread, NULL, launch_many, (void *)total);
+    while (accepted < GPGPU_MOST_QUEUED - 1)
+        sched_yield();
+    for (int round = 0; round < 20; round++)
+        settle(); // wakes every thread that waits
+    ck_assert_uint_lt(accepted, GPGPU_MOST_QUEUED);
+    *release = 1;
+    pthread_join(thread, NULL);
     OK(gpgpu_context_synchronize(gpu));
-    ck_assert_uint_eq(*total, LAUNCHES);
+    ck_assert_uint_eq(*total, MANY_LAUNCHES);
 }
 END_TEST
 
@@ -244,7 +260,7 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, a_callback_holds_only_its_own_stream);
     tcase_add_test(tests, a_fault_reaches_callbacks_and_stops_the_rest);
     tcase_add_test(tests, each_thread_has_its_own_stream);
-    tcase_add_test(tests, a_long_queue_runs_whole);
+    tcase_add_test(tests, a_long_queue_holds_the_host_back_and_runs_whole);
     tcase_add_test(tests, a_chain_of_many_streams_keeps_its_order);
     tcase_add_test(tests, a_wait_for_a_blocking_stream_covers_the_legacy_stream);
 }
