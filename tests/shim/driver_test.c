@@ -186,6 +186,30 @@ START_TEST(modules_load_from_files) {
     FAILS(cuModuleLoadData(&module, NULL), INVALID_VALUE);
 }
 
+// The first question about the device fixes it. Either way the module runs.
+START_TEST(a_module_for_sm_90_runs_whatever_the_device) {
+    const char *text = ".version 8.0\n.target sm_90\n.address_size 64\n"
+                       ".entry ramp(.param .u64 out) { .reg .s32 i, v; .reg .u64 at;\n"
+                       "mov.s32 i, %tid.x; ld.param.u64 at, [out]; mad.wide.s32 at, i, 4, at;\n"
+                       "max.relu.s32 v, i, -5; st.global.s32 [at], v; ret; }\n";
+    enum { MAJOR = 75, PTX_VERSION = 5 };
+    bool asks_first = _i;
+    void *module, *function;
+    uint64_t out;
+    int value;
+    start();
+    if (asks_first) SUCCEEDS(cuDeviceGetAttribute(&value, MAJOR, 0));
+    SUCCEEDS(cuModuleLoadData(&module, text));
+    SUCCEEDS(cuDeviceGetAttribute(&value, MAJOR, 0));
+    ck_assert_int_eq(value, asks_first ? 8 : 9);
+    SUCCEEDS(cuModuleGetFunction(&function, module, "ramp"));
+    SUCCEEDS(cuFuncGetAttribute(&value, PTX_VERSION, function));
+    ck_assert_int_eq(value, 90);
+    SUCCEEDS(cuMemAlloc_v2(&out, 160));
+    SUCCEEDS(cuLaunchKernel(function, 1, 1, 1, 40, 1, 1, 0, NULL, (void *[]){&out}, NULL));
+    expect_filled(out, 0, 1);
+}
+
 START_TEST(bad_ptx_fills_the_error_log) {
     start();
     messages_collect();
@@ -277,6 +301,7 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, launches_take_arguments_in_both_ways);
     tcase_add_test(tests, functions_describe_themselves);
     tcase_add_test(tests, modules_load_from_files);
+    tcase_add_loop_test(tests, a_module_for_sm_90_runs_whatever_the_device, 0, 2);
     tcase_add_test(tests, bad_ptx_fills_the_error_log);
     tcase_add_test(tests, rows_are_filled_and_copied);
     tcase_add_test(tests, a_fault_lasts_until_the_context_ends);
