@@ -39,7 +39,7 @@ subdir('runtime')
 subdir('libcuda_shim')
 
 # Defined here so that it is built at the top of the build folder.
-heddle = executable('heddle', cli_sources, c_args: cli_arguments, dependencies: runtime_dep, install: true)
+heddle = executable('heddle', cli_sources, c_args: cli_arguments, dependencies: cli_dep, install: true)
 
 subdir('samples')
 subdir('tests')

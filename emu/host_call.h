@@ -26,6 +26,20 @@ struct emu_dim3 emu_thread_index(const struct emu_thread *thread);
 // the launch with a fault.
 bool emu_thread_read(struct emu_thread *thread, uint64_t address, void *bytes, size_t size);
 
+// An array at a generic address, which the host may use as its own for the length of a call.
+struct emu_loan {
+    uint64_t address, size; // under 4 GiB
+    uint8_t alignment;      // 1, 2, 4 or 8, which divides the size
+    bool writable;
+    uint8_t *bytes; // set by borrowing
+    bool is_copy;   // local memory is not contiguous
+};
+
+// False, after a fault, unless the thread could use the whole array, which is not empty.
+bool emu_thread_borrow(struct emu_thread *thread, struct emu_loan *loan);
+// Writes a copy back, and frees it.
+void emu_thread_give_back(struct emu_thread *thread, const struct emu_loan *loan);
+
 // Ends the launch with EMU_FAULT_ASSERT, once the threads that are calling together have all had their turn.
 void emu_thread_fail_assertion(struct emu_thread *thread);
 // Likewise with EMU_FAULT_HOST_CALL; `reason` is copied into the fault's message.

@@ -159,8 +159,12 @@ static bool place(struct gpgpu_allocator *allocator, const struct gpgpu_request 
         .allocation = {.address = address,
                        .size = request->size,
                        .kind = request->kind,
-                       .flags = request->flags},
-        .range = {.address = address, .size = mapped, .host = gpgpu_region_host(region, address)},
+                       .flags = request->flags,
+                       .read_only = request->read_only},
+        .range = {.address = address,
+                  .size = request->exact ? request->size : mapped,
+                  .host = gpgpu_region_host(region, address),
+                  .read_only = request->read_only},
         .purpose = request->purpose,
     };
     if (!add_block(allocator, area, block)) return false;

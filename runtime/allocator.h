@@ -19,6 +19,8 @@ struct gpgpu_request {
     uint64_t size;      // not 0
     uint64_t alignment; // a power of two, or 0; every allocation starts a page anyway
     unsigned flags;
+    bool exact;     // kernels cannot reach past its end
+    bool read_only; // for kernels
     // What the runtime needs it for, such as a variable's name, which must outlive the allocation. NULL for
     // the program's own: only those can be freed by the program, or by a reset.
     const char *purpose;

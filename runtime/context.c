@@ -53,7 +53,7 @@ static bool create_parts(struct gpgpu_context *context) {
     context->recycler = emu_recycler_create();
     context->libc = gpgpu_libc_create();
     context->host_functions = gpgpu_host_functions_create();
-    context->modules = gpgpu_modules_create(context->allocator);
+    context->modules = gpgpu_modules_create(context->allocator, context->options.reporter);
     return context->allocator && context->recycler && context->scheduler && context->libc &&
            context->host_functions && context->modules &&
            gpgpu_libc_register(context->libc, context->host_functions);
@@ -125,6 +125,14 @@ enum gpgpu_status gpgpu_context_reset(struct gpgpu_context *context) {
     if (heap) gpgpu_allocator_release(context->allocator, heap);
     gpgpu_allocator_reset(context->allocator);
     reset_limits(context);
+    gpgpu_scheduler_reset(context->scheduler);
+    gpgpu_scheduler_resume(context->scheduler);
+    return GPGPU_OK;
+}
+
+enum gpgpu_status gpgpu_context_recover(struct gpgpu_context *context) {
+    enum gpgpu_status status = gpgpu_context_pause(context);
+    if (status) return status;
     gpgpu_scheduler_reset(context->scheduler);
     gpgpu_scheduler_resume(context->scheduler);
     return GPGPU_OK;

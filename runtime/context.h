@@ -33,6 +33,9 @@ void gpgpu_context_shut_down(struct gpgpu_context *context);
 // and the sticky error. Registered modules and their handles stay, with their variables initialised afresh.
 enum gpgpu_status gpgpu_context_reset(struct gpgpu_context *context);
 
+// Waits for all work, destroys the streams and clears the sticky error. Memory and modules stay as they are.
+enum gpgpu_status gpgpu_context_recover(struct gpgpu_context *context);
+
 // Waits for all the work that has been submitted to any stream.
 enum gpgpu_status gpgpu_context_synchronize(struct gpgpu_context *context);
 

@@ -82,8 +82,9 @@ static void print_fault(FILE *out, const struct emu_fault *fault, const struct p
         fputs("\n  cudaDeviceSetLimit(cudaLimitStackSize, bytes) gives each thread a larger stack", out);
 }
 
-void gpgpu_fault_print(const struct emu_fault *fault, const struct ptx_module *module,
-                       const struct ptx_function *kernel, struct gpgpu_allocator *allocator) {
+void gpgpu_fault_print(struct gpgpu_reporter reporter, const struct emu_fault *fault,
+                       const struct ptx_module *module, const struct ptx_function *kernel,
+                       struct gpgpu_allocator *allocator) {
     if (fault->kind == EMU_FAULT_ASSERT) return;
     char *text = NULL;
     size_t length;
@@ -92,6 +93,6 @@ void gpgpu_fault_print(const struct emu_fault *fault, const struct ptx_module *m
         print_fault(out, fault, module, kernel, allocator);
         fclose(out);
     }
-    gpgpu_message("error: %s", text ? text : fault->message);
+    gpgpu_report(reporter, "%s", text ? text : fault->message);
     free(text);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "emu/launch.h"
+#include "runtime/message.h"
 #include "runtime/status.h"
 
 struct gpgpu_allocator;
@@ -9,5 +10,6 @@ struct gpgpu_allocator;
 enum gpgpu_status gpgpu_fault_status(const struct emu_fault *fault);
 
 // Prints nothing for a failed assertion, which has printed CUDA's own line.
-void gpgpu_fault_print(const struct emu_fault *fault, const struct ptx_module *module,
-                       const struct ptx_function *kernel, struct gpgpu_allocator *allocator);
+void gpgpu_fault_print(struct gpgpu_reporter reporter, const struct emu_fault *fault,
+                       const struct ptx_module *module, const struct ptx_function *kernel,
+                       struct gpgpu_allocator *allocator);

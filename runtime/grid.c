@@ -27,7 +27,8 @@ struct grid {
 static void report(const struct grid *grid, const struct emu_fault *fault) {
     if (!gpgpu_scheduler_fail(grid->work.scheduler, gpgpu_fault_status(fault))) return;
     gpgpu_output_flush(grid->services.output);
-    gpgpu_fault_print(fault, grid->event.module, grid->event.kernel, grid->services.allocator);
+    gpgpu_fault_print(grid->services.reporter, fault, grid->event.module, grid->event.kernel,
+                      grid->services.allocator);
 }
 
 static void advance_clock(_Atomic uint64_t *clock, uint64_t time) {

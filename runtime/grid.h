@@ -10,6 +10,7 @@ struct gpgpu_grid_services {
     struct gpgpu_observers *observers;
     struct gpgpu_output *output;
     _Atomic uint64_t *clock;
+    struct gpgpu_reporter reporter;
 };
 
 // Work that is ready to submit once the caller has filled `*parameters`, or NULL. The config's parameters and

@@ -47,16 +47,22 @@ static ffi_type *foreign_type(enum ptx_type type) {
 }
 
 // The host is little-endian, so a 64-bit word's address is also that of a narrower value in it.
-static uint64_t call(const struct emu_host_function *function, struct emu_thread *thread,
-                     const uint64_t *arguments) {
-    struct entry *entry = (struct entry *)function;
-    struct gpgpu_caller caller = {thread, function->data}, *caller_pointer = &caller;
-    void *values[1 + EMU_MOST_HOST_ARGUMENTS] = {&caller_pointer};
+uint64_t gpgpu_host_invoke(const struct gpgpu_caller *caller, const void *first, const uint64_t *arguments) {
+    struct entry *entry = (struct entry *)caller->function;
+    void *values[1 + EMU_MOST_HOST_ARGUMENTS] = {&first};
     for (unsigned i = 0; i < entry->parameter_count; i++)
         values[entry->signature.takes_caller + i] = (void *)&arguments[i];
     uint64_t result = 0;
     ffi_call(&entry->interface, entry->address, &result, values);
     return entry->interface.rtype->size == sizeof result ? result : (uint32_t)result;
+}
+
+static uint64_t call(const struct emu_host_function *function, struct emu_thread *thread,
+                     const uint64_t *arguments) {
+    const struct gpgpu_host_signature *signature = &((const struct entry *)function)->signature;
+    struct gpgpu_caller caller = {thread, function->data, function};
+    return signature->adapter ? signature->adapter(&caller, arguments)
+                              : gpgpu_host_invoke(&caller, &caller, arguments);
 }
 
 static bool prepare(struct entry *entry) {

@@ -11,6 +11,7 @@
 struct gpgpu_caller {
     struct emu_thread *thread;
     void *data;
+    const struct emu_host_function *function;
 };
 
 // Types are the 32-bit and 64-bit integers and floats.
@@ -18,7 +19,12 @@ struct gpgpu_host_signature {
     enum ptx_type result;                              // PTX_NO_TYPE for none
     enum ptx_type parameters[EMU_MOST_HOST_ARGUMENTS]; // up to the first PTX_NO_TYPE
     bool takes_caller;
+    // Unless NULL, is called in the function's place, and passes on what it likes with gpgpu_host_invoke.
+    uint64_t (*adapter)(const struct gpgpu_caller *caller, const uint64_t *arguments);
 };
+
+// For an adapter. A function that takes the caller gets `first` in its place.
+uint64_t gpgpu_host_invoke(const struct gpgpu_caller *caller, const void *first, const uint64_t *arguments);
 
 struct gpgpu_host_functions *gpgpu_host_functions_create(void);
 void gpgpu_host_functions_destroy(struct gpgpu_host_functions *functions);

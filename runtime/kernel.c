@@ -60,7 +60,8 @@ static enum gpgpu_status lower(struct gpgpu_context *context, struct gpgpu_kerne
 
     enum ptx_status worst = diagnostics.status;
     char *name = gpgpu_demangle(kernel->function->name);
-    gpgpu_print_diagnostics(&diagnostics, "cannot run kernel", name ? name : kernel->function->name, NULL);
+    gpgpu_print_diagnostics(context->options.reporter, &diagnostics, "cannot run kernel",
+                            name ? name : kernel->function->name, NULL);
     free(name);
     if (worst == PTX_UNSUPPORTED) return GPGPU_NOT_SUPPORTED;
     return worst == PTX_INVALID ? GPGPU_INVALID_PTX : GPGPU_OUT_OF_MEMORY;

@@ -19,6 +19,7 @@ struct request {
     const struct gpgpu_device *device;
     struct gpgpu_kernel *kernel;
     struct gpgpu_kernel_attributes attributes;
+    struct gpgpu_reporter reporter;
 };
 
 __attribute__((format(printf, 2, 3))) static void refuse(const struct request *request, const char *format,
@@ -29,7 +30,7 @@ __attribute__((format(printf, 2, 3))) static void refuse(const struct request *r
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
     char *name = gpgpu_demangle(request->attributes.name);
-    gpgpu_message("error: cannot launch %s: %s", name ? name : request->attributes.name, reason);
+    gpgpu_report(request->reporter, "cannot launch %s: %s", name ? name : request->attributes.name, reason);
     free(name);
 }
 
@@ -227,7 +228,7 @@ static enum gpgpu_status submit(struct gpgpu_context *context, const struct requ
     const struct gpgpu_kernel *kernel = request->kernel;
     struct emu_launch_config config = configure(context, request);
     struct gpgpu_grid_services services = {context->allocator, &context->observers, &context->libc->output,
-                                           &context->clock};
+                                           &context->clock, context->options.reporter};
     uint8_t *parameters;
     struct gpgpu_work *work =
         gpgpu_grid_create(&config, kernel->module->ptx, kernel->function, services, &parameters);
@@ -239,11 +240,16 @@ enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu
     gpgpu_scheduler_throttle(context->scheduler, launch->stream);
     gpgpu_output_flush(&context->libc->output);
     struct gpgpu_launch settled = *launch;
-    struct request request = {.launch = &settled, .device = &context->device};
+    struct request request = {
+        .launch = &settled, .device = &context->device, .reporter = context->options.reporter};
     enum gpgpu_status status =
         gpgpu_kernel_acquire(context, launch->kernel, &request.kernel, &request.attributes);
     if (status) return status;
     status = check(&request);
+    if (!status && launch->cooperative && context->options.blocks.count) {
+        refuse(&request, "a cooperative grid needs all its blocks, so it cannot run with --blocks");
+        status = GPGPU_INVALID_VALUE;
+    }
     if (!status && request.kernel->uses_heap) status = open_heap(context);
     if (!status) status = submit(context, &request);
     pthread_mutex_unlock(&context->modules->lock);

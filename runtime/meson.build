@@ -46,4 +46,5 @@ runtime_lib = static_library(
 )
 runtime_dep = declare_dependency(link_with: runtime_lib, dependencies: runtime_needs)
 
+subdir('library')
 subdir('cli')

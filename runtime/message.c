@@ -19,6 +19,19 @@ void gpgpu_message(const char *format, ...) {
     errno = saved_errno;
 }
 
+void gpgpu_report(struct gpgpu_reporter reporter, const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0) text = NULL;
+    va_end(arguments);
+    if (reporter.take)
+        reporter.take(reporter.data, text ? text : "out of memory");
+    else
+        gpgpu_message("error: %s", text ? text : "out of memory");
+    free(text);
+}
+
 // Linking libstdc++ would put it in every program's global scope, so it is borrowed when a message needs it.
 static void *find_demangler(void) {
     void *symbol = dlsym(RTLD_DEFAULT, "__cxa_demangle");

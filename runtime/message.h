@@ -4,5 +4,15 @@
 // Prints "heddle: ", the text and a newline. Leaves errno as it was.
 void gpgpu_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+// Takes a context's errors in place of stderr, on any thread. All zeros leaves them to stderr.
+struct gpgpu_reporter {
+    void (*take)(void *data, const char *text);
+    void *data;
+};
+
+// Hands the text to the reporter, or prints it as an error.
+void gpgpu_report(struct gpgpu_reporter reporter, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 // A C++ name as its source spells it, or a copy of any other. The caller frees it; NULL without memory.
 char *gpgpu_demangle(const char *name);

@@ -6,10 +6,11 @@
 
 #include <stdlib.h>
 
-void gpgpu_print_diagnostics(struct ptx_diagnostics *diagnostics, const char *headline, const char *name,
-                             char **log) {
+void gpgpu_print_diagnostics(struct gpgpu_reporter reporter, struct ptx_diagnostics *diagnostics,
+                             const char *headline, const char *name, char **log) {
     if (diagnostics->text)
-        gpgpu_message("error: %s %s:\n%.*s", headline, name, (int)diagnostics->length - 1, diagnostics->text);
+        gpgpu_report(reporter, "%s %s:\n%.*s", headline, name, (int)diagnostics->length - 1,
+                     diagnostics->text);
     if (log) {
         *log = diagnostics->text;
         diagnostics->text = NULL;
@@ -17,12 +18,14 @@ void gpgpu_print_diagnostics(struct ptx_diagnostics *diagnostics, const char *he
     ptx_diagnostics_free(diagnostics);
 }
 
-struct gpgpu_modules *gpgpu_modules_create(struct gpgpu_allocator *allocator) {
+struct gpgpu_modules *gpgpu_modules_create(struct gpgpu_allocator *allocator,
+                                           struct gpgpu_reporter reporter) {
     struct gpgpu_modules *table = malloc(sizeof *table);
     if (!table) return NULL;
     *table = (struct gpgpu_modules){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .allocator = allocator,
+        .reporter = reporter,
         .modules = {.kind = GPGPU_MODULE_HANDLE},
         .kernels = {.kind = GPGPU_KERNEL_HANDLE},
     };
@@ -164,7 +167,7 @@ enum gpgpu_status gpgpu_modules_open(struct gpgpu_modules *table, struct gpgpu_m
     struct ptx_diagnostics diagnostics = {0};
     module->failure = open_module(table, module, target, &diagnostics);
     module->image_count = 0;
-    gpgpu_print_diagnostics(&diagnostics, "cannot load", module->name, log);
+    gpgpu_print_diagnostics(table->reporter, &diagnostics, "cannot load", module->name, log);
     return module->failure;
 }
 

@@ -7,6 +7,7 @@
 #include "emu/program.h"
 #include "runtime/handles.h"
 #include "runtime/kernel.h"
+#include "runtime/message.h"
 #include "runtime/variables.h"
 
 struct gpgpu_kernel {
@@ -47,11 +48,12 @@ struct gpgpu_modules {
     struct gpgpu_handles modules, kernels;
     struct gpgpu_module *retired; // without handles, and waiting for a moment when nothing runs
     uint32_t last_id;
+    struct gpgpu_reporter reporter;
 };
 
 // These take the lock themselves.
 
-struct gpgpu_modules *gpgpu_modules_create(struct gpgpu_allocator *allocator);
+struct gpgpu_modules *gpgpu_modules_create(struct gpgpu_allocator *allocator, struct gpgpu_reporter reporter);
 void gpgpu_modules_destroy(struct gpgpu_modules *table);
 // The lowest target for which every module has PTX.
 unsigned gpgpu_modules_needed_target(struct gpgpu_modules *table);
@@ -72,5 +74,5 @@ void gpgpu_modules_withdraw(struct gpgpu_modules *table, struct gpgpu_module *mo
 void gpgpu_module_free(struct gpgpu_module *module);
 
 // Prints what the diagnostics hold under a headline, and frees them. `log`, unless NULL, takes their text.
-void gpgpu_print_diagnostics(struct ptx_diagnostics *diagnostics, const char *headline, const char *name,
-                             char **log);
+void gpgpu_print_diagnostics(struct gpgpu_reporter reporter, struct ptx_diagnostics *diagnostics,
+                             const char *headline, const char *name, char **log);

@@ -40,8 +40,8 @@ bool gpgpu_observers_open(struct gpgpu_observers *observers, const struct gpgpu_
     if (!options->trace && !*options->trace_file) return true;
     observers->trace = open_trace(options->trace_file);
     if (!observers->trace) {
-        gpgpu_message("error: cannot write the trace to %s: %s",
-                      *options->trace_file ? options->trace_file : "stderr", strerror(errno));
+        gpgpu_report(options->reporter, "cannot write the trace to %s: %s",
+                     *options->trace_file ? options->trace_file : "stderr", strerror(errno));
         return false;
     }
     observers->items[observers->count++] = emu_trace_observer(observers->trace);

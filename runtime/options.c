@@ -78,15 +78,26 @@ const struct gpgpu_option gpgpu_option_table[] = {
     {0},
 };
 
+const struct gpgpu_option *gpgpu_option_find(const char *name, size_t length) {
+    for (const struct gpgpu_option *option = gpgpu_option_table; option->variable; option++)
+        if (option->flag && strlen(option->flag + 2) == length && memcmp(option->flag + 2, name, length) == 0)
+            return option;
+    return NULL;
+}
+
 bool gpgpu_option_set(struct gpgpu_options *options, const struct gpgpu_option *option, const char *name,
                       const char *text) {
     const char *expected = option->parse(text, (char *)options + option->offset);
-    if (expected) gpgpu_message("error: %s is '%s', but must be %s", name, text, expected);
+    if (expected) gpgpu_report(options->reporter, "%s is '%s', but must be %s", name, text, expected);
     return !expected;
 }
 
 bool gpgpu_options_from_environment(struct gpgpu_options *options) {
     *options = (struct gpgpu_options){0};
+    return gpgpu_options_add_environment(options);
+}
+
+bool gpgpu_options_add_environment(struct gpgpu_options *options) {
     bool valid = true;
     for (const struct gpgpu_option *option = gpgpu_option_table; option->variable; option++) {
         const char *text = getenv(option->variable);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "emu/block_filter.h"
+#include "runtime/message.h"
 
 #include <limits.h>
 #include <stdbool.h>
@@ -20,6 +21,7 @@ struct gpgpu_options {
     bool baseline;
     bool yield_always;
     struct emu_block_filter blocks; // empty: all of them
+    struct gpgpu_reporter reporter; // of loads, launches and faults
 };
 
 struct gpgpu_option {
@@ -35,6 +37,9 @@ struct gpgpu_option {
 // Ends with a row whose variable is NULL.
 extern const struct gpgpu_option gpgpu_option_table[];
 
+// The option whose flag is "--" and these `length` characters, or NULL.
+const struct gpgpu_option *gpgpu_option_find(const char *name, size_t length);
+
 // False, after a message that calls the option `name`, when the text is not a valid value.
 bool gpgpu_option_set(struct gpgpu_options *options, const struct gpgpu_option *option, const char *name,
                       const char *text);
@@ -42,3 +47,5 @@ bool gpgpu_option_set(struct gpgpu_options *options, const struct gpgpu_option *
 // Fills `options` from the HEDDLE_ variables; an empty one counts as unset. False, after a message, when one
 // has a bad value: the caller should then fail initialisation with GPGPU_INVALID_OPTION.
 bool gpgpu_options_from_environment(struct gpgpu_options *options);
+// The same on top of the options that are there.
+bool gpgpu_options_add_environment(struct gpgpu_options *options);

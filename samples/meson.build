@@ -6,3 +6,5 @@ primes_sample = executable(
   include_directories: root_include,
   link_with: shim_fronts['libcuda.so.1'],
 )
+
+library_sample = executable('library', 'library.c', dependencies: [heddle_dep, math_dep])

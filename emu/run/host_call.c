@@ -3,6 +3,8 @@
 #include "emu/run/fault.h"
 #include "emu/run/spaces.h"
 
+#include <stdlib.h>
+
 struct emu_thread {
     struct emu_gang *gang;
     const struct emu_op *op;
@@ -28,6 +30,51 @@ bool emu_thread_read(struct emu_thread *thread, uint64_t address, void *bytes, s
                              (uint8_t *)bytes + done))
             return false;
     return true;
+}
+
+static struct emu_access local_access(const struct emu_loan *loan) {
+    return (struct emu_access){.space = PTX_GENERIC,
+                               .kind = loan->writable ? EMU_ACCESS_WRITE : EMU_ACCESS_READ,
+                               .element = loan->alignment,
+                               .count = 1};
+}
+
+static uint8_t *copy_local(struct emu_thread *thread, const struct emu_loan *loan, uint64_t offset) {
+    struct emu_gang *gang = thread->gang;
+    struct emu_place place;
+    // The last element, or the first that lies outside.
+    uint64_t span = loan->size - loan->alignment,
+             room = offset < gang->local_bytes ? gang->local_bytes - offset : 0;
+    uint64_t last = loan->address + (span < room ? span : room - room % loan->alignment);
+    if (!emu_locate(gang, thread->op, thread->lane, local_access(loan), last, &place)) return NULL;
+    uint8_t *bytes = malloc(loan->size);
+    if (bytes)
+        emu_thread_read(thread, loan->address, bytes, loan->size);
+    else
+        emu_thread_fail(thread, "the host is out of memory");
+    return bytes;
+}
+
+bool emu_thread_borrow(struct emu_thread *thread, struct emu_loan *loan) {
+    uint64_t offset = loan->address;
+    enum ptx_space space = emu_space_of(&offset);
+    struct emu_span span = {.space = space == PTX_SHARED ? PTX_SHARED : PTX_GLOBAL,
+                            .kind = loan->writable ? EMU_ACCESS_WRITE : EMU_ACCESS_READ,
+                            .address = loan->address,
+                            .size = (uint32_t)loan->size,
+                            .alignment = loan->alignment};
+    loan->is_copy = space == PTX_LOCAL;
+    loan->bytes = loan->is_copy ? copy_local(thread, loan, offset)
+                                : emu_locate_span(thread->gang, thread->op, thread->lane, span);
+    return loan->bytes != NULL;
+}
+
+void emu_thread_give_back(struct emu_thread *thread, const struct emu_loan *loan) {
+    if (!loan->is_copy) return;
+    for (uint64_t done = 0; loan->writable && done < loan->size; done += loan->alignment)
+        emu_write_memory(thread->gang, thread->op, thread->lane, local_access(loan), loan->address + done,
+                         loan->bytes + done);
+    free(loan->bytes);
 }
 
 void emu_thread_fail_assertion(struct emu_thread *thread) {

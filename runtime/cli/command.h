@@ -7,6 +7,10 @@ enum { HEDDLE_USAGE_ERROR = 2 };
 
 int heddle_run(int count, char **arguments);
 int heddle_path(int count, char **arguments);
+int heddle_launch(int count, char **arguments);
+
+// Turns the option of `run` at `*next` into its variable, and steps past it. Returns 0, or the exit status.
+int heddle_export_option(char ***next);
 
 // Prints the help to stdout, and returns 0.
 int heddle_help(void);

@@ -1,5 +1,6 @@
 #include "runtime/cli/command.h"
 #include "runtime/cli/inspect.h"
+#include "runtime/cli/launch/request.h"
 #include "runtime/message.h"
 #include "runtime/options.h"
 
@@ -15,6 +16,7 @@ static const struct command {
 } commands[] = {
     {"run", "[OPTIONS] [--] PROGRAM [ARGUMENTS]", "run a CUDA program on the CPU", heddle_run},
     {"path", "", "print the value of LD_PRELOAD that does the same", heddle_path},
+    {"launch", "FILE [KERNEL] OPTIONS ARGUMENTS", "run one kernel with no host program", heddle_launch},
     {"inspect", "[OPTIONS] FILE", "list the kernels in a file, and say which cannot run", heddle_inspect},
     {0},
 };
@@ -24,17 +26,32 @@ static void print_row(int width, const char *name, const char *operands, const c
     printf("%*s  %s\n", used < width ? width - used : 0, "", help);
 }
 
+static void print_launch_help(void) {
+    puts("\noptions of launch, beside those of run:");
+    for (const struct cli_option *option = cli_launch_options; option->flag; option++)
+        print_row(21, option->flag, option->value_name, option->help);
+    puts("\narguments of launch, one for each of the kernel's parameters:\n"
+         "  1000, f32:2.5                 a number, of the parameter's type or of one of\n"
+         "                                " CLI_TYPE_NAMES "\n"
+         "  MODE:NAME:TYPE[:SHAPE][=DATA] a buffer: in:x:f32:1000=range, out:c:f16:32x32, inout:y:s32=y.csv\n"
+         "  ptr:NAME[+N], null            a pointer to a buffer's element N, or to nothing\n"
+         "  struct:s32:3,f32:1,2,ptr:x    a struct, by its fields\n"
+         "DATA is zero, a number, a list, range[:START[:STEP]], random[:LOW:HIGH][:SEED], or a file:\n"
+         "text, .csv, .npy, or raw bytes in .bin.");
+}
+
 int heddle_help(void) {
     puts("Heddle runs unmodified CUDA programs on a CPU.\n\n"
          "usage: heddle COMMAND ... | --help | --version\n\n"
          "commands:");
     for (const struct command *command = commands; command->name; command++)
-        print_row(40, command->name, command->operands, command->help);
+        print_row(41, command->name, command->operands, command->help);
     puts("\noptions of run:");
     for (const struct gpgpu_option *option = gpgpu_option_table; option->variable; option++)
         if (option->flag) print_row(19, option->flag, option->value_name, option->help);
     puts("\nEach option of run is also a variable: --threads 4 is HEDDLE_THREADS=4, and --trace is "
          "HEDDLE_TRACE=1.");
+    print_launch_help();
     puts("\noptions of inspect:");
     print_row(19, "--ptx", NULL, "print each module's PTX");
     print_row(19, "--lowered", NULL,

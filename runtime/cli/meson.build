@@ -1,4 +1,30 @@
-cli_sources = files('inspect.c', 'main.c', 'preload.c', 'run.c')
+# The formats of `heddle launch`, which the tests link too.
+cli_data_lib = static_library(
+  'cli_data',
+  'launch/array.c',
+  'launch/compare.c',
+  'launch/data.c',
+  'launch/element.c',
+  'launch/files.c',
+  'launch/lines.c',
+  'launch/npy.c',
+  'launch/pattern.c',
+  'launch/text.c',
+  dependencies: library_dep,
+)
+cli_dep = declare_dependency(link_with: cli_data_lib, dependencies: library_dep)
+
+cli_sources = files(
+  'inspect.c',
+  'launch/argument.c',
+  'launch/buffer.c',
+  'launch/launch.c',
+  'launch/request.c',
+  'launch/search.c',
+  'main.c',
+  'preload.c',
+  'run.c',
+)
 
 # The way from the installed program to its libraries is relative, so that a whole prefix can be moved.
 to_prefix = get_option('prefix')

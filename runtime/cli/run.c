@@ -14,18 +14,10 @@
 // As env(1) has them, to stay clear of the statuses that programs use.
 enum { LAUNCHER_FAILED = 125, CANNOT_EXECUTE = 126, NOT_FOUND = 127 };
 
-static const struct gpgpu_option *find_option(const char *flag, size_t length) {
-    for (const struct gpgpu_option *option = gpgpu_option_table; option->variable; option++)
-        if (option->flag && strlen(option->flag) == length && memcmp(option->flag, flag, length) == 0)
-            return option;
-    return NULL;
-}
-
-// Turns the option at `*next` into its variable, and steps past it. Returns 0, or the exit status.
-static int export_option(char ***next) {
+int heddle_export_option(char ***next) {
     const char *word = *(*next)++;
     size_t length = strcspn(word, "=");
-    const struct gpgpu_option *option = find_option(word, length);
+    const struct gpgpu_option *option = word[1] == '-' ? gpgpu_option_find(word + 2, length - 2) : NULL;
     if (!option) return heddle_usage_error("unknown option '%s'", word);
 
     const char *value = word[length] ? word + length + 1 : NULL;
@@ -36,7 +28,7 @@ static int export_option(char ***next) {
         if (!**next) return heddle_usage_error("%s needs a value", option->flag);
         value = *(*next)++;
     }
-    struct gpgpu_options checked;
+    struct gpgpu_options checked = {0};
     if (!gpgpu_option_set(&checked, option, option->flag, value)) return HEDDLE_USAGE_ERROR;
     return setenv(option->variable, value, 1) == 0 ? 0 : LAUNCHER_FAILED;
 }
@@ -77,7 +69,7 @@ int heddle_run(int count, char **arguments) {
             next++;
             break;
         }
-        int status = export_option(&next);
+        int status = heddle_export_option(&next);
         if (status) return status;
     }
     if (next == end) return heddle_usage_error("run needs a program");

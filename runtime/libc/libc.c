@@ -70,17 +70,17 @@ static const struct builtin {
     struct gpgpu_host_signature signature;
     bool uses_heap;
 } builtins[] = {
-    {"vprintf", ADDRESS(device_printf), {PTX_S32, {PTX_U64, PTX_U64}, true}, false},
+    {"vprintf", ADDRESS(device_printf), {PTX_S32, {PTX_U64, PTX_U64}, true, NULL}, false},
     {"__assertfail",
      ADDRESS(device_assert_fail),
-     {PTX_NO_TYPE, {PTX_U64, PTX_U64, PTX_U32, PTX_U64, PTX_U64}, true},
+     {PTX_NO_TYPE, {PTX_U64, PTX_U64, PTX_U32, PTX_U64, PTX_U64}, true, NULL},
      false},
-    {"malloc", ADDRESS(device_malloc), {PTX_U64, {PTX_U64}, true}, true},
+    {"malloc", ADDRESS(device_malloc), {PTX_U64, {PTX_U64}, true, NULL}, true},
     {"__cuda_syscall_aligned_malloc",
      ADDRESS(device_aligned_malloc),
-     {PTX_U64, {PTX_U64, PTX_U64}, true},
+     {PTX_U64, {PTX_U64, PTX_U64}, true, NULL},
      true},
-    {"free", ADDRESS(device_free), {PTX_NO_TYPE, {PTX_U64}, true}, true},
+    {"free", ADDRESS(device_free), {PTX_NO_TYPE, {PTX_U64}, true, NULL}, true},
 };
 
 bool gpgpu_libc_register(struct gpgpu_libc *libc, struct gpgpu_host_functions *functions) {

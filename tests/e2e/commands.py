@@ -241,14 +241,18 @@ def in_temporary_folder(test, build: Build) -> None:
         test(build, Path(folder).resolve())
 
 
-def groups(build: Build) -> list[list[Case]]:
+def groups_of(build: Build, definitions: dict, prefix: str = "") -> list[list[Case]]:
     return [
         [
             Case(
-                name.removeprefix("test_").replace("_", " "),
+                prefix + name.removeprefix("test_").replace("_", " "),
                 functools.partial(in_temporary_folder, test, build),
             )
         ]
-        for name, test in globals().items()
+        for name, test in definitions.items()
         if name.startswith("test_")
     ]
+
+
+def groups(build: Build) -> list[list[Case]]:
+    return groups_of(build, globals())

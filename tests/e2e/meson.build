@@ -1,4 +1,4 @@
-e2e_needs = [heddle, primes_sample]
+e2e_needs = [heddle, heddle_library, library_sample, primes_sample]
 foreach soname, front : shim_fronts
   e2e_needs += front
 endforeach

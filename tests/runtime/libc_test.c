@@ -188,7 +188,7 @@ static float blend(int32_t a, double b, float c) {
 }
 
 START_TEST(an_added_function_is_called_by_its_signature) {
-    struct gpgpu_host_signature signature = {PTX_F32, {PTX_S32, PTX_F64, PTX_F32}, false};
+    struct gpgpu_host_signature signature = {.result = PTX_F32, .parameters = {PTX_S32, PTX_F64, PTX_F32}};
     ck_assert(
         gpgpu_host_functions_add(gpu->host_functions, "blend", &signature, (void (*)(void))blend, NULL));
     uint64_t module = load(

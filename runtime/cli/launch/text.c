@@ -1,0 +1,239 @@
+// Reads twice: first to learn how the file writes its numbers, and then the numbers. Whatever could be read
+// in two ways is refused.
+#include "runtime/cli/launch/text.h"
+
+#include "runtime/cli/launch/error.h"
+#include "runtime/cli/launch/lines.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+enum { FIELD_SIZE = 512 };
+
+// A place in the text, every line of which ends with '\n'.
+struct cursor {
+    const char *next;
+    size_t line;
+};
+
+struct table {
+    const char *path;
+    struct cursor header, body; // the header is the last line of words before the body; NULL without
+    char separator;             // ' ' stands for any run of spaces and tabs
+
+    size_t count, rows, columns;
+    struct cursor ragged;   // the first row that is not as long as the first
+    bool has_points;        // some value has one
+    bool has_decimal_comma; // some value has a comma that cannot be grouping thousands
+    bool may_be_one_column; // each row could be one number with a decimal comma
+};
+
+#define FAIL_AT(table, at, format, ...) CLI_FAIL("%s:%zu: " format, (table)->path, (at).line, __VA_ARGS__)
+
+static void next_line(struct cursor *cursor) {
+    cursor->next = strchr(cursor->next, '\n') + 1;
+    cursor->line++;
+}
+
+static const char *skip_empty_fields(const char *line) {
+    return line + strspn(line, " \t,;|\"");
+}
+
+// Copies the next field without its quotes and padding. False when only empty ones are left on the line.
+static bool next_field(char separator, const char **next, char field[FIELD_SIZE]) {
+    if (*skip_empty_fields(*next) == '\n') return false;
+    const char *at = *next + strspn(*next, " \t");
+    size_t length = 0;
+    for (bool quoted = false; *at != '\n'; at++) {
+        if (!quoted && (*at == separator || (separator == ' ' && *at == '\t'))) break;
+        if (*at == '"')
+            quoted = !quoted;
+        else if (length < FIELD_SIZE - 1 && (length || *at != ' '))
+            field[length++] = *at;
+    }
+    if (length == FIELD_SIZE - 1) field[length - 1] = '?'; // what is cut short must not pass for a number
+    while (length && isblank((unsigned char)field[length - 1]))
+        length--;
+    field[length] = '\0';
+    *next = at + (*at != '\n');
+    return true;
+}
+
+// ---- The layout
+
+static bool is_missing_value(const char *word) {
+    static const char *const words[] = {"NA", "N/A", "null", "none", "missing"};
+    for (size_t index = 0; index < sizeof words / sizeof *words; index++)
+        if (strcasecmp(word, words[index]) == 0) return true;
+    return false;
+}
+
+// A line of words. One that starts like a number is data, so that a typing error is not skipped.
+static bool is_heading(const char *line) {
+    line = skip_empty_fields(line);
+    char word[FIELD_SIZE];
+    snprintf(word, sizeof word, "%.*s", (int)strcspn(line, " \t,;|\"\n"), line);
+    if (cli_is_number(word) || is_missing_value(word)) return false;
+    bool is_foreign = (unsigned char)*word >= 0x80 || *word == '?';
+    return isalpha((unsigned char)*word) || *word == '_' || (is_foreign && !strpbrk(word, DIGITS));
+}
+
+static char find_separator(const char *body) {
+    bool quoted = false, has_comma = false, has_tab = false;
+    for (const char *at = body; *at; at++) {
+        if (*at == '"' || *at == '\n') quoted = *at == '"' && !quoted;
+        if (quoted) continue;
+        if (*at == ';' || *at == '|') return *at;
+        has_comma |= *at == ',';
+        has_tab |= *at == '\t' && at != body && isdigit((unsigned char)at[-1]) && !strchr(" \t,\n", at[1]);
+    }
+    return has_comma && !has_tab ? ',' : ' ';
+}
+
+static void find_body(struct table *table, const char *text) {
+    for (table->body = (struct cursor){text, 1}; *table->body.next; next_line(&table->body)) {
+        if (*skip_empty_fields(table->body.next) == '\n') continue;
+        if (!is_heading(table->body.next)) break;
+        table->header = table->body;
+    }
+    table->separator = find_separator(table->body.next);
+}
+
+// Such as 1,234 or -12.500: thousands to some, and a fraction to others.
+static bool may_be_grouped(const char *field, char mark) {
+    field += *field == '-' || *field == '+';
+    size_t lead = strspn(field, DIGITS);
+    return lead >= 1 && lead <= 3 && *field != '0' && field[lead] == mark &&
+           strspn(field + lead + 1, DIGITS) == 3 && !field[lead + 4];
+}
+
+static size_t survey_row(struct table *table, const char *line) {
+    size_t count = 0;
+    for (char field[FIELD_SIZE]; next_field(table->separator, &line, field); count++) {
+        table->has_points |= strchr(field, '.') != NULL;
+        table->has_decimal_comma |= strchr(field, ',') && !may_be_grouped(field, ',');
+        if (count > 1 || (count == 1 && !isdigit((unsigned char)*field))) table->may_be_one_column = false;
+    }
+    return count;
+}
+
+static void survey(struct table *table) {
+    table->may_be_one_column = table->separator == ',';
+    for (struct cursor at = table->body; *at.next; next_line(&at)) {
+        size_t count = survey_row(table, at.next);
+        if (!count) continue;
+        if (!table->rows++) table->columns = count;
+        if (count != table->columns && !table->ragged.next) table->ragged = at;
+        table->count += count;
+    }
+    if (table->has_points || table->has_decimal_comma) table->may_be_one_column = false;
+}
+
+// A line with a number in it is no heading, but a row with a bad first value.
+static bool check_headings(struct table *table, const char *text) {
+    for (struct cursor at = {text, 1}; at.next != table->body.next; next_line(&at)) {
+        char first[FIELD_SIZE], field[FIELD_SIZE];
+        const char *next = at.next;
+        if (!next_field(table->separator, &next, first)) continue;
+        size_t count = 1;
+        for (; next_field(table->separator, &next, field); count++)
+            if (cli_is_number(field))
+                return FAIL_AT(table, at, "'%.40s' is not a number; if this line is a title, start it with #",
+                               first);
+        if (at.next != table->header.next || count == 1 || table->separator == ' ') continue;
+        if (!*first || count != table->columns)
+            return FAIL_AT(table, at, "%s; save the values without an index column",
+                           *first ? "the header and the rows differ in length"
+                                  : "the first column has no name");
+        table->may_be_one_column = false;
+    }
+    return true;
+}
+
+static bool check_rows(struct table *table, const struct cli_array *array) {
+    bool is_settled = array->shape.rank && cli_shape_count(&array->shape) == table->count;
+    bool is_float = !library_type_is_integer(array->type);
+    if (table->may_be_one_column && table->count > table->rows && is_float && !is_settled)
+        return FAIL_AT(
+            table, table->body,
+            "the commas could be decimal commas or separators; for %zu values write decimal points, "
+            "and for %zu give the buffer that shape",
+            table->rows, table->count);
+    if (!table->ragged.next || (is_settled && array->shape.rank == 1)) return true;
+    return FAIL_AT(table, table->ragged, "this row has %zu values, but the first has %zu",
+                   survey_row(table, table->ragged.next), table->columns);
+}
+
+// ---- The values
+
+// NULL, or what is wrong with the field.
+static const char *read_value(const struct table *table, const char *field, enum heddle_type type,
+                              void *element) {
+    const char *comma = strchr(field, ',');
+    if (!comma) {
+        if (library_type_is_integer(type) && may_be_grouped(field, '.'))
+            return "may have a thousands separator; write the digits alone";
+        return cli_element_parse(type, field, element);
+    }
+    if (table->has_points || !table->has_decimal_comma || strchr(comma + 1, ','))
+        return "has a comma that may group thousands; write numbers with a decimal point and nothing else";
+    char pointed[FIELD_SIZE];
+    memcpy(pointed, field, strlen(field) + 1);
+    pointed[comma - field] = '.';
+    return cli_element_parse(type, pointed, element);
+}
+
+// What is left of 1,050 once the comma is taken for a separator.
+static bool is_stray_group(const char *field) {
+    return field[0] == '0' && strspn(field, DIGITS) == 3 && (!field[3] || field[3] == '.');
+}
+
+static bool read_values(const struct table *table, struct cli_array *array) {
+    size_t index = 0;
+    for (struct cursor at = table->body; *at.next; next_line(&at)) {
+        const char *next = at.next;
+        char field[FIELD_SIZE];
+        for (size_t column = 1; next_field(table->separator, &next, field); column++) {
+            if (!*field) return FAIL_AT(table, at, "column %zu is empty", column);
+            const char *problem =
+                column > 1 && is_stray_group(field)
+                    ? "looks like part of a number with a thousands separator"
+                    : read_value(table, field, array->type, cli_array_element(array, index++));
+            if (problem) return FAIL_AT(table, at, "'%.40s' %s", field, problem);
+        }
+    }
+    return true;
+}
+
+static bool read_table(struct table *table, const char *text, struct cli_array *array) {
+    find_body(table, text);
+    survey(table);
+    if (!check_headings(table, text)) return false;
+    if (!table->count) return CLI_FAIL("%s has no row of numbers", table->path);
+    // A bad value is the likeliest cause of an odd row, so it is reported first.
+    struct cli_array wanted = *array;
+    array->shape = table->ragged.next || table->rows == 1 || table->columns == 1
+                       ? (struct cli_shape){1, {table->count}}
+                       : (struct cli_shape){2, {table->rows, table->columns}};
+    return cli_array_allocate(array) && read_values(table, array) && check_rows(table, &wanted);
+}
+
+bool cli_text_read(const char *path, const uint8_t *bytes, size_t size, struct cli_array *array) {
+    char *text = cli_plain_lines(path, bytes, size);
+    bool read = text && read_table(&(struct table){.path = path}, text, array);
+    free(text);
+    return read;
+}
+
+void cli_text_write(FILE *out, const struct cli_array *array, size_t columns, const char *lead,
+                    char separator) {
+    char text[CLI_ELEMENT_TEXT_SIZE];
+    for (size_t index = 0, count = cli_shape_count(&array->shape); index < count && !ferror(out); index++) {
+        if (index % columns == 0) fputs(lead, out);
+        fputs(cli_element_format(array->type, cli_array_element(array, index), text), out);
+        fputc((index + 1) % columns ? separator : '\n', out);
+    }
+}
