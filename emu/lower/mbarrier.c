@@ -60,9 +60,10 @@ static void lower_wait(struct emu_lowering *lowering) {
 }
 
 static void lower_pending_count(struct emu_lowering *lowering) {
+    uint32_t field = (1U << emu_mbarrier_count_bits(lowering->compiler->program)) - 1;
     emu_value state = emu_resize(lowering, emu_operand(lowering, 1), EMU_NARROW);
     emu_write(lowering, &lowering->operands[0],
-              EMU_APPLY(lowering, EMU_and_32, state, emu_word(lowering, EMU_MBARRIER_MOST)));
+              EMU_APPLY(lowering, EMU_and_32, state, emu_word(lowering, field)));
 }
 
 bool emu_lower_mbarrier(struct emu_lowering *lowering) {

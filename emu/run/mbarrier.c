@@ -3,29 +3,31 @@
 #include "emu/run/fault.h"
 #include "emu/run/spaces.h"
 
-enum { TRANSACTIONS_SIGN = EMU_MBARRIER_MOST + 1, TRANSACTIONS_FIELD = 2 * TRANSACTIONS_SIGN - 1 };
-
 struct mbarrier {
     int64_t pending, expected, transactions;
+    int64_t most; // that a count can hold
     bool valid, phase;
 };
 
-static struct mbarrier unpack(uint64_t bits) {
-    int64_t transactions = (int64_t)(bits >> EMU_MBARRIER_TRANSACTIONS & TRANSACTIONS_FIELD);
+// The count of transactions is signed, and has all the bits up to EMU_MBARRIER_VALID.
+static struct mbarrier unpack(uint64_t bits, unsigned width) {
+    uint64_t most = (UINT64_C(1) << width) - 1;
+    unsigned above = 64 - EMU_MBARRIER_VALID;
     return (struct mbarrier){
-        .pending = (int64_t)(bits >> EMU_MBARRIER_PENDING & EMU_MBARRIER_MOST),
-        .expected = (int64_t)(bits >> EMU_MBARRIER_EXPECTED & EMU_MBARRIER_MOST),
-        .transactions = (transactions ^ TRANSACTIONS_SIGN) - TRANSACTIONS_SIGN,
+        .pending = (int64_t)(bits & most),
+        .expected = (int64_t)(bits >> width & most),
+        .transactions = (int64_t)(bits << above) >> (above + 2 * width),
+        .most = (int64_t)most,
         .valid = bits >> EMU_MBARRIER_VALID & 1,
         .phase = bits >> EMU_MBARRIER_PHASE,
     };
 }
 
-static uint64_t pack(struct mbarrier barrier) {
-    return (uint64_t)barrier.pending << EMU_MBARRIER_PENDING |
-           (uint64_t)barrier.expected << EMU_MBARRIER_EXPECTED |
-           ((uint64_t)barrier.transactions & TRANSACTIONS_FIELD) << EMU_MBARRIER_TRANSACTIONS |
-           (uint64_t)barrier.valid << EMU_MBARRIER_VALID | (uint64_t)barrier.phase << EMU_MBARRIER_PHASE;
+static uint64_t pack(struct mbarrier barrier, unsigned width) {
+    uint64_t counts = (uint64_t)barrier.pending | (uint64_t)barrier.expected << width |
+                      (uint64_t)barrier.transactions << 2 * width;
+    uint64_t valid = UINT64_C(1) << EMU_MBARRIER_VALID, phase = UINT64_C(1) << EMU_MBARRIER_PHASE;
+    return (counts & (valid - 1)) | (barrier.valid ? valid : 0) | (barrier.phase ? phase : 0);
 }
 
 uint64_t *emu_mbarrier_find(struct emu_gang *gang, const struct emu_op *op, uint32_t lane,
@@ -44,11 +46,11 @@ uint64_t *emu_mbarrier_find(struct emu_gang *gang, const struct emu_op *op, uint
 // These return what is wrong, or NULL.
 
 static const char *apply(struct mbarrier *barrier, enum emu_mbarrier_action action, uint32_t count) {
-    if (count > EMU_MBARRIER_MOST) return "the count is above 1048575";
+    if (count > barrier->most) return "the count is too large";
     switch (action) {
     case EMU_MBARRIER_INIT:
         *barrier = (struct mbarrier){.pending = count, .expected = count, .valid = true};
-        return count ? NULL : "it must expect an arrival";
+        return NULL;
     case EMU_MBARRIER_INVALIDATE: barrier->valid = false; return NULL;
     case EMU_MBARRIER_EXPECT: barrier->transactions += count; break;
     case EMU_MBARRIER_COMPLETE: barrier->transactions -= count; break;
@@ -58,7 +60,7 @@ static const char *apply(struct mbarrier *barrier, enum emu_mbarrier_action acti
     }
     if (!barrier->valid) return "it has not been initialised, or has been invalidated";
     if (barrier->pending < 0 || barrier->expected < 0) return "that is more arrivals than it expects";
-    if (barrier->transactions < -EMU_MBARRIER_MOST || barrier->transactions > EMU_MBARRIER_MOST)
+    if (barrier->transactions < -barrier->most || barrier->transactions > barrier->most)
         return "its count of transactions overflows";
     return NULL;
 }
@@ -74,13 +76,14 @@ static const char *advance(struct mbarrier *barrier, enum emu_mbarrier_action ac
 bool emu_mbarrier_update(struct emu_gang *gang, const struct emu_op *op, uint32_t lane, uint64_t *object,
                          uint32_t count) {
     enum emu_mbarrier_action action = op->argument.mbarrier.action;
-    struct mbarrier barrier = unpack(*object);
+    unsigned width = emu_mbarrier_count_bits(gang->block->launch->program);
+    struct mbarrier barrier = unpack(*object, width);
     const char *problem = apply(&barrier, action, count);
     if (!problem && count) problem = advance(&barrier, action);
     if (problem)
         return emu_fault(gang, op, lane, EMU_FAULT_ILLEGAL_INSTRUCTION,
                          "invalid use of an mbarrier, with a count of %u: %s", count, problem);
     gang->block->signalled |= barrier.phase != *object >> EMU_MBARRIER_PHASE;
-    *object = pack(barrier);
+    *object = pack(barrier, width);
     return true;
 }

@@ -3,15 +3,14 @@
 
 #include "emu/run/state.h"
 
-// Where the fields start. The count of transactions is signed, and has one more bit than the other counts.
-enum {
-    EMU_MBARRIER_PENDING = 0,
-    EMU_MBARRIER_EXPECTED = 20,
-    EMU_MBARRIER_TRANSACTIONS = 40,
-    EMU_MBARRIER_VALID = 62,
-    EMU_MBARRIER_PHASE = 63,
-};
-enum { EMU_MBARRIER_MOST = (1 << 20) - 1 };
+// From the lowest bit up: the pending count, the expected count, the count of transactions, and these two.
+enum { EMU_MBARRIER_VALID = 62, EMU_MBARRIER_PHASE = 63 };
+
+// Code for sm_8x has no transactions. The toolkit's awbarrier counts on the room that this leaves, beyond the
+// manual's 20 bits.
+static inline unsigned emu_mbarrier_count_bits(const struct emu_program *program) {
+    return program->module->target < 90 ? 30 : 20;
+}
 
 // Both fault, and return NULL or false, on what the manual forbids. The operation has the request.
 uint64_t *emu_mbarrier_find(struct emu_gang *gang, const struct emu_op *op, uint32_t lane,

@@ -153,6 +153,12 @@ START_TEST(launches_take_arguments_in_both_ways) {
     SUCCEEDS(cuLaunchKernel(function, 1, 1, 1, 40, 1, 1, 0, NULL, NULL, extra));
     expect_filled(packed.out, 70000, 7);
 
+    packed.step = 5;
+    SUCCEEDS(cuLaunchCooperativeKernel(function, 1, 1, 1, 40, 1, 1, 0, NULL, arguments));
+    expect_filled(packed.out, 70000, 5);
+
+    FAILS(cuLaunchCooperativeKernel(function, 9999, 1, 1, 40, 1, 1, 0, NULL, arguments),
+          COOPERATIVE_LAUNCH_TOO_LARGE);
     FAILS(cuLaunchKernel(function, 1, 1, 1, 40, 1, 1, 0, NULL, arguments, extra), INVALID_VALUE);
     FAILS(cuLaunchKernel(function, 1, 1, 1, 40, 1, 1, 0, NULL, NULL, NULL), INVALID_VALUE);
     FAILS(cuLaunchKernel(function, 1, 1, 1, 1025, 1, 1, 0, NULL, arguments, NULL), INVALID_VALUE);

@@ -92,6 +92,14 @@ def others() -> None:
     rows = [(1, 1), (2, 0), (MOST, 0)]
     for name in spellings(f"mbarrier.init{SPACES}.b64"):
         case(["mbarrier.arrive.shared.b64 _, [near]", FIRST_DONE], "n:u32 -> p:pred", rows, init=name)
+    # Beyond the manual's limit, but the toolkit's awbarrier keeps two counts in one like this on sm_8x.
+    steps = [
+        "mbarrier.arrive.noComplete.shared.b64 state, [near], 32768",
+        "mbarrier.pending_count.b64 pending, state",
+        "mbarrier.arrive.shared.b64 state, [near]",
+        FIRST_DONE,
+    ]
+    case(steps, "n:u32 -> pending:u32 p:pred", [(n * 32769, n * 32769, n == 1) for n in (1, 256, 16383)])
     # The arrival is asynchronous, so these wait for it in a loop.
     for name in spellings(f"cp.async.mbarrier.arrive{{.noinc}}{SPACES}.b64"):
         kernel(

@@ -8,12 +8,19 @@
 // stderr: cannot launch .*cooperative grid has \d+ blocks
 // case: traced
 // options: --trace
-// stderr: global read 16 bytes at 0x\w+\n +shared write 16 bytes at 0x0 in block \(1,0,0\)\n +shared atomic 8
-// bytes case: deadlock stderr: every thread of the cluster is waiting stderr: in block \(1,0,0\):\n.*wait at
-// .*barrier.cluster.wait case: absent_block stderr: out-of-bounds write of 4 bytes at shared address
-// 0x2000000 case: long_copy stderr: out-of-bounds write of 16 bytes at shared address case: wild_copy stderr:
-// out-of-bounds read of 16 bytes at global address 0x1000 case: extra_arrival stderr: more arrivals than it
-// expects
+// stderr: global read 16 bytes at 0x\w+\n +shared write 16 bytes at 0x0 in block \(1,0,0\)
+// stderr: shared atomic 8 bytes at 0x10 in block \(1,0,0\)
+// case: deadlock
+// stderr: every thread of the cluster is waiting
+// stderr: in block \(1,0,0\):\n.*wait at .*barrier.cluster.wait
+// case: absent_block
+// stderr: out-of-bounds write of 4 bytes at shared address 0x2000000
+// case: long_copy
+// stderr: out-of-bounds write of 16 bytes at shared address
+// case: wild_copy
+// stderr: out-of-bounds read of 16 bytes at global address 0x1000
+// case: extra_arrival
+// stderr: more arrivals than it expects
 #include "tests/e2e/expect.h"
 
 #include <cooperative_groups.h>
