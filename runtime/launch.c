@@ -217,8 +217,7 @@ static struct emu_launch_config configure(struct gpgpu_context *context, const s
         .stack_size = (uint32_t)context->limits[GPGPU_LIMIT_STACK_SIZE],
         .workers = observers->count ? 1 : (unsigned)gpgpu_min(context->options.threads, clusters),
         .yield_always = context->options.yield_always,
-        // A grid's barrier would wait for ever for the blocks that were left out.
-        .filter = context->options.blocks.count && !launch->cooperative ? &context->options.blocks : NULL,
+        .filter = context->options.blocks.count ? &context->options.blocks : NULL,
         .observers = observers->items,
         .observer_count = observers->count,
         .next_access_id = &observers->next_access_id,
