@@ -127,6 +127,9 @@ class Suite:
         """What nvcc happens to make of the samples does not count."""
         sources = [source for source in self.sources if source.stem != "cuda_samples"]
         output_of(self.coverage, "check", *map(self.cases, sources))
+        for sample in ROOT.glob("samples/*.ptx"):
+            if f"samples/{sample.name}\n" not in (HERE / "cases/samples.cases").read_text():
+                raise Failure(f"{sample.name} has no case in samples.cases")
 
     def compare_document(self) -> None:
         if output_of(self.coverage, "document") != (ROOT / "docs/ptx.md").read_text():

@@ -79,7 +79,7 @@ def missing_cases(suite: Suite) -> None:
         "the form shr",
         "the form sub.sat.s32",
         "for add.rn.ftz.f32",
-        "for .acquire, as in atom",
+        "for .rz, as in add.rz",
     ]:
         require(outcome.returncode == 1 and gap in outcome.stdout, f"no word of {gap}")
     require("add.sat.s32" not in outcome.stdout, "add.sat.s32 has a case")
