@@ -130,6 +130,7 @@ def test_compiled_kernels(build, folder):
     kernel("").exits(2).reports("has 5 kernels", r"^  total\(View, float\*\)$")
     kernel("fill").exits(2).reports("could be any", r"^  void demo::fill<int>\(int\*, int\)$")
     kernel("'fill<int>' out:a:f32:1 1").exits(2).reports(r"\(int\*, int\): .* holds f32, but must hold s32")
+    kernel("widths null 0 -1 0 0 0").exits(2).reports("'-1' is out of range for u16")
     kernel("total 1 null").exits(2).reports("needs a type")
     kernel("total struct:s8:2,null null").exits(2).reports("is 16 bytes, but must be 24 bytes")
 

@@ -133,6 +133,7 @@ static const struct {
            "7\0 \0"
            "8"),
      "2: 7 8", 0, 0},
+    {BYTES("\xef\xbc\x91\n2\n"), "2: 1 2", 0, 0}, // a full-width digit
     {BYTES("inf\nnan\n"), "2: inf nan", 0, 0},
     {BYTES("1,5\n2,25\n"), "!data:1: the commas could be decimal commas", 0, 0},
     {BYTES("1,5\n2\n"), "!could be decimal commas", 0, 2},
@@ -163,6 +164,15 @@ START_TEST(text_is_read_as_meant_or_refused) {
                               .shape = {texts[_i].count != 0, {texts[_i].count}}};
     expect_outcome(cli_text_read("data", (const uint8_t *)texts[_i].text, texts[_i].size, &array), &array,
                    texts[_i].outcome);
+}
+END_TEST
+
+START_TEST(a_doubtful_line_of_a_lone_column_is_noted) {
+    struct cli_array array = {.type = HEDDLE_U8};
+    expect_outcome(cli_text_read("data", (const uint8_t *)BYTES("l0\n11\n\n13\n"), &array), &array,
+                   "2: 11 13");
+    expect_message("data:1: taking this line for a header");
+    expect_message("data:3: skipping lines without a value");
 }
 END_TEST
 
@@ -265,6 +275,7 @@ void unit_tests(TCase *tests) {
     tcase_add_loop_test(tests, elements_are_read_exactly_or_refused, 0, COUNT(elements));
     tcase_add_loop_test(tests, every_type_prints_what_it_reads_back, HEDDLE_S8, LIBRARY_TYPE_COUNT);
     tcase_add_loop_test(tests, text_is_read_as_meant_or_refused, 0, COUNT(texts));
+    tcase_add_test(tests, a_doubtful_line_of_a_lone_column_is_noted);
     tcase_add_loop_test(tests, npy_is_converted_or_refused, 0, COUNT(npys));
     tcase_add_loop_test(tests, patterns_fill_or_are_refused, 0, COUNT(patterns));
     tcase_add_test(tests, a_transposed_shape_does_not_fit);

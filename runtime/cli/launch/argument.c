@@ -2,6 +2,7 @@
 
 #include "runtime/arithmetic.h"
 #include "runtime/cli/launch/error.h"
+#include "runtime/library/handles.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -74,10 +75,12 @@ static bool read_value(const struct binding *binding, const char *text, enum hed
     return !problem || REFUSE(binding, "'%s' %s", number, problem);
 }
 
-// PTX calls an int .u32, so a negative number is welcome there.
-static enum heddle_type implied_type(const struct heddle_parameter *parameter, const char *text) {
-    enum heddle_type type = parameter->type;
-    return library_type_is_integer(type) && *text == '-' ? library_type_with_sign(type) : type;
+// PTX calls an int .u32, so a negative number is welcome there unless the C++ type is known.
+static enum heddle_type implied_type(const struct binding *binding, const char *text) {
+    enum heddle_type type = binding->parameter->type;
+    bool may_be_signed =
+        library_type_is_integer(type) && !binding->kernel->signature.parameters[binding->index].from_source;
+    return may_be_signed && *text == '-' ? library_type_with_sign(type) : type;
 }
 
 // Any pointer may point to bytes.
@@ -94,7 +97,7 @@ static bool bind_value(const struct binding *binding, const char *word, uint8_t 
                        struct heddle_argument *argument) {
     struct value value;
     if (cli_is_buffer(word) ? !read_pointer(binding, strchr(word, ':') + 1, &value)
-                            : !read_value(binding, word, implied_type(binding->parameter, word), &value))
+                            : !read_value(binding, word, implied_type(binding, word), &value))
         return false;
     argument->type = value.type;
     argument->size = library_type_size(value.type);

@@ -5,44 +5,47 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { END_OF_FILE_MARK = 0x1a, BYTE_ORDER_MARK = 0xfeff };
+enum {
+    END_OF_FILE_MARK = 0x1a,
+    NO_BREAK_SPACE = 0xa0,
+    MINUS_SIGN = 0x2212,
+    BYTE_ORDER_MARK = 0xfeff,
+    FULL_WIDTH_FIRST = 0xff01,
+    FULL_WIDTH_LAST = 0xff5e,
+};
 
 struct decoder {
     const uint8_t *next, *end;
     enum { UTF8, UTF16_LITTLE, UTF16_BIG } encoding;
 };
 
-// The characters outside ASCII that can be part of a table of numbers.
-static const struct lookalike {
-    unsigned code;
-    const char *utf8;
-    char plain;
-} lookalikes[] = {
-    {BYTE_ORDER_MARK, "\xef\xbb\xbf", ' '},
-    {0x00a0, "\xc2\xa0", ' '},
-    {0x2212, "\xe2\x88\x92", '-'},
-    {0},
-};
+// The ASCII for a character outside it that can be part of a table of numbers, or '\0'.
+static char lookalike(unsigned code) {
+    if (code >= FULL_WIDTH_FIRST && code <= FULL_WIDTH_LAST) return (char)(code - FULL_WIDTH_FIRST + '!');
+    if (code == MINUS_SIGN) return '-';
+    return code == BYTE_ORDER_MARK || code == NO_BREAK_SPACE ? ' ' : '\0';
+}
 
-// Any other character of UTF-16 becomes a '?'.
-static char decode(struct decoder *decoder) {
+// Any other character passes a byte at a time.
+static char decode_utf8(struct decoder *decoder) {
     const uint8_t *at = decoder->next;
-    size_t left = (size_t)(decoder->end - at);
-    if (decoder->encoding == UTF8) {
-        for (const struct lookalike *row = lookalikes; *at >= 0x80 && row->code; row++) {
-            size_t length = strlen(row->utf8);
-            if (left < length || memcmp(at, row->utf8, length) != 0) continue;
-            decoder->next += length;
-            return row->plain;
-        }
-        return (char)*decoder->next++;
-    }
-    decoder->next += left < 2 ? left : 2;
-    if (left < 2) return '?';
+    ptrdiff_t length = *at >> 5 == 0x6 ? 2 : *at >> 4 == 0xe ? 3 : 0;
+    if (!length || decoder->end - at < length) return (char)*decoder->next++;
+    unsigned code = *at & (0x7f >> length);
+    for (ptrdiff_t index = 1; index < length; index++)
+        code = at[index] >> 6 == 0x2 ? code << 6 | (at[index] & 0x3f) : 0;
+    if (!lookalike(code)) return (char)*decoder->next++;
+    decoder->next += length;
+    return lookalike(code);
+}
+
+// Any other character becomes a '?'.
+static char decode_utf16(struct decoder *decoder) {
+    const uint8_t *at = decoder->next++;
+    if (decoder->next == decoder->end) return '?';
+    decoder->next++;
     unsigned code = decoder->encoding == UTF16_BIG ? at[0] << 8 | at[1] : at[1] << 8 | at[0];
-    for (const struct lookalike *row = lookalikes; row->code; row++)
-        if (row->code == code) return row->plain;
-    return (char)(code < 0x80 ? code : '?');
+    return (char)(code < 0x80 ? (int)code : lookalike(code) ? lookalike(code) : '?');
 }
 
 // A spreadsheet's #N/A or #DIV/0! stands for a value, and must not vanish.
@@ -72,7 +75,7 @@ char *cli_plain_lines(const char *path, const uint8_t *bytes, size_t size) {
     }
     size_t length = 0;
     for (char previous = '\0'; decoder.next != decoder.end;) {
-        char symbol = decode(&decoder);
+        char symbol = (char)(decoder.encoding == UTF8 ? decode_utf8(&decoder) : decode_utf16(&decoder));
         if (symbol != '\n' || previous != '\r') text[length++] = (char)(symbol == '\r' ? '\n' : symbol);
         previous = symbol;
     }

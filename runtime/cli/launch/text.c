@@ -144,10 +144,10 @@ static bool check_headings(struct table *table, const char *text) {
                 return FAIL_AT(table, at, "'%.40s' is not a number; if this line is a title, start it with #",
                                first);
         if (at.next != table->header.next || count == 1 || table->separator == ' ') continue;
-        if (!*first || count != table->columns)
-            return FAIL_AT(table, at, "%s; save the values without an index column",
-                           *first ? "the header and the rows differ in length"
-                                  : "the first column has no name");
+        if (!*first) return FAIL_AT(table, at, "%s", "the first column has no name; remove the index column");
+        if (count != table->columns)
+            return FAIL_AT(table, at, "the header has %zu names, but the first row has %zu values", count,
+                           table->columns);
         table->may_be_one_column = false;
     }
     return true;
@@ -208,11 +208,27 @@ static bool read_values(const struct table *table, struct cli_array *array) {
     return true;
 }
 
+// In a lone column, a line that is skipped may be a value that is missing or mistyped. Without a shape, no
+// count would show that.
+static void note_skipped_lines(const struct table *table) {
+    const char *header = table->header.next;
+    if (header && (strcspn(header, DIGITS) < strcspn(header, "\n") ||
+                   !isalpha((unsigned char)*skip_empty_fields(header))))
+        gpgpu_message("note: %s:%zu: taking this line for a header", table->path, table->header.line);
+    struct cursor at = table->body;
+    for (size_t row = 0; row < table->rows; row++, next_line(&at)) {
+        if (*skip_empty_fields(at.next) != '\n') continue;
+        gpgpu_message("note: %s:%zu: skipping lines without a value, such as this one", table->path, at.line);
+        return;
+    }
+}
+
 static bool read_table(struct table *table, const char *text, struct cli_array *array) {
     find_body(table, text);
     survey(table);
     if (!check_headings(table, text)) return false;
     if (!table->count) return CLI_FAIL("%s has no row of numbers", table->path);
+    if (table->columns == 1 && !array->shape.rank) note_skipped_lines(table);
     // A bad value is the likeliest cause of an odd row, so it is reported first.
     struct cli_array wanted = *array;
     array->shape = table->ragged.next || table->rows == 1 || table->columns == 1
