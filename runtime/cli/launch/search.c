@@ -48,8 +48,10 @@ static void keep_code(struct search *search, const struct ptx_module *module,
                       const struct ptx_function *kernel) {
     struct cli_code *code = search->code;
     cli_code_free(code);
-    *code = (struct cli_code){strdup(module->source.name), malloc(module->source.size), module->source.size,
-                              strdup(kernel->name)};
+    code->module_name = strdup(module->source.name);
+    code->kernel = strdup(kernel->name);
+    code->size = module->source.size;
+    code->text = malloc(code->size);
     if (code->text) memcpy(code->text, module->source.text, code->size);
     search->out_of_memory |= !code->module_name || !code->text || !code->kernel;
     search->is_weak = kernel->linkage == PTX_WEAK;
