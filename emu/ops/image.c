@@ -4,6 +4,7 @@
 #include "emu/run/fault.h"
 #include "emu/run/spaces.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 static bool find_texels(struct emu_visit *visit, const char *noun) {
@@ -34,13 +35,19 @@ static bool open_image(struct emu_visit *visit, uint64_t handle) {
     return find_texels(visit, noun);
 }
 
-// Results wait in `found` until the whole warp has read its sources, which may be the same registers.
-static bool visit_warp(struct emu_visit *visit, uint32_t lane_size, emu_visitor *visitor) {
+// Results wait here until the whole warp has read its sources, which may be the same registers.
+struct staging {
+    _Alignas(32) uint64_t found[EMU_MOST_RESULTS][EMU_WARP_SIZE];
+    uint64_t further[EMU_MOST_RESULTS][EMU_WARP_SIZE]; // for the lanes at each image after the first
+};
+
+static bool visit_warp(struct emu_visit *visit, struct staging *staging, uint32_t lane_size,
+                       emu_visitor *visitor) {
     struct emu_gang *gang = visit->gang;
     const struct emu_op *op = visit->op;
     const uint64_t *handles = visit->sources[EMU_IMAGE_HANDLE];
     bool is_uniform = emu_source(gang, op, EMU_IMAGE_HANDLE)->form & EMU_UNIFORM;
-    _Alignas(32) uint64_t found[EMU_MOST_RESULTS][EMU_WARP_SIZE], further[EMU_MOST_RESULTS][EMU_WARP_SIZE];
+    uint64_t(*found)[EMU_WARP_SIZE] = staging->found, (*further)[EMU_WARP_SIZE] = staging->further;
     for (uint32_t left = gang->active[visit->warp]; left; left &= ~visit->lanes) {
         bool is_first = left == gang->active[visit->warp];
         uint64_t handle = handles[emu_lowest(left)];
@@ -80,12 +87,13 @@ const struct emu_op *emu_visit_images(struct emu_gang *gang, const struct emu_op
         bool is_wide = index == EMU_IMAGE_HANDLE || (index >= EMU_SURFACE_VALUES && visit.how.element == 8);
         sizes[index] = is_wide ? 8 : 4;
     }
-    if (!count) __builtin_unreachable(); // there is always a handle
+    assert(count >= 2); // a handle, and a level or a place
+    struct staging staging = {0};
     EMU_EACH_BIT (warp, gang->warps) {
         visit.warp = warp;
         for (unsigned index = 0; index < count; index++)
             visit.sources[index] = emu_row(rows[index], warp, sizes[index]);
-        if (!visit_warp(&visit, lane_size, visitor)) return NULL;
+        if (!visit_warp(&visit, &staging, lane_size, visitor)) return NULL;
     }
     for (unsigned index = 0; index < op->result_count; index++)
         if (op->results[index] != EMU_SINK) emu_set_lanes(emu_result(gang, op, index), lane_size);

@@ -29,7 +29,9 @@ EMU_INLINE void emu_scale(union emu_words *positions, const union emu_words *coo
                           enum emu_address_mode mode, float size, bool normalized) {
     if (mode == EMU_ADDRESS_WRAP || mode == EMU_ADDRESS_MIRROR) {
         EMU_EACH_LANE (lane, EMU_WARP_SIZE) {
-            float x = fabsf(coordinates->floats[lane]) < 0x1p24F ? coordinates->floats[lane] : 0;
+            // A larger float is an even number, so it repeats as 0 does.
+            uint32_t is_small = -(uint32_t)(fabsf(coordinates->floats[lane]) < 0x1p24F);
+            float x = float_of(coordinates->bits[lane] & is_small);
             positions->floats[lane] = (x - 2 * (float)(int32_t)(x / 2)) * size;
         }
         return;
@@ -41,6 +43,13 @@ EMU_INLINE void emu_scale(union emu_words *positions, const union emu_words *coo
     }
 }
 
+EMU_INLINE bool emu_are_inside(const union emu_words *indices, int32_t size) {
+    uint32_t greatest = 0;
+    for (unsigned lane = 0; lane < EMU_WARP_SIZE; lane++)
+        greatest = indices->bits[lane] > greatest ? indices->bits[lane] : greatest;
+    return greatest < (uint32_t)size;
+}
+
 // Brings any indices into the image, or makes them EMU_IN_BORDER.
 EMU_INLINE void emu_address(union emu_words *indices, enum emu_address_mode mode, int32_t size) {
     if (mode == EMU_ADDRESS_CLAMP) {
@@ -50,7 +59,7 @@ EMU_INLINE void emu_address(union emu_words *indices, enum emu_address_mode mode
         EMU_EACH_LANE (lane, EMU_WARP_SIZE)
             indices->integers[lane] =
                 indices->bits[lane] < (uint32_t)size ? indices->integers[lane] : EMU_IN_BORDER;
-    } else {
+    } else if (!emu_are_inside(indices, size)) {
         // Doubles divide in vectors, as integers do not. The half keeps a quotient clear of whole numbers.
         int32_t period = mode == EMU_ADDRESS_MIRROR ? 2 * size : size;
         double reciprocal = 1.0 / period;

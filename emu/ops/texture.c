@@ -12,9 +12,9 @@ struct target {
     union emu_words face, on_face[2];
 };
 
-// The texels around a place on one axis, and the weight of the second in 256ths.
+// The texels around a place on one axis, and their weights as floats.
 struct span {
-    union emu_words indices[2], weight;
+    union emu_words indices[2], weights[2];
 };
 
 struct footprint {
@@ -112,12 +112,15 @@ static void find_span(const struct emu_visit *visit, const union emu_words *coor
                 float fraction = positions.floats[lane] - (float)first->integers[lane];
                 int32_t fixed = (int32_t)(fraction * EMU_WHOLE_WEIGHT + 0.5F) - EMU_WHOLE_WEIGHT / 2;
                 first->integers[lane] += fixed >> EMU_WEIGHT_BITS;
-                span->weight.integers[lane] = fixed & (EMU_WHOLE_WEIGHT - 1);
+                float weight = (float)(fixed & (EMU_WHOLE_WEIGHT - 1)) / EMU_WHOLE_WEIGHT;
+                span->weights[0].floats[lane] = 1 - weight;
+                span->weights[1].floats[lane] = weight;
             }
     }
+    const uint32_t *offsets = visit->sources[EMU_TEXTURE_OFFSETS + axis];
     if (visit->how.has_offsets)
         EMU_EACH_LANE (lane, EMU_WARP_SIZE)
-            first->bits[lane] += ((const uint32_t *)visit->sources[EMU_TEXTURE_OFFSETS + axis])[lane];
+            first->bits[lane] += offsets[lane];
     if (filters) {
         EMU_EACH_LANE (lane, EMU_WARP_SIZE)
             span->indices[1].bits[lane] = first->bits[lane] + 1;
@@ -149,7 +152,7 @@ static void find_corner(const struct emu_visit *visit, const struct target *targ
                            emu_texel_size(visit->image->format), texels->offsets);
 }
 
-// Where each lane is among the levels, in 256ths.
+// Choosing levels, which are counted in 256ths.
 
 static float level_by_gradient(const struct emu_visit *visit, const struct target *target, unsigned lane) {
     const struct emu_image *image = visit->image;
@@ -221,19 +224,19 @@ static void add_level(const struct emu_visit *visit, const struct target *target
     bool filters = visit->image->sampler.filters_texels;
     struct footprint footprint;
     find_footprint(visit, target, level, filters, &footprint);
+    union emu_words shares;
+    EMU_EACH_LANE (lane, EMU_WARP_SIZE) {
+        int32_t distance = __builtin_abs(levels->integers[lane] - (int32_t)level * EMU_WHOLE_WEIGHT);
+        shares.floats[lane] =
+            (float)emu_clamp(EMU_WHOLE_WEIGHT - distance, 0, EMU_WHOLE_WEIGHT) / EMU_WHOLE_WEIGHT;
+    }
     for (unsigned corner = 0; corner < footprint.corner_count; corner++) {
         union emu_words weights, values;
-        EMU_EACH_LANE (lane, EMU_WARP_SIZE) {
-            int32_t distance = __builtin_abs(levels->integers[lane] - (int32_t)level * EMU_WHOLE_WEIGHT);
-            weights.floats[lane] =
-                (float)emu_clamp(EMU_WHOLE_WEIGHT - distance, 0, EMU_WHOLE_WEIGHT) / EMU_WHOLE_WEIGHT;
-        }
+        emu_copy_row(&weights, &shares, 4);
         for (unsigned axis = 0; filters && axis < target->axes; axis++) {
-            int32_t opposite = corner >> axis & 1 ? 0 : EMU_WHOLE_WEIGHT;
+            const union emu_words *factors = &footprint.spans[axis].weights[corner >> axis & 1];
             EMU_EACH_LANE (lane, EMU_WARP_SIZE)
-                weights.floats[lane] *=
-                    (float)__builtin_abs(opposite - footprint.spans[axis].weight.integers[lane]) /
-                    EMU_WHOLE_WEIGHT;
+                weights.floats[lane] *= factors->floats[lane];
         }
         // A texel with no weight counts for nothing, even if it is infinite.
         uint32_t lanes = visit->lanes & ~emu_lanes_equal(&weights, 0, 4);
@@ -243,11 +246,10 @@ static void add_level(const struct emu_visit *visit, const struct target *target
         for (unsigned channel = 0; channel < EMU_MOST_RESULTS; channel++) {
             if (!visit->results[channel]) continue;
             emu_read_channel(&values, visit, &texels, channel);
-            EMU_EACH_LANE (lane, EMU_WARP_SIZE) {
-                uint32_t bits = values.bits[lane];
-                sums[channel][lane] +=
-                    (double)weights.floats[lane] * float_of(weights.bits[lane] ? bits : F32_SIGN);
-            }
+            EMU_EACH_BIT (lane, visit->lanes & ~lanes)
+                values.floats[lane] = -0.0F;
+            EMU_EACH_LANE (lane, EMU_WARP_SIZE)
+                sums[channel][lane] += (double)weights.floats[lane] * values.floats[lane];
         }
     }
 }
@@ -256,8 +258,9 @@ static void filter(const struct emu_visit *visit, const struct target *target, c
                    uint32_t used) {
     _Alignas(32) double sums[EMU_MOST_RESULTS][EMU_WARP_SIZE];
     for (unsigned channel = 0; channel < EMU_MOST_RESULTS; channel++)
-        EMU_EACH_LANE (lane, EMU_WARP_SIZE)
-            sums[channel][lane] = -0.0;
+        if (visit->results[channel])
+            EMU_EACH_LANE (lane, EMU_WARP_SIZE)
+                sums[channel][lane] = -0.0;
     EMU_EACH_BIT (level, used)
         add_level(visit, target, level, levels, sums);
     for (unsigned channel = 0; channel < EMU_MOST_RESULTS; channel++) {

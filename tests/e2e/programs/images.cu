@@ -6,6 +6,14 @@
 // case: views
 // case: mipmaps
 // case: queued
+// case: observed
+// options: --trace
+// stderr: tex\.1d.*\n +global read 4 bytes at 0x[0-9a-f]+ stride 4$
+// stderr: sust\.b\.2d.*\n +global write 4 bytes at 0x[0-9a-f]+00c$
+// case: confused
+// stderr: a 3D fetch from a layered texture
+// case: depth
+// stderr: does not support depth textures
 // case: invalid
 // stderr: cannot make an array of 4 x 5 x 6 texels: a cubemap's faces are square
 // stderr: cannot make a texture object: it runs past the end of its allocation
@@ -41,6 +49,13 @@ static cudaTextureObject_t texture_of(cudaResourceDesc resource, cudaTextureDesc
     cudaTextureObject_t texture;
     CUDA(cudaCreateTextureObject(&texture, &resource, &sampling, view));
     return texture;
+}
+
+static cudaSurfaceObject_t surface_of(cudaArray_t array) {
+    cudaResourceDesc resource = over(array);
+    cudaSurfaceObject_t surface;
+    CUDA(cudaCreateSurfaceObject(&surface, &resource));
+    return surface;
 }
 
 static cudaArray_t array_of(cudaChannelFormatDesc format, cudaExtent extent, unsigned flags = 0) {
@@ -79,6 +94,14 @@ __global__ void fetch_layers(cudaTextureObject_t texture, uchar4 *out) {
 
 __global__ void fetch_levels(cudaTextureObject_t texture, int *out) {
     out[GID] = tex2DLod<int>(texture, 0.1f, 0.1f, GID);
+}
+
+__global__ void fetch_volume(cudaTextureObject_t texture, float *out) {
+    *out = tex3D<float>(texture, 0, 0, 1);
+}
+
+__global__ void compare_depth(cudaTextureObject_t texture, float *out) {
+    asm("{.reg .f32 g, b, a; tex.1d.v4.f32.f32 {%0, g, b, a}, [%1, {%0}], %0;}" : "+f"(*out) : "l"(texture));
 }
 
 __global__ void paint(cudaSurfaceObject_t surface, int x, int value) {
@@ -209,9 +232,7 @@ static void mipmaps() {
     cudaArray_t level;
     for (int index = 0; index < 4; index++) {
         CUDA(cudaGetMipmappedArrayLevel(&level, resource.res.mipmap.mipmap, index));
-        cudaResourceDesc target = over(level);
-        cudaSurfaceObject_t surface;
-        CUDA(cudaCreateSurfaceObject(&surface, &target));
+        cudaSurfaceObject_t surface = surface_of(level);
         paint<<<1, 1>>>(surface, 0, 10 + index);
         CUDA(cudaDestroySurfaceObject(surface));
     }
@@ -240,6 +261,23 @@ static void queued() {
     EXPECT(texture_of(over(memory, 4)) != texture);
     *(volatile int *)flag = 1;
     EXPECT_EACH(out, 8, i < 6 ? i : 0);
+}
+
+static void observed() {
+    int *memory = zeros<int>(8);
+    fetch<<<1, 8>>>(texture_of(over(memory, 32)), memory);
+    paint<<<1, 1>>>(surface_of(array_of(INTS, {4, 2, 0}, cudaArraySurfaceLoadStore)), 12, 1);
+    SYNC();
+}
+
+static void confused() {
+    fetch_volume<<<1, 1>>>(texture_of(over(array_of(FLOATS, {2, 2, 2}, cudaArrayLayered))), zeros<float>(1));
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalInstruction);
+}
+
+static void depth() {
+    compare_depth<<<1, 1>>>(texture_of(over(array_of(FLOATS, {2, 0, 0}))), zeros<float>(1));
+    EXPECT_EQ(cudaGetLastError(), cudaErrorNotSupported);
 }
 
 static void invalid() {
@@ -291,15 +329,13 @@ static void freed() {
 }
 
 static void misaligned() {
-    cudaResourceDesc resource = over(array_of(INTS, {4, 2, 0}, cudaArraySurfaceLoadStore));
-    cudaSurfaceObject_t surface;
-    CUDA(cudaCreateSurfaceObject(&surface, &resource));
-    paint<<<1, 1>>>(surface, 2, 1);
+    paint<<<1, 1>>>(surface_of(array_of(INTS, {4, 2, 0}, cudaArraySurfaceLoadStore)), 2, 1);
     EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorMisalignedAddress);
 }
 
 int main(int argc, char **argv) {
     return run_case(argc, argv,
                     {CASE(filtering), CASE(copies), CASE(descriptors), CASE(views), CASE(mipmaps),
-                     CASE(queued), CASE(invalid), CASE(destroyed), CASE(freed), CASE(misaligned)});
+                     CASE(queued), CASE(observed), CASE(confused), CASE(depth), CASE(invalid),
+                     CASE(destroyed), CASE(freed), CASE(misaligned)});
 }
