@@ -118,7 +118,7 @@ static uint64_t publish(struct gpgpu_context *context, struct array *array) {
         discard(context, array);
         return 0;
     }
-    return array->handle; // NOLINT(clang-analyzer-unix.Malloc): the table keeps the array
+    return array->handle;
 }
 
 enum gpgpu_status gpgpu_array_create(struct gpgpu_context *context, const struct gpgpu_array_shape *shape,
@@ -144,7 +144,7 @@ enum gpgpu_status gpgpu_array_create(struct gpgpu_context *context, const struct
     }
     array->info = info;
     pthread_mutex_lock(&context->images.lock);
-    uint64_t handle = publish(context, array);
+    uint64_t handle = publish(context, array); // NOLINT(clang-analyzer-unix.Malloc): the table keeps it
     pthread_mutex_unlock(&context->images.lock);
     if (handle) *result = handle;
     return handle ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
