@@ -1,5 +1,4 @@
-// heddle.h at work: a kernel that calls the host's cbrt, a buffer that both sides use, an observer, and a
-// fault.
+// heddle.h at work: a kernel that calls the host's cbrt, a shared buffer, an observer, and a fault.
 //
 //   cc library.c $(pkg-config --cflags --libs heddle) -lm
 #include <heddle.h>

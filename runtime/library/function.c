@@ -1,5 +1,4 @@
-// Stands between a kernel and the user's host function, which never sees an address that has not been
-// checked.
+// Stands between a kernel and the user's host function, which never sees an unchecked address.
 #include "runtime/host_functions.h"
 #include "runtime/libc/format.h"
 #include "runtime/library/handles.h"
@@ -64,10 +63,7 @@ static bool pass(struct call *call, unsigned index) {
 }
 
 static uint64_t adapt(const struct gpgpu_caller *caller, const uint64_t *arguments) {
-    struct call call;
-    call.function = caller->data;
-    call.thread = caller->thread;
-    call.given = arguments;
+    struct call call = {.function = caller->data, .thread = caller->thread, .given = arguments};
     const struct library_prototype *prototype = &call.function->prototype;
     unsigned ready = 0;
     while (ready < prototype->count && pass(&call, ready))
