@@ -83,7 +83,7 @@ def multiply(name: str, target: int) -> None:
             for elements, matrix, place, count in zip(
                 held, matrices[g % products], places, counts, strict=True
             ):
-                elements += [matrix[row][column] for row, column in (place(g, t, i) for i in range(count))]
+                elements.extend(matrix[row][column] for row, column in (place(g, t, i) for i in range(count)))
 
     d, a, b, c = (Fragment(*parts) for parts in zip("dabc", kinds, counts, strict=True))
     lines = [f"block {32 * WARPS}", f"buffer d {kinds[0]} 0x77*{len(held[0])}", values("expect d", held[0])]
