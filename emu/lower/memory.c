@@ -78,7 +78,7 @@ static void lower_load(struct emu_lowering *lowering) {
     struct emu_ordering ordering = emu_take_ordering(lowering);
     struct emu_address address = emu_address_operand(lowering, &lowering->operands[1]);
     emu_take(lowering, PTX_MOD_UNIFIED); // every global address is
-    emu_value values[EMU_MOST_RESULTS];
+    emu_value values[EMU_MOST_RESULTS] = {0};
     if (!read_parameters(lowering, address, vector, values)) {
         struct vector moved = in_words(vector);
         struct emu_step *step =
@@ -107,7 +107,7 @@ static void lower_store(struct emu_lowering *lowering) {
     struct emu_ordering ordering = emu_take_ordering(lowering);
     struct emu_address address = emu_address_operand(lowering, &lowering->operands[0]);
     const struct ptx_operand *source = &lowering->operands[1];
-    emu_value values[EMU_MOST_RESULTS];
+    emu_value values[EMU_MOST_RESULTS] = {0};
     for (unsigned index = 0; index < vector.count; index++)
         values[index] = vector.is_quad && index ? emu_upper_half(lowering, source)
                                                 : emu_read(lowering, emu_item(source, index));

@@ -58,7 +58,7 @@ static emu_value extract(struct emu_lowering *lowering, emu_value word, struct f
 // For a byte or a half.
 static emu_value insert(struct emu_lowering *lowering, emu_value word, struct field field, emu_value part) {
     if (field.first) part = EMU_APPLY(lowering, EMU_shl_32, part, emu_word(lowering, field.first));
-    uint32_t mask = ((1U << field.width) - 1) << field.first;
+    uint32_t mask = (field.width == 8 ? 0xffU : 0xffffU) << field.first;
     return EMU_APPLY(lowering, EMU_choose_32, part, word, emu_word(lowering, mask));
 }
 
