@@ -37,15 +37,14 @@ typedef const union lanes *const *sources;
 
 // Element `index` of a register. Every type that is multiplied here is exact in a float.
 EMU_INLINE float element_of(enum ptx_type type, u32 word, unsigned index) {
-    u32 byte = word >> 8 * index;
     switch (type) {
     case PTX_F16: return widen_half(word >> 16 * index);
     case PTX_BF16: return bf16_decode(word >> 16 * index);
     case PTX_TF32: return float_of(word & TF32_BITS);
-    case PTX_E4M3: return widen_e4m3(byte);
-    case PTX_E5M2: return widen_half(byte << 8);
-    case PTX_U8: return (float)(s32)(byte & 0xff);
-    case PTX_S8: return (float)((s32)(byte << 24) >> 24);
+    case PTX_E4M3: return widen_e4m3(word >> 8 * index);
+    case PTX_E5M2: return widen_half(word >> 8 * index << 8);
+    case PTX_U8: return (float)(s32)(word >> 8 * index & 0xff);
+    case PTX_S8: return (float)((s32)(word << (24 - 8 * index)) >> 24);
     case PTX_U4: return (float)(s32)(word >> 4 * index & 0xf);
     case PTX_S4: return (float)((s32)(word << (28 - 4 * index)) >> 28);
     default: return float_of(word);
