@@ -45,11 +45,11 @@ static struct request read_handle(struct emu_lowering *lowering, const struct pt
     request.how.range = lowering->compiler->program->range_count++;
     request.how.is_surface = is_surface;
     if (image->items[0].kind == PTX_OPERAND_VARIABLE)
-        emu_refuse_because(lowering, "Heddle does not support texture and surface references, only objects");
+        emu_refuse_use(lowering, "on a reference; use a texture or surface object");
     else
         set_source(&request, EMU_IMAGE_HANDLE,
                    emu_resize(lowering, emu_read(lowering, &image->items[0]), EMU_WIDE));
-    if (image->count > 2) emu_refuse_because(lowering, "Heddle does not support separate samplers");
+    if (image->count > 2) emu_refuse_use(lowering, "with a separate sampler");
     if (image->offset) emu_refuse(lowering);
     return request;
 }
@@ -102,7 +102,7 @@ static void read_options(struct emu_lowering *lowering, struct request *request)
         request->how.has_offsets = true;
         read_items(lowering, request, EMU_TEXTURE_OFFSETS, next++, 0, dimensions);
     }
-    if (next < end) emu_refuse_because(lowering, "Heddle does not support depth textures");
+    if (next < end) emu_refuse_use(lowering, "on a depth texture");
 }
 
 static void lower_fetch(struct emu_lowering *lowering, enum emu_opcode opcode) {

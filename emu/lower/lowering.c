@@ -28,10 +28,15 @@ static const char *mnemonic(const struct emu_lowering *lowering, int *length) {
     return text;
 }
 
-void emu_refuse(struct emu_lowering *lowering) {
+void emu_refuse_use(struct emu_lowering *lowering, const char *use) {
     int length;
     const char *text = mnemonic(lowering, &length);
-    emu_refuse_because(lowering, "Heddle cannot run the instruction '%.*s'", length, text);
+    emu_refuse_because(lowering, "Heddle cannot run the instruction '%.*s'%s%s", length, text,
+                       *use ? " " : "", use);
+}
+
+void emu_refuse(struct emu_lowering *lowering) {
+    emu_refuse_use(lowering, "");
 }
 
 bool emu_take(struct emu_lowering *lowering, enum ptx_modifier modifier) {

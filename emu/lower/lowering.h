@@ -47,6 +47,8 @@ bool emu_lower_video(struct emu_lowering *lowering);
 
 // Reports the instruction as unsupported, once. Lowering may carry on; what it makes is thrown away.
 void emu_refuse(struct emu_lowering *lowering);
+// For an instruction that runs, but not like this: `use` is a phrase such as "on a depth texture".
+void emu_refuse_use(struct emu_lowering *lowering, const char *use);
 void emu_refuse_because(struct emu_lowering *lowering, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
