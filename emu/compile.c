@@ -27,6 +27,7 @@ static void optimize(struct emu_compiler *compiler, struct emu_routine *routine)
     emu_fuse_steps(compiler, routine);
     emu_remove_dead_steps(compiler, routine);
     emu_relax_nans(compiler, routine);
+    emu_add_shortcuts(compiler, routine);
     emu_simplify_flow(compiler, routine);
     emu_exit_early(compiler, routine);
     emu_order_nodes(compiler, routine);

@@ -100,3 +100,17 @@ bool emu_may_recurse(const struct emu_routine *routine, const struct emu_node *n
         if ((*callee)->cycle == routine->cycle) return true;
     return false;
 }
+
+static bool is_among(const emu_value *values, unsigned count, emu_value value) {
+    for (unsigned index = 0; index < count; index++)
+        if (values[index] == value) return true;
+    return false;
+}
+
+bool emu_step_reads(const struct emu_step *step, emu_value value) {
+    return is_among(step->sources, step->source_count, value);
+}
+
+bool emu_step_writes(const struct emu_step *step, emu_value value) {
+    return is_among(step->results, step->result_count, value);
+}

@@ -96,6 +96,8 @@ enum emu_class emu_class_of(const struct emu_compiler *compiler, const struct em
 // Whether the node ends in a call that may come back into the routine. Needs the routines sorted.
 bool emu_may_recurse(const struct emu_routine *routine, const struct emu_node *node);
 
+bool emu_step_reads(const struct emu_step *step, emu_value value);
+bool emu_step_writes(const struct emu_step *step, emu_value value);
 enum emu_opcode emu_move_opcode(enum emu_class class);
 
 static inline bool emu_is_own(emu_value value) {

@@ -19,31 +19,16 @@ struct emu_routine *emu_routine_for(struct emu_compiler *compiler, const struct 
     return *routine;
 }
 
-static unsigned count_in(const emu_value *values, unsigned count, emu_value value) {
-    unsigned found = 0;
-    for (unsigned index = 0; index < count; index++)
-        found += values[index] == value;
-    return found;
-}
-
-static bool reads(const struct emu_step *step, emu_value value) {
-    return count_in(step->sources, step->source_count, value);
-}
-
-static bool writes(const struct emu_step *step, emu_value value) {
-    return count_in(step->results, step->result_count, value);
-}
-
 // For the copy at `move`: has the step that made its source write the target instead, if nothing can tell.
 static bool write_in_place(struct emu_step *first, struct emu_step *move, const struct emu_step *end) {
     emu_value target = move->results[0], source = move->sources[0];
     for (const struct emu_step *later = move + 1; later < end; later++)
-        if (reads(later, source)) return false;
+        if (emu_step_reads(later, source)) return false;
     struct emu_step *maker = move;
     do
-        if (maker-- == first || writes(maker, target)) return false;
-    while (!writes(maker, source) && !reads(maker, target));
-    if (!writes(maker, source)) return false;
+        if (maker-- == first || emu_step_writes(maker, target)) return false;
+    while (!emu_step_writes(maker, source) && !emu_step_reads(maker, target));
+    if (!emu_step_writes(maker, source)) return false;
 
     for (struct emu_step *step = maker; step < move; step++) {
         for (unsigned index = 0; index < step->result_count; index++)

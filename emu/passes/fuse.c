@@ -87,7 +87,29 @@ static void fuse_negation(struct fusion *fusion, struct emu_step *step, enum emu
     step->opcode = opposite;
 }
 
+// A load, a store, or an atomic, which alone among the other accesses has a result of a fixed class.
+static bool is_ordinary_access(const struct emu_step *step) {
+    return emu_step_has(step, EMU_ACCESSES) && (emu_operations[step->opcode].result != EMU_VOID ||
+                                                step->opcode == emu_transfer_opcode(step->argument.access));
+}
+
+// A constant added to an address, such as the place of a shared array, joins the access's own offset.
+static void fuse_offset(struct fusion *fusion, struct emu_step *step) {
+    const struct emu_step *sum = sole_maker(fusion, step->sources[0]);
+    if (!sum || (sum->opcode != EMU_add_32 && sum->opcode != EMU_add_64)) return;
+    for (unsigned side = 0; side < 2; side++) {
+        uint64_t bits;
+        if (!emu_is_constant(fusion->compiler, sum->sources[side], &bits)) continue;
+        int64_t offset = (int64_t)(bits + (uint64_t)step->argument.access.offset);
+        if (sum->opcode == EMU_add_64 && offset != (int32_t)offset) return;
+        step->argument.access.offset = (int32_t)offset;
+        step->sources[0] = sum->sources[!side];
+        return;
+    }
+}
+
 static void fuse(struct fusion *fusion, struct emu_step *step) {
+    if (is_ordinary_access(step)) fuse_offset(fusion, step);
     switch (step->opcode) {
     case EMU_add_32:
     case EMU_add_64: fuse_addition(fusion, step); break;

@@ -20,6 +20,7 @@ void emu_propagate_copies(struct emu_compiler *compiler, struct emu_routine *rou
 void emu_hoist_invariants(struct emu_compiler *compiler, struct emu_routine *routine);
 void emu_fuse_steps(struct emu_compiler *compiler, struct emu_routine *routine);
 void emu_relax_nans(struct emu_compiler *compiler, struct emu_routine *routine);
+void emu_add_shortcuts(struct emu_compiler *compiler, struct emu_routine *routine);
 void emu_remove_dead_steps(struct emu_compiler *compiler, struct emu_routine *routine);
 
 // Saves what a routine needs on the stack around each call that may come back into it.

@@ -135,6 +135,8 @@ void emu_preset_set(struct emu_gang *gang, const struct emu_preset *preset) {
             return;
         }
         bits = uniform_special(gang->block, special, preset->size);
+        // From one block to the next, most stay as they were.
+        if (preset->class != EMU_PREDICATE && target->form & EMU_UNIFORM && target->terms[0] == bits) return;
         break;
     default: return;
     }

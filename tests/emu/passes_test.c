@@ -33,6 +33,8 @@ static const struct {
      " shl_64", " mad_wide_s32", -8U, 9},
     {"setp.lt.u32 %p0, %id, 500; not.pred %p1, %p0; @%p1 bra done; mov.u32 %v, %id;", " not_predicate",
      " branch_unless", 1, 0},
+    {"mad.wide.u32 %d0, %id, 4, %flags; st.u32 [%d0+8], %id; add.u64 %d1, %d0, 12; ld.u32 %v, [%d1+-4];",
+     " add_64", "[generic+8]", 1, 0},
     {"setp.eq.u32 %p0, %id, 0; @%p0 exit; mov.u32 %v, %id;", " branch_", " exit_", 1, 0},
 };
 
@@ -148,7 +150,65 @@ START_TEST(registers_are_reused_or_else_gangs_narrow) {
 }
 END_TEST
 
+// Each body reads a table in which word n holds n. %r0 is a scrambled %id, and %d0 the address of word 5 *
+// %r0.
+static const struct {
+    const char *body, *shortcut;
+    uint32_t factor, addend;
+} gathers[] = {
+    {"ld.u32 %r1, [%d0]; add.u32 %r4, %r1, 1; ld.u32 %r2, [%d0+4]; ld.u32 %r3, [%d0+8]; add.u32 %v, %r4, %r2;"
+     "add.u32 %v, %v, %r3;",
+     " gather_neighbours", 15, 4},
+    {"ld.u32 %r1, [%d0]; ld.u32 %r2, [%d0+4]; mad.wide.s32 %d1, %r1, 4, %flags; ld.u32 %r3, [%d1];"
+     "add.u32 %v, %r2, %r3;",
+     " gather_by_index", 10, 1},
+    // Negative indices, from the middle of the table.
+    {"add.u64 %d2, %flags, 2048; sub.u32 %r1, %r0, 512; mad.wide.s32 %d1, %r1, 4, %d2; ld.u32 %r2, [%d1];"
+     "add.u32 %v, %r2, 1;",
+     " gather_by_index", 1, 1},
+    // A store, a change of the address, and a read of the result each keep a load where it is.
+    {"ld.u32 %r1, [%d0]; st.u32 [%d0+4], 7; ld.u32 %r2, [%d0+4]; add.u32 %v, %r1, %r2;", NULL, 5, 7},
+    {"ld.u32 %r1, [%d0]; add.u64 %d0, %d0, 8; ld.u32 %r2, [%d0+4]; add.u32 %v, %r1, %r2;", NULL, 10, 3},
+    {"mov.u32 %r2, 9; ld.u32 %r1, [%d0]; add.u32 %r1, %r1, %r2; ld.u32 %r2, [%d0+4]; add.u32 %v, %r1, %r2;",
+     NULL, 10, 10},
+};
+
+// The loop lets a shortcut meet a range that the ordinary load has found.
+START_TEST(shortcuts_give_what_the_loads_would) {
+    char body[1024];
+    snprintf(body, sizeof body,
+             "mov.u32 %%r9, 0; again: xor.b32 %%r0, %%id, 5; mad.wide.u32 %%d0, %%r0, 20, %%flags; %s"
+             "add.u32 %%r9, %%r9, 1; setp.lt.u32 %%p0, %%r9, 3; @%%p0 bra again;",
+             gathers[_i].body);
+    const char *shortcut = gathers[_i].shortcut;
+    ck_assert(has_operation(0, body, shortcut ? shortcut : " gather_neighbours") == (shortcut != NULL));
+    for (int mode = 0; mode < MODE_COUNT; mode++) {
+        for (uint32_t index = 0; index < WORD_COUNT - FLAGS; index++)
+            words[FLAGS + index] = index;
+        run(mode, (struct job){body, .block = {.x = THREADS}});
+        EXPECT_WORDS(id, THREADS, (id ^ 5) * gathers[_i].factor + gathers[_i].addend);
+    }
+}
+END_TEST
+
+// Thread 9 walks off the end in the second round, with its second load only.
+START_TEST(a_fault_behind_a_shortcut_blames_its_own_load) {
+    struct outcome outcome = attempt(
+        _i,
+        (struct job){"mul.lo.u32 %r0, %id, %id; mad.wide.u32 %d0, %r0, 4, %flags; again: ld.u32 %r1, [%d0];\n"
+                     "ld.u32 %r2, [%d0+4];\n"
+                     "add.u32 %v, %r1, %r2; st.u32 [%words], %v; add.u64 %d0, %d0, 32440; bra again;",
+                     .block = {.x = 10}});
+    ck_assert(outcome.faulted);
+    ck_assert_uint_eq(outcome.line, BODY_LINE + 1);
+    ck_assert_uint_eq(outcome.fault.thread.x, 9);
+    ck_assert_uint_eq(outcome.fault.address, WORDS_ADDRESS + sizeof words);
+}
+END_TEST
+
 void unit_tests(TCase *tests) {
+    tcase_add_loop_test(tests, shortcuts_give_what_the_loads_would, 0, PTX_COUNT(gathers));
+    ADD_IN_EVERY_MODE(tests, a_fault_behind_a_shortcut_blames_its_own_load);
     tcase_add_loop_test(tests, a_pass_rewrites_and_keeps_the_result, 0, PTX_COUNT(rewrites));
     tcase_add_loop_test(tests, a_pass_holds_back, 0, PTX_COUNT(traps));
     tcase_add_test(tests, chains_of_jumps_and_unreachable_code_go);
