@@ -19,6 +19,8 @@ from tests.e2e.harness import Build, Failure, Skip, execute
 HERE = Path(__file__).resolve().parent
 RACE = re.compile(r"^(\w+) +kernel +([\d.]+) ms +scalar C +([\d.]+) ms", re.MULTILINE)
 COMPUTE_BOUND = ["sgemm", "mandelbrot", "nbody", "options", "hash"]
+# A shared host changes speed from one second to the next, so a figure is the median of this many.
+RUNS = 7
 OCLGRIND_SHRINK = 256
 NO_SUCH_PLATFORM = 77
 
@@ -56,6 +58,13 @@ def read_races(outcome) -> dict[str, Race]:
     return {name: Race(float(kernel), float(scalar)) for name, kernel, scalar in found}
 
 
+def median_races(runs: list[dict[str, Race]]) -> dict[str, Race]:
+    """For each kernel, the run with the median ratio."""
+    return {
+        name: sorted((run[name] for run in runs), key=lambda race: race.ratio)[RUNS // 2] for name in runs[0]
+    }
+
+
 def seconds_to_run(*command) -> float:
     """The median of many runs of a short command."""
     times = []
@@ -86,7 +95,7 @@ class Benchmark:
         return [float(word) for word in outcome.stdout.splitlines()[0].split()]
 
     def against_scalar(self, name: str):
-        races = self.races(name)
+        races = median_races([self.races(name) for _ in range(RUNS)])
         rows = [
             [kernel, f"{race.kernel:.2f}", f"{race.scalar:.2f}", f"{race.ratio:.2f}"]
             for kernel, race in races.items()
@@ -125,7 +134,7 @@ class Benchmark:
         if not others:
             raise Skip("neither pocl-opencl-icd nor oclgrind is installed")
         names = list(next(iter(others.values())))
-        columns = {"Heddle": self.races("bench"), **others}
+        columns = {"Heddle": median_races([self.races("bench") for _ in range(RUNS)]), **others}
         ratios = [[races[name].ratio for name in names] for races in columns.values()]
         cells = [
             [f"{ratio:.2f}" for ratio in [*column, statistics.geometric_mean(column)]] for column in ratios
@@ -138,16 +147,12 @@ class Benchmark:
         """Two threads against one, on the compute-bound kernels"""
         if len(os.sched_getaffinity(0)) < 2:
             raise Skip("it needs two processors")
-        one, two = self.races("bench", 1), self.races("bench", 2)
-        rows = [
-            [
-                name,
-                f"{one[name].kernel:.2f}",
-                f"{two[name].kernel:.2f}",
-                *at_least(one[name].kernel / two[name].kernel, 1.8),
-            ]
-            for name in COMPUTE_BOUND
-        ]
+        runs = [[self.races("bench", threads) for threads in (1, 2)] for _ in range(RUNS)]
+        rows = []
+        for name in COMPUTE_BOUND:
+            pairs = [(one[name].kernel, two[name].kernel) for one, two in runs]
+            one, two = sorted(pairs, key=lambda pair: pair[0] / pair[1])[RUNS // 2]
+            rows.append([name, f"{one:.2f}", f"{two:.2f}", *at_least(one / two, 1.8)])
         return ["kernel", "one, ms", "two, ms", "speed-up", "target", "met"], rows
 
     def scaling(self):

@@ -13,7 +13,7 @@
 // case: confused
 // stderr: a 3D fetch from a layered texture
 // case: depth
-// stderr: does not support depth textures
+// stderr: tex.* on a depth texture
 // case: invalid
 // stderr: cannot make an array of 4 x 5 x 6 texels: a cubemap's faces are square
 // stderr: cannot make a texture object: it runs past the end of its allocation
