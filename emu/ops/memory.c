@@ -48,6 +48,14 @@ EMU_INLINE void move_chunk(struct emu_transfer shape, struct rows rows, size_t c
     }
 }
 
+EMU_INLINE void move_chunk_and_prefetch(struct emu_transfer shape, struct rows rows, size_t chunk,
+                                        uint8_t *memory, ptrdiff_t ahead) {
+    move_chunk(shape, rows, chunk, memory);
+    if (shape.address_size == 8 &&
+        chunk * EMU_CHUNK_LANES * shape.element * shape.count % EMU_CACHE_LINE == 0)
+        __builtin_prefetch((void *)((uintptr_t)memory + (uintptr_t)ahead));
+}
+
 EMU_INLINE void broadcast_chunk(struct emu_transfer shape, struct rows rows, size_t chunk,
                                 const uint8_t *memory) {
     size_t parts = emu_lane_size(shape) / 4;
@@ -115,7 +123,6 @@ EMU_INLINE void store_some(struct emu_transfer shape, struct rows rows, const st
 EMU_INLINE void move_run(const struct emu_gang *gang, struct emu_transfer shape,
                          const struct emu_cargo *cargo, const struct run *run, bool is_consecutive,
                          bool is_broadcast, ptrdiff_t ahead) {
-    uint32_t size = shape.element * shape.count;
     EMU_EACH_BIT (warp, gang->warps) {
         struct rows rows = rows_of(cargo, shape, warp);
         const int32_t *starts = run->starts + (size_t)warp * WARP_CHUNKS;
@@ -125,10 +132,7 @@ EMU_INLINE void move_run(const struct emu_gang *gang, struct emu_transfer shape,
             for (size_t chunk = 0; chunk < WARP_CHUNKS; chunk++) {
                 uint8_t *memory = run->base + starts[chunk];
                 if (is_broadcast) broadcast_chunk(shape, rows, chunk, memory);
-                if (is_consecutive) move_chunk(shape, rows, chunk, memory);
-                if (is_consecutive && shape.address_size == 8 &&
-                    chunk * EMU_CHUNK_LANES * size % EMU_CACHE_LINE == 0)
-                    __builtin_prefetch((void *)((uintptr_t)memory + (uintptr_t)ahead));
+                if (is_consecutive) move_chunk_and_prefetch(shape, rows, chunk, memory, ahead);
             }
         } else {
             _Pragma("GCC unroll 1") for (size_t chunk = 0; chunk < WARP_CHUNKS; chunk++) {
@@ -150,11 +154,34 @@ EMU_INLINE ptrdiff_t predict(struct emu_gang *gang, const struct emu_op *op, uin
     return (ptrdiff_t)(2 * moved);
 }
 
+// The commonest access of all: whole warps, at one element after another.
+EMU_INLINE void move_line(const struct emu_gang *gang, struct emu_transfer shape,
+                          const struct emu_cargo *cargo, uint8_t *base, ptrdiff_t ahead) {
+    size_t chunk_bytes = (size_t)EMU_CHUNK_LANES * shape.element * shape.count;
+    EMU_EACH_BIT (warp, gang->warps) {
+        struct rows rows = rows_of(cargo, shape, warp);
+        uint8_t *memory = base + chunk_bytes * WARP_CHUNKS * warp;
+        for (size_t chunk = 0; chunk < WARP_CHUNKS; chunk++)
+            move_chunk_and_prefetch(shape, rows, chunk, memory + chunk * chunk_bytes, ahead);
+    }
+}
+
+EMU_INLINE bool is_whole_line(const struct emu_gang *gang, struct emu_transfer shape) {
+    return gang->shape.is_line && gang->thread_count == gang->row_lanes &&
+           (!shape.is_store || !(emu_mask_warps(~gang->active) & gang->warps));
+}
+
 EMU_INLINE void move_affine(struct emu_gang *gang, const struct emu_op *op, struct emu_transfer shape,
                             const struct emu_cargo *cargo, const struct emu_register *address,
                             uint8_t *base) {
     uint32_t by_x = (uint32_t)address->terms[1], by_y = (uint32_t)address->terms[2],
              by_z = (uint32_t)address->terms[3];
+    bool is_consecutive = by_x == shape.element * shape.count;
+    ptrdiff_t ahead = is_consecutive && shape.address_size == 8 ? predict(gang, op, base) : 0;
+    if (is_consecutive && is_whole_line(gang, shape)) {
+        move_line(gang, shape, cargo, base, ahead);
+        return;
+    }
     const emu_mask *x = (const emu_mask *)gang->shape.chunk_index[0],
                    *y = (const emu_mask *)gang->shape.chunk_index[1],
                    *z = (const emu_mask *)gang->shape.chunk_index[2];
@@ -164,9 +191,8 @@ EMU_INLINE void move_affine(struct emu_gang *gang, const struct emu_op *op, stru
     for (size_t part = 0; part < EMU_GANG_CHUNKS / EMU_CHUNK_LANES; part++)
         ((emu_mask *)run.starts)[part] = by_x * x[part] + by_y * y[part] + by_z * z[part];
 
-    if (by_x == shape.element * shape.count)
-        move_run(gang, shape, cargo, &run, true, false,
-                 shape.address_size == 8 ? predict(gang, op, base) : 0);
+    if (is_consecutive)
+        move_run(gang, shape, cargo, &run, true, false, ahead);
     else if (by_x == 0 && !shape.is_store)
         move_run(gang, shape, cargo, &run, false, true, 0);
     else
