@@ -2,7 +2,7 @@
 
 #include "emu/lower/addresses.h"
 
-enum { FRAME_ALIGNMENT = 16, WORD = 4, LARGEST_ARGUMENT = 1 << 16 };
+enum { WORD = 4, LARGEST_ARGUMENT = 1 << 16 };
 
 // An argument's place depends only on its size, so a prototype and a definition always agree on it.
 // An array without a size stays in the caller's frame, and its place holds its address.
@@ -11,7 +11,7 @@ static uint32_t place_argument(struct emu_lowering *lowering, uint32_t *end, uin
     return emu_reserve(lowering, end, (size + WORD - 1) / WORD * WORD,
                        size <= WORD ? WORD
                        : size <= 8  ? 8
-                                    : FRAME_ALIGNMENT);
+                                    : EMU_FRAME_ALIGNMENT);
 }
 
 // Results come before parameters.
@@ -97,7 +97,7 @@ static uint32_t receive_arguments(struct emu_lowering *lowering) {
 
 // Returns the alignment that they need.
 static uint32_t place_variables(struct emu_lowering *lowering, uint32_t *end) {
-    uint32_t alignment = FRAME_ALIGNMENT;
+    uint32_t alignment = EMU_FRAME_ALIGNMENT;
     PTX_EACH (item, lowering->routine->function->variables) {
         const struct ptx_variable *variable = *item;
         if (variable->space != PTX_LOCAL && variable->space != PTX_PARAM) continue;
@@ -108,7 +108,7 @@ static uint32_t place_variables(struct emu_lowering *lowering, uint32_t *end) {
         if (is_local && variable->alignment > alignment) alignment = variable->alignment;
         if (is_local) lowering->compiler->program->resources.local_size += (uint32_t)variable->size;
     }
-    emu_reserve(lowering, end, 0, FRAME_ALIGNMENT);
+    emu_reserve(lowering, end, 0, EMU_FRAME_ALIGNMENT);
     return alignment;
 }
 
@@ -130,7 +130,7 @@ void emu_lower_entry(struct emu_lowering *lowering) {
         size = receive_arguments(lowering);
     }
     uint32_t alignment = place_variables(lowering, &size);
-    bool realigns = alignment > FRAME_ALIGNMENT && !routine->function->is_kernel;
+    bool realigns = alignment > EMU_FRAME_ALIGNMENT && !routine->function->is_kernel;
     lowering->variables = realigns ? align_up(lowering, lowering->arguments, alignment) : lowering->arguments;
     routine->frame_bytes = size + (realigns ? alignment : 0);
     EMU_APPLY(lowering, EMU_check_stack, lowering->variables, emu_constant(lowering, EMU_WIDE, size));
@@ -159,11 +159,11 @@ void emu_lower_alloca(struct emu_lowering *lowering) {
     emu_value size = emu_operand(lowering, 1), start = emu_temporary(lowering, EMU_NARROW);
     if (alignment > EMU_LARGEST_SPACE || alignment & (alignment - 1)) emu_refuse(lowering);
     emu_assign(lowering, start,
-               alignment > FRAME_ALIGNMENT ? align_up(lowering, lowering->stack_top, (uint32_t)alignment)
-                                           : lowering->stack_top);
+               alignment > EMU_FRAME_ALIGNMENT ? align_up(lowering, lowering->stack_top, (uint32_t)alignment)
+                                               : lowering->stack_top);
     EMU_APPLY(lowering, EMU_check_stack, start, emu_resize(lowering, size, EMU_WIDE));
     emu_value end = EMU_APPLY(lowering, EMU_add_32, start, emu_resize(lowering, size, EMU_NARROW));
-    emu_assign(lowering, lowering->stack_top, align_up(lowering, end, FRAME_ALIGNMENT));
+    emu_assign(lowering, lowering->stack_top, align_up(lowering, end, EMU_FRAME_ALIGNMENT));
     emu_write(lowering, &lowering->operands[0],
               emu_resize(lowering, start, emu_class_of_type(lowering->type)));
     lowering->compiler->program->stack_grows = true;
@@ -311,7 +311,7 @@ static void call_routine(struct emu_lowering *lowering, const struct ptx_signatu
     // With no callee's frame to hold the arguments, a bad pointer would be reported as a bad store.
     if (!lowering->node->callees.count)
         emu_reserve(lowering, &lowering->routine->frame_bytes,
-                    (size + FRAME_ALIGNMENT - 1) & -FRAME_ALIGNMENT, 1);
+                    (size + EMU_FRAME_ALIGNMENT - 1) & -EMU_FRAME_ALIGNMENT, 1);
     emu_continue(lowering);
     copy_arguments(lowering, signature, true);
 }

@@ -7,6 +7,8 @@
 
 #include "emu/lower/lowering.h"
 
+enum { EMU_FRAME_ALIGNMENT = 16 };
+
 // The routine for a function. A new one is queued for lowering.
 struct emu_routine *emu_routine_for(struct emu_compiler *compiler, const struct ptx_function *function);
 void emu_lower_routine(struct emu_compiler *compiler, struct emu_routine *routine);

@@ -1,9 +1,10 @@
 // Each routine has registers of its own, so an ordinary call saves nothing. A call that may come back into
 // the caller pushes what the caller still needs, just below the callee's frame. Needs the live values.
 #include "emu/lower/addresses.h"
+#include "emu/lower/calls.h"
 #include "emu/passes/passes.h"
 
-enum { SAVED_BYTES = 8, FRAME_ALIGNMENT = 16 };
+enum { SAVED_BYTES = 8 };
 
 // Empties a node so that steps can be put at its start. The caller then adds its own steps again.
 static struct emu_node reopen(struct emu_lowering *lowering, struct emu_node *node) {
@@ -39,7 +40,7 @@ static void save_around(struct emu_lowering *lowering, struct emu_node *call) {
     int64_t size = 0;
     EMU_EACH_LIVE (value, lowering->routine, after)
         size += SAVED_BYTES;
-    size = (size + FRAME_ALIGNMENT - 1) & -FRAME_ALIGNMENT;
+    size = (size + EMU_FRAME_ALIGNMENT - 1) & -EMU_FRAME_ALIGNMENT;
 
     struct emu_node before = reopen(lowering, call);
     struct emu_address address = {PTX_LOCAL, before.steps.items[0].sources[0], 0};
