@@ -9,6 +9,7 @@ struct emu_address_map {
     pthread_rwlock_t lock;
     void *root;
     struct emu_address_map *base; // may be NULL
+    _Atomic uint32_t keys;
 };
 
 // Ranges that overlap compare equal, so a search for one byte finds the range around it.
@@ -23,6 +24,7 @@ struct emu_address_map *emu_address_map_create_over(struct emu_address_map *base
     if (!map) return NULL;
     pthread_rwlock_init(&map->lock, NULL);
     map->base = base;
+    map->keys = UINT32_MAX;
     return map;
 }
 
@@ -35,6 +37,10 @@ void emu_address_map_destroy(struct emu_address_map *map) {
     tdestroy(map->root, free);
     pthread_rwlock_destroy(&map->lock);
     free(map);
+}
+
+void emu_address_map_set_keys(struct emu_address_map *map, uint32_t keys) {
+    map->keys = keys;
 }
 
 bool emu_address_map_add(struct emu_address_map *map, struct emu_range range) {
@@ -63,10 +69,28 @@ void emu_address_map_remove(struct emu_address_map *map, uint64_t address) {
     free(entry);
 }
 
+void emu_address_map_protect(struct emu_address_map *map, uint64_t address, uint32_t locks, bool read_only) {
+    pthread_rwlock_wrlock(&map->lock);
+    struct emu_range *entry = find_entry(map, address);
+    if (entry) {
+        entry->locks = locks;
+        entry->read_only = read_only;
+    }
+    pthread_rwlock_unlock(&map->lock);
+}
+
+static bool find_in_base(struct emu_address_map *map, uint64_t address, struct emu_range *range) {
+    struct emu_range found;
+    if (!map->base || !emu_address_map_find(map->base, address, &found)) return false;
+    if (found.locks && !(found.locks & map->keys)) return false;
+    *range = found;
+    return true;
+}
+
 bool emu_address_map_find(struct emu_address_map *map, uint64_t address, struct emu_range *range) {
     pthread_rwlock_rdlock(&map->lock);
     const struct emu_range *entry = find_entry(map, address);
     if (entry) *range = *entry;
     pthread_rwlock_unlock(&map->lock);
-    return entry || (map->base && emu_address_map_find(map->base, address, range));
+    return entry || find_in_base(map, address, range);
 }

@@ -11,6 +11,7 @@ struct emu_range {
     uint64_t address, size;
     uint8_t *host; // the byte at `address`, which it must equal modulo 16
     bool read_only;
+    uint32_t locks; // unless 0, a map over this one finds the range only with a key for one of these bits
 };
 
 struct emu_address_map;
@@ -20,8 +21,12 @@ struct emu_address_map *emu_address_map_create(void);
 // One in which a search goes on to `base`, which must outlive it.
 struct emu_address_map *emu_address_map_create_over(struct emu_address_map *base);
 void emu_address_map_destroy(struct emu_address_map *map);
+// A map starts with every key.
+void emu_address_map_set_keys(struct emu_address_map *map, uint32_t keys);
 
 // False when the range overlaps another, or the host has no memory.
 bool emu_address_map_add(struct emu_address_map *map, struct emu_range range);
 void emu_address_map_remove(struct emu_address_map *map, uint64_t address);
+// Changes the range around `address`, if there is one. A running launch may go on using it as it was.
+void emu_address_map_protect(struct emu_address_map *map, uint64_t address, uint32_t locks, bool read_only);
 bool emu_address_map_find(struct emu_address_map *map, uint64_t address, struct emu_range *range);

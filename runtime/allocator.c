@@ -168,7 +168,7 @@ static enum gpgpu_status adopt(struct gpgpu_allocator *allocator, struct gpgpu_a
     struct block block = {
         .span = {.address = address, .size = allocation.size},
         .allocation = allocation,
-        .range = {address, allocation.size, (uint8_t *)address, allocation.read_only},
+        .range = {address, allocation.size, (uint8_t *)address, .read_only = allocation.read_only},
     };
     return add_block(allocator, area, block) ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
 }
@@ -291,7 +291,7 @@ bool gpgpu_allocator_restore(struct gpgpu_allocator *allocator, const struct gpg
     struct block block = {
         .span = {.address = allocation->address, .size = mapping->reach},
         .allocation = *allocation,
-        .range = {allocation->address, mapping->reach, mapping->host, allocation->read_only},
+        .range = {allocation->address, mapping->reach, mapping->host, .read_only = allocation->read_only},
         .purpose = mapping->purpose,
         .use = is_heap ? GPGPU_FOR_HEAP : GPGPU_FOR_BUFFER,
     };

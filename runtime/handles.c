@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 // From the top, a handle is how often its slot has been used, the slot's index, and the table's kind.
-enum { KIND_BITS = 4, USE_SHIFT = 32, MOST_SLOTS = 1 << (USE_SHIFT - KIND_BITS) };
+enum { KIND_BITS = 5, USE_SHIFT = 32, MOST_SLOTS = 1 << (USE_SHIFT - KIND_BITS) };
 
 struct gpgpu_handle_slot {
     void *object; // NULL when free

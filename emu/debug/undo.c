@@ -65,7 +65,8 @@ static bool insert(struct emu_undo *undo, size_t index, struct emu_range range) 
 static bool save_page(struct emu_undo *undo, struct emu_written *written, uint64_t page, uint64_t snapshot) {
     size_t size = page_size(written, page);
     uint8_t *bytes = written->range.host + page * PAGE_BYTES;
-    undo->recent = (struct emu_range){written->range.address + page * PAGE_BYTES, size, bytes, false};
+    undo->recent =
+        (struct emu_range){written->range.address + page * PAGE_BYTES, size, bytes, .read_only = false};
     if (written->pages[page] && written->pages[page]->time >= snapshot) return true;
     if (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0) size = 0;
     struct version *version = malloc(sizeof *version + size);

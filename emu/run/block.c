@@ -110,8 +110,8 @@ static void find_constant_bank(struct emu_block *block) {
     struct emu_range bank;
     uint64_t start = linkage->constant_bank;
     if (linkage->constant_size && emu_address_map_find(block->launch->config.memory, start, &bank))
-        block->ranges[EMU_CONST_RANGE] = (struct emu_range){0, bank.size - (start - bank.address),
-                                                            bank.host + (start - bank.address), true};
+        block->ranges[EMU_CONST_RANGE] = (struct emu_range){
+            0, bank.size - (start - bank.address), bank.host + (start - bank.address), .read_only = true};
 }
 
 void emu_block_forget_ranges(struct emu_block *block) {
@@ -126,9 +126,9 @@ static void create_ranges(struct emu_block *block, uint8_t **rest) {
     block->ranges = carve(rest, program->range_count * sizeof *block->ranges);
     block->last_touched = carve(rest, program->range_count * sizeof *block->last_touched);
     block->ranges[EMU_SHARED_RANGE] =
-        (struct emu_range){0, shared_bytes(launch), carve(rest, shared_bytes(launch)), false};
+        (struct emu_range){0, shared_bytes(launch), carve(rest, shared_bytes(launch)), .read_only = false};
     block->ranges[EMU_PARAM_RANGE] =
-        (struct emu_range){0, program->resources.parameter_size, launch->parameters, true};
+        (struct emu_range){0, program->resources.parameter_size, launch->parameters, .read_only = true};
     find_constant_bank(block);
 }
 

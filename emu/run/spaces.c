@@ -26,8 +26,8 @@ struct emu_block *emu_shared_owner(struct emu_block *block, uint64_t *address) {
 }
 
 static bool find_workspace(struct emu_launch *launch, uint64_t address, struct emu_range *range) {
-    *range =
-        (struct emu_range){EMU_GRID_WORKSPACE, sizeof launch->workspace, (uint8_t *)launch->workspace, false};
+    *range = (struct emu_range){EMU_GRID_WORKSPACE, sizeof launch->workspace, (uint8_t *)launch->workspace,
+                                .read_only = false};
     return launch->config.cooperative && emu_range_holds(range, address, 1);
 }
 
@@ -76,7 +76,7 @@ bool emu_refresh_range(struct emu_gang *gang, struct emu_access access, uint64_t
     uint64_t skipped = -range.address & ((uint64_t)access.element * access.count - 1);
     if (skipped > range.size) return false;
     gang->ranges[access.range] = (struct emu_range){range.address + skipped, range.size - skipped,
-                                                    range.host + skipped, range.read_only};
+                                                    range.host + skipped, .read_only = range.read_only};
     return true;
 }
 

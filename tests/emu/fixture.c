@@ -80,8 +80,10 @@ void prepare(struct prepared *prepared, int mode, struct job job) {
 
     struct emu_address_map *memory = emu_address_map_create();
     uint8_t *host = (uint8_t *)words;
-    ck_assert(emu_address_map_add(memory, (struct emu_range){WORDS_ADDRESS, sizeof words, host, false}));
-    ck_assert(emu_address_map_add(memory, (struct emu_range){READ_ONLY_ADDRESS, sizeof words, host, true}));
+    ck_assert(emu_address_map_add(memory,
+                                  (struct emu_range){WORDS_ADDRESS, sizeof words, host, .read_only = false}));
+    ck_assert(emu_address_map_add(
+        memory, (struct emu_range){READ_ONLY_ADDRESS, sizeof words, host, .read_only = true}));
     memset(words, 0, FLAGS * sizeof *words);
     prepared->config = (struct emu_launch_config){
         .program = program,

@@ -240,9 +240,9 @@ START_TEST(replay_neither_calls_the_host_nor_reads_its_memory_again) {
     struct rig rig;
     start(&rig, (struct job){body, ".extern .func (.param .b32 r) host;",
                              .host = &(struct emu_host_function){count_call, &calls}});
-    ck_assert(
-        emu_address_map_add(rig.prepared.config.memory,
-                            (struct emu_range){(uintptr_t)pinned, sizeof pinned, (uint8_t *)pinned, false}));
+    ck_assert(emu_address_map_add(
+        rig.prepared.config.memory,
+        (struct emu_range){(uintptr_t)pinned, sizeof pinned, (uint8_t *)pinned, .read_only = false}));
     pinned[0] = 40;
     mark(&rig, BODY_LINE + 2);
     ck_assert_int_eq(go(&rig, NULL), EMU_HALT_ASKED);

@@ -5,12 +5,13 @@ START_TEST(the_map_finds_exactly_its_ranges) {
     uint8_t host[64];
     struct emu_range found;
     struct emu_address_map *map = emu_address_map_create();
-    ck_assert(emu_address_map_add(map, (struct emu_range){0x100, 16, host, false}));
-    ck_assert(emu_address_map_add(map, (struct emu_range){0x110, 1, host + 16, true}));
-    ck_assert(emu_address_map_add(map, (struct emu_range){UINT64_MAX - 15, 16, host + 32, false}));
-    ck_assert(!emu_address_map_add(map, (struct emu_range){0xf0, 17, host, false}));
-    ck_assert(!emu_address_map_add(map, (struct emu_range){0x10f, 1, host, false}));
-    ck_assert(!emu_address_map_add(map, (struct emu_range){0, 0x1000, host, false}));
+    ck_assert(emu_address_map_add(map, (struct emu_range){0x100, 16, host, .read_only = false}));
+    ck_assert(emu_address_map_add(map, (struct emu_range){0x110, 1, host + 16, .read_only = true}));
+    ck_assert(
+        emu_address_map_add(map, (struct emu_range){UINT64_MAX - 15, 16, host + 32, .read_only = false}));
+    ck_assert(!emu_address_map_add(map, (struct emu_range){0xf0, 17, host, .read_only = false}));
+    ck_assert(!emu_address_map_add(map, (struct emu_range){0x10f, 1, host, .read_only = false}));
+    ck_assert(!emu_address_map_add(map, (struct emu_range){0, 0x1000, host, .read_only = false}));
 
     ck_assert(!emu_address_map_find(map, 0xff, &found) && !emu_address_map_find(map, 0x111, &found));
     ck_assert(emu_address_map_find(map, 0x10f, &found) && found.host == host && found.size == 16);
@@ -20,7 +21,7 @@ START_TEST(the_map_finds_exactly_its_ranges) {
     emu_address_map_remove(map, 0x100);
     emu_address_map_remove(map, 0x100);
     ck_assert(!emu_address_map_find(map, 0x100, &found) && emu_address_map_find(map, 0x110, &found));
-    ck_assert(emu_address_map_add(map, (struct emu_range){0xf0, 32, host, false}));
+    ck_assert(emu_address_map_add(map, (struct emu_range){0xf0, 32, host, .read_only = false}));
     emu_address_map_destroy(map);
 }
 END_TEST
