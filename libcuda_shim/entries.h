@@ -19,6 +19,14 @@
 // Stands for a function of any type.
 typedef void shim_function(void);
 
+enum shim_support { SHIM_SUPPORT_WORKS, SHIM_SUPPORT_HINT, SHIM_SUPPORT_REFUSED };
+
+// How far an entry point is supported. See SHIM_HINT in common/call.h.
+struct shim_mark {
+    enum shim_support support;
+    const char *note;
+};
+
 struct shim_core {
     // NULL if the ABI has no such symbol.
     shim_function *(*find)(unsigned api, const char *symbol);

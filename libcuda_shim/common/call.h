@@ -58,6 +58,23 @@ enum abi_error shim_refuse_entry(unsigned api, const char *name);
     type SHIM_SYMBOL(api, name) parameters;        \
     type SHIM_SYMBOL(api, name) parameters
 
+// What docs/api.md says of an entry point beyond "it works". At most one of these follows its definition,
+// with a few words of Markdown, or "". Twins share the mark, and each _v2 variant has its own.
+//
+//     SHIM_HINT(CUDART, cudaProfilerStart, "");
+//     SHIM_NOTE(CUDART, cudaHostRegister, "I/O memory is refused");
+//
+// A hint checks its arguments and may be read back, but changes nothing about how the program runs.
+#define SHIM_HINT(api, name, note) SHIM_MARK(api, name, SHIM_SUPPORT_HINT, note)
+// It works, within the limit that the note gives.
+#define SHIM_NOTE(api, name, note) SHIM_MARK(api, name, SHIM_SUPPORT_WORKS, note)
+// It is refused, for the reason that the note gives. An entry point with no definition needs no mark.
+#define SHIM_REFUSED(api, name, note) SHIM_MARK(api, name, SHIM_SUPPORT_REFUSED, note)
+
+#define SHIM_MARK(api, name, support, note)                                 \
+    _Static_assert(SHIM_ROW_##api##_##name >= 0, "entries.def has " #name); \
+    const struct shim_mark shim_mark_##api##_##name = {support, note}
+
 #define SHIM_TWIN_PTSZ(name) name##_ptsz
 #define SHIM_TWIN_PTDS(name) name##_ptds
 #define SHIM_TEXT(symbol) #symbol

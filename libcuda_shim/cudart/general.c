@@ -28,7 +28,9 @@ SHIM_CALL(CUDART13, cudaRuntimeGetVersion, NOTHING, (int *version), SHIM_STORE(v
 
 // As on a GPU with no profiler attached, these have no effect.
 SHIM_CALL(CUDART, cudaProfilerStart, CONTEXT, (void), ABI_SUCCESS);
+SHIM_HINT(CUDART, cudaProfilerStart, "");
 SHIM_CALL(CUDART, cudaProfilerStop, CONTEXT, (void), ABI_SUCCESS);
+SHIM_HINT(CUDART, cudaProfilerStop, "");
 
 SHIM_STREAM_CALL(CUDART12, cudaGetDriverEntryPoint, PTSZ,
                  (const char *name, shim_function **function, uint64_t flags, int *status),
