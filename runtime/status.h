@@ -24,6 +24,20 @@ enum gpgpu_status {
     GPGPU_INVALID_OPTION,     // InitializationError: a HEDDLE_ variable has a bad value
     GPGPU_SHUT_DOWN,          // CudartUnloading, or the driver API's Deinitialized
 
+    // Graphs, and their capture from streams.
+    GPGPU_ILLEGAL_STATE,        // IllegalState
+    GPGPU_LOSSY_QUERY,          // LossyQuery
+    GPGPU_UPDATE_FAILED,        // GraphExecUpdateFailure
+    GPGPU_CAPTURE_UNSUPPORTED,  // StreamCaptureUnsupported
+    GPGPU_CAPTURE_INVALIDATED,  // StreamCaptureInvalidated
+    GPGPU_CAPTURE_MERGE,        // StreamCaptureMerge
+    GPGPU_CAPTURE_UNMATCHED,    // StreamCaptureUnmatched
+    GPGPU_CAPTURE_UNJOINED,     // StreamCaptureUnjoined
+    GPGPU_CAPTURE_ISOLATION,    // StreamCaptureIsolation
+    GPGPU_CAPTURE_IMPLICIT,     // StreamCaptureImplicit
+    GPGPU_CAPTURE_WRONG_THREAD, // StreamCaptureWrongThread
+    GPGPU_CAPTURED_EVENT,       // CapturedEvent
+
     // Faults in a kernel. They are sticky: see gpgpu_context_error.
     GPGPU_ILLEGAL_ADDRESS,     // IllegalAddress
     GPGPU_MISALIGNED_ADDRESS,  // MisalignedAddress
