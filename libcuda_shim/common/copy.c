@@ -1,7 +1,6 @@
 #include "libcuda_shim/common/copy.h"
 
 #include "libcuda_shim/common/error.h"
-#include "runtime/copy.h"
 
 static bool is_empty(struct abi_extent extent) {
     return extent.width == 0 || extent.height == 0 || extent.depth == 0;
@@ -38,7 +37,8 @@ enum abi_error shim_copy_box(const struct shim_call *call, struct shim_side dest
                               .asynchronous = order.asynchronous};
     enum abi_error error = find_place(destination, extent, &copy.destination);
     if (!error) error = find_place(source, extent, &copy.source);
-    return error ? error : shim_error(gpgpu_copy(call->gpu, &copy));
+    if (order.kept) *order.kept = copy;
+    return error || order.kept ? error : shim_error(gpgpu_copy(call->gpu, &copy));
 }
 
 enum abi_error shim_copy_direct(unsigned kind, struct shim_side *destination, struct shim_side *source) {

@@ -77,8 +77,8 @@ static enum abi_error read_end(const struct shim_call *call, struct abi_cudart_s
     return ABI_SUCCESS;
 }
 
-static enum abi_error copy_3d(const struct shim_call *call, const struct abi_cudart_copy_3d *copy,
-                              struct shim_order order) {
+enum abi_error shim_cudart_copy_3d(const struct shim_call *call, const struct abi_cudart_copy_3d *copy,
+                                   struct shim_order order) {
     if (!copy) return ABI_ERROR_INVALID_VALUE;
     struct end to, from;
     struct abi_extent extent = copy->extent;
@@ -92,9 +92,9 @@ static enum abi_error copy_3d(const struct shim_call *call, const struct abi_cud
 }
 
 SHIM_STREAM_CALL(CUDART, cudaMemcpy3D, PTDS, (const struct abi_cudart_copy_3d *copy),
-                 copy_3d(call, copy, SHIM_BLOCKING));
+                 shim_cudart_copy_3d(call, copy, SHIM_BLOCKING));
 SHIM_STREAM_CALL(CUDART, cudaMemcpy3DAsync, PTSZ, (const struct abi_cudart_copy_3d *copy, uint64_t stream),
-                 copy_3d(call, copy, SHIM_ASYNC(stream)));
+                 shim_cudart_copy_3d(call, copy, SHIM_ASYNC(stream)));
 
 SHIM_STREAM_CALL(CUDART, cudaMemcpy2DToArray, PTDS,
                  (uint64_t to, size_t x, size_t y, uint64_t from, size_t pitch, size_t width, size_t height,

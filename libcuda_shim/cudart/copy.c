@@ -33,8 +33,8 @@ static enum abi_error find_in_symbol(const struct shim_call *call, uint64_t symb
     return ABI_ERROR_INVALID_VALUE;
 }
 
-static enum abi_error to_symbol(const struct shim_call *call, uint64_t symbol, uint64_t source, size_t size,
-                                size_t offset, unsigned kind, struct shim_order order) {
+enum abi_error shim_copy_to_symbol(const struct shim_call *call, uint64_t symbol, uint64_t source,
+                                   size_t size, size_t offset, unsigned kind, struct shim_order order) {
     if (kind == ABI_COPY_HOST_TO_HOST || kind == ABI_COPY_DEVICE_TO_HOST)
         return ABI_ERROR_INVALID_MEMCPY_DIRECTION;
     uint64_t destination;
@@ -42,8 +42,8 @@ static enum abi_error to_symbol(const struct shim_call *call, uint64_t symbol, u
     return error ? error : shim_copy(call, destination, source, size, kind, order);
 }
 
-static enum abi_error from_symbol(const struct shim_call *call, uint64_t destination, uint64_t symbol,
-                                  size_t size, size_t offset, unsigned kind, struct shim_order order) {
+enum abi_error shim_copy_from_symbol(const struct shim_call *call, uint64_t destination, uint64_t symbol,
+                                     size_t size, size_t offset, unsigned kind, struct shim_order order) {
     if (kind == ABI_COPY_HOST_TO_HOST || kind == ABI_COPY_HOST_TO_DEVICE)
         return ABI_ERROR_INVALID_MEMCPY_DIRECTION;
     uint64_t source;
@@ -73,16 +73,16 @@ SHIM_CALL(CUDART, cudaMemcpyPeerAsync, CONTEXT,
 
 SHIM_STREAM_CALL(CUDART, cudaMemcpyToSymbol, PTDS,
                  (uint64_t symbol, uint64_t from, size_t size, size_t offset, unsigned kind),
-                 to_symbol(call, symbol, from, size, offset, kind, SHIM_BLOCKING));
+                 shim_copy_to_symbol(call, symbol, from, size, offset, kind, SHIM_BLOCKING));
 SHIM_STREAM_CALL(CUDART, cudaMemcpyToSymbolAsync, PTSZ,
                  (uint64_t symbol, uint64_t from, size_t size, size_t offset, unsigned kind, uint64_t stream),
-                 to_symbol(call, symbol, from, size, offset, kind, SHIM_ASYNC(stream)));
+                 shim_copy_to_symbol(call, symbol, from, size, offset, kind, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(CUDART, cudaMemcpyFromSymbol, PTDS,
                  (uint64_t to, uint64_t symbol, size_t size, size_t offset, unsigned kind),
-                 from_symbol(call, to, symbol, size, offset, kind, SHIM_BLOCKING));
+                 shim_copy_from_symbol(call, to, symbol, size, offset, kind, SHIM_BLOCKING));
 SHIM_STREAM_CALL(CUDART, cudaMemcpyFromSymbolAsync, PTSZ,
                  (uint64_t to, uint64_t symbol, size_t size, size_t offset, unsigned kind, uint64_t stream),
-                 from_symbol(call, to, symbol, size, offset, kind, SHIM_ASYNC(stream)));
+                 shim_copy_from_symbol(call, to, symbol, size, offset, kind, SHIM_ASYNC(stream)));
 
 SHIM_STREAM_CALL(CUDART, cudaMemset, PTDS, (uint64_t address, int value, size_t size),
                  shim_fill(call, address, (uint8_t)value, 1, size, SHIM_BLOCKING));

@@ -11,8 +11,8 @@ static enum abi_error read_side(const struct shim_call *call, const struct abi_d
                                            : ABI_SUCCESS;
 }
 
-static enum abi_error copy_3d(const struct shim_call *call, const struct abi_driver_copy_3d *copy,
-                              struct shim_order order) {
+enum abi_error shim_driver_copy_3d(const struct shim_call *call, const struct abi_driver_copy_3d *copy,
+                                   struct shim_order order) {
     if (!copy) return ABI_ERROR_INVALID_VALUE;
     struct shim_side to, from;
     enum abi_error error = read_side(call, &copy->destination, copy->extent, &to);
@@ -34,7 +34,7 @@ static enum abi_error copy_2d(const struct shim_call *call, const struct abi_dri
     if (!copy) return ABI_ERROR_INVALID_VALUE;
     struct abi_driver_copy_3d box = {
         widen(copy->source), widen(copy->destination), {copy->width, copy->height, 1}};
-    return copy_3d(call, &box, order);
+    return shim_driver_copy_3d(call, &box, order);
 }
 
 static enum abi_error to_array(const struct shim_call *call, uint64_t array, size_t offset, uint64_t from,
@@ -85,9 +85,9 @@ SHIM_STREAM_CALL(DRIVER, cuMemcpy2D_v2, PTDS, (const struct abi_driver_copy_2d *
 SHIM_STREAM_CALL(DRIVER, cuMemcpy2DAsync_v2, PTSZ, (const struct abi_driver_copy_2d *copy, uint64_t stream),
                  copy_2d(call, copy, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemcpy3D_v2, PTDS, (const struct abi_driver_copy_3d *copy),
-                 copy_3d(call, copy, SHIM_BLOCKING));
+                 shim_driver_copy_3d(call, copy, SHIM_BLOCKING));
 SHIM_STREAM_CALL(DRIVER, cuMemcpy3DAsync_v2, PTSZ, (const struct abi_driver_copy_3d *copy, uint64_t stream),
-                 copy_3d(call, copy, SHIM_ASYNC(stream)));
+                 shim_driver_copy_3d(call, copy, SHIM_ASYNC(stream)));
 
 SHIM_STREAM_CALL(DRIVER, cuMemcpyHtoA_v2, PTDS, (uint64_t to, size_t offset, uint64_t from, size_t size),
                  to_array(call, to, offset, from, size, ABI_COPY_HOST_TO_DEVICE, SHIM_BLOCKING));
