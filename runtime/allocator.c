@@ -23,18 +23,41 @@ static uint64_t charge(uint64_t size) {
     return gpgpu_round_up(size, CHARGE_UNIT);
 }
 
-struct gpgpu_allocator *gpgpu_allocator_create(bool host_access, struct gpgpu_observers *observers) {
+static struct budget *budget_of(struct gpgpu_allocator *allocator, enum gpgpu_memory_kind kind,
+                                unsigned device) {
+    return kind == GPGPU_MEMORY_DEVICE ? &allocator->devices[device].budget : &allocator->host;
+}
+
+static void hand_out_keys(struct gpgpu_allocator *allocator, unsigned device) {
+    const struct device_memory *memory = &allocator->devices[device];
+    emu_address_map_set_keys(memory->view,
+                             gpgpu_granted_to(device) | gpgpu_owned_by(device) | memory->peer_keys);
+}
+
+static bool add_device(struct gpgpu_allocator *allocator, uint64_t capacity) {
+    struct emu_address_map *view = emu_address_map_create_over(allocator->map);
+    if (!view) return false;
+    allocator->devices[allocator->device_count] =
+        (struct device_memory){.budget.capacity = capacity, .view = view};
+    hand_out_keys(allocator, allocator->device_count++);
+    return true;
+}
+
+struct gpgpu_allocator *gpgpu_allocator_create(const struct gpgpu_options *options,
+                                               struct gpgpu_observers *observers) {
     struct gpgpu_allocator *allocator = malloc(sizeof *allocator);
     if (!allocator) return NULL;
     *allocator = (struct gpgpu_allocator){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .map = emu_address_map_create(),
         .observers = observers,
-        .host_access = host_access,
-        .capacity = gpgpu_device_memory_size(),
+        .host_access = options->host_access,
+        .host.capacity = gpgpu_max(options->memory_size, gpgpu_device_memory_size()),
     };
-    if (allocator->map) return allocator;
-    free(allocator);
+    while (allocator->device_count < options->device_count && add_device(allocator, options->memory_size))
+        continue;
+    if (allocator->map && allocator->device_count == options->device_count) return allocator;
+    gpgpu_allocator_destroy(allocator);
     return NULL;
 }
 
@@ -46,12 +69,25 @@ void gpgpu_allocator_destroy(struct gpgpu_allocator *allocator) {
         gpgpu_quarantine_clear(&area->quarantine);
         gpgpu_region_release(&area->region);
     }
+    for (unsigned device = 0; device < allocator->device_count; device++)
+        emu_address_map_destroy(allocator->devices[device].view);
     emu_address_map_destroy(allocator->map);
     free(allocator);
 }
 
-struct emu_address_map *gpgpu_allocator_map(const struct gpgpu_allocator *allocator) {
-    return allocator->map;
+struct emu_address_map *gpgpu_allocator_map(const struct gpgpu_allocator *allocator, unsigned device) {
+    return allocator->devices[device].view;
+}
+
+bool gpgpu_allocator_set_peer(struct gpgpu_allocator *allocator, unsigned device, unsigned peer,
+                              bool enabled) {
+    pthread_mutex_lock(&allocator->lock);
+    uint32_t *keys = &allocator->devices[device].peer_keys;
+    bool changes = enabled != ((*keys & gpgpu_owned_by(peer)) != 0);
+    if (changes) *keys ^= gpgpu_owned_by(peer);
+    hand_out_keys(allocator, device);
+    pthread_mutex_unlock(&allocator->lock);
+    return changes;
 }
 
 static bool add_block(struct gpgpu_allocator *allocator, struct area *area, struct block contents) {
@@ -63,7 +99,7 @@ static bool add_block(struct gpgpu_allocator *allocator, struct area *area, stru
     *block = contents;
     block->allocation.id = ++allocator->last_id;
     gpgpu_spans_insert(&area->blocks, &block->span);
-    area->used += block->charge;
+    budget_of(allocator, block->allocation.kind, block->allocation.device)->used += block->charge;
     gpgpu_allocator_announce(allocator, block, false);
     return true;
 }
@@ -84,7 +120,7 @@ static void remove_block(struct gpgpu_allocator *allocator, struct block *block)
     gpgpu_allocator_announce(allocator, block, true);
     emu_address_map_remove(allocator->map, allocation->address);
     gpgpu_spans_remove(&area->blocks, &block->span);
-    area->used -= block->charge;
+    budget_of(allocator, allocation->kind, allocation->device)->used -= block->charge;
     if (area->region.size) vacate(allocator, area, block->span);
     allocator->freed[allocator->free_count++ % REMEMBERED_FREES] = *allocation;
     free(block);
@@ -95,10 +131,11 @@ static struct area *open_area(struct gpgpu_allocator *allocator, enum gpgpu_memo
     if (allocator->is_restored) return NULL;
     bool device = kind == GPGPU_MEMORY_DEVICE;
     struct area *area = &allocator->areas[device ? DEVICE_AREA : VISIBLE_AREA];
+    uint64_t size = allocator->host.capacity * SPARE_ADDRESSES * (device ? allocator->device_count : 1);
     bool open =
-        area->region.size ||
-        gpgpu_region_reserve(&area->region, device ? DEVICE_ADDRESS : VISIBLE_ADDRESS,
-                             allocator->capacity * SPARE_ADDRESSES, device && !allocator->host_access);
+        area->region.size || gpgpu_region_reserve(&area->region, device ? DEVICE_ADDRESS : VISIBLE_ADDRESS,
+                                                  gpgpu_min(size, VISIBLE_ADDRESS - DEVICE_ADDRESS),
+                                                  device && !allocator->host_access);
     return open ? area : NULL;
 }
 
@@ -119,25 +156,29 @@ static bool find_room(const struct gpgpu_allocator *allocator, struct area *area
 
 static bool place(struct gpgpu_allocator *allocator, const struct gpgpu_request *request, uint64_t *result) {
     uint64_t charged = request->size - request->spare;
-    struct area *area = charged <= allocator->capacity ? open_area(allocator, request->kind) : NULL;
-    if (!area || area->used + charge(charged) > allocator->capacity) return false;
+    const struct budget *budget = budget_of(allocator, request->kind, request->device);
+    struct area *area = charged <= budget->capacity ? open_area(allocator, request->kind) : NULL;
+    if (!area || budget->used + charge(charged) > budget->capacity) return false;
 
     struct gpgpu_region *region = &area->region;
     uint64_t page = (uint64_t)getpagesize(), alignment = gpgpu_max(request->alignment, page);
     uint64_t mapped = gpgpu_round_up(request->size + OVERRUN, page), address;
     if (!find_room(allocator, area, mapped, alignment, &address)) return false;
 
+    bool is_one_devices = request->kind == GPGPU_MEMORY_DEVICE && request->use != GPGPU_FOR_HEAP;
     struct block block = {
         .span = {.address = address, .size = mapped + page},
         .allocation = {.address = address,
                        .size = request->size,
                        .kind = request->kind,
+                       .device = request->device,
                        .flags = request->flags,
                        .read_only = request->read_only},
         .range = {.address = address,
                   .size = request->exact ? request->size : mapped,
                   .host = gpgpu_region_host(region, address),
-                  .read_only = request->read_only},
+                  .read_only = request->read_only,
+                  .locks = is_one_devices ? gpgpu_owned_by(request->device) : 0},
         .purpose = request->purpose,
         .use = request->use,
         .charge = charge(charged),
@@ -308,9 +349,9 @@ void gpgpu_allocator_restore_freed(struct gpgpu_allocator *allocator, const stru
     pthread_mutex_unlock(&allocator->lock);
 }
 
-uint64_t gpgpu_allocator_available(struct gpgpu_allocator *allocator) {
+uint64_t gpgpu_allocator_available(struct gpgpu_allocator *allocator, unsigned device) {
     pthread_mutex_lock(&allocator->lock);
-    uint64_t available = allocator->capacity - allocator->areas[DEVICE_AREA].used;
+    uint64_t available = allocator->devices[device].budget.capacity - allocator->devices[device].budget.used;
     pthread_mutex_unlock(&allocator->lock);
     return available;
 }

@@ -10,9 +10,26 @@
 
 struct gpgpu_allocator;
 
-struct gpgpu_allocator *gpgpu_allocator_create(bool host_access, struct gpgpu_observers *observers);
+// The options must have their count of devices and size of memory settled.
+struct gpgpu_allocator *gpgpu_allocator_create(const struct gpgpu_options *options,
+                                               struct gpgpu_observers *observers);
 void gpgpu_allocator_destroy(struct gpgpu_allocator *allocator);
-struct emu_address_map *gpgpu_allocator_map(const struct gpgpu_allocator *allocator);
+// What the device's kernels can reach.
+struct emu_address_map *gpgpu_allocator_map(const struct gpgpu_allocator *allocator, unsigned device);
+
+// The locks of an emu_range. Only the device itself has the key to the first, and its peers have the second
+// too.
+static inline uint32_t gpgpu_granted_to(unsigned device) {
+    return 1U << device;
+}
+
+static inline uint32_t gpgpu_owned_by(unsigned device) {
+    return 1U << (GPGPU_MOST_DEVICES + device);
+}
+
+// See gpgpu_memory_set_peer_access.
+bool gpgpu_allocator_set_peer(struct gpgpu_allocator *allocator, unsigned device, unsigned peer,
+                              bool enabled);
 
 enum gpgpu_use {
     GPGPU_FOR_PROGRAM,
@@ -28,6 +45,7 @@ enum gpgpu_use {
 
 struct gpgpu_request {
     enum gpgpu_memory_kind kind;
+    unsigned device;
     uint64_t size;      // not 0
     uint64_t alignment; // a power of two, or 0; every allocation starts a page anyway
     uint64_t spare;     // how much of the size is the checkers', and does not use up the device's memory
@@ -86,7 +104,7 @@ void gpgpu_allocator_restore_freed(struct gpgpu_allocator *allocator, const stru
 const char *gpgpu_memory_kind_name(enum gpgpu_memory_kind kind);
 
 // Bytes of device memory that are not allocated.
-uint64_t gpgpu_allocator_available(struct gpgpu_allocator *allocator);
+uint64_t gpgpu_allocator_available(struct gpgpu_allocator *allocator, unsigned device);
 
 enum { GPGPU_DESCRIPTION_SIZE = 320 };
 

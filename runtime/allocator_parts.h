@@ -18,7 +18,17 @@ struct area {
     struct gpgpu_region region; // never reserved for registered memory
     struct gpgpu_spans blocks;
     struct gpgpu_quarantine quarantine; // places the blocks under the checkers
-    uint64_t used;
+};
+
+// A device's memory, or the host's.
+struct budget {
+    uint64_t capacity, used;
+};
+
+struct device_memory {
+    struct budget budget;
+    struct emu_address_map *view; // of the allocator's map
+    uint32_t peer_keys;
 };
 
 struct block {
@@ -35,10 +45,13 @@ struct gpgpu_allocator {
     pthread_mutex_t lock;
     struct area areas[AREA_COUNT];
     struct emu_address_map *map;
+    struct device_memory devices[GPGPU_MOST_DEVICES];
+    unsigned device_count;
+    struct budget host;
     struct gpgpu_observers *observers;
     bool host_access;
-    bool is_restored;  // its blocks are all in the area without a region, whatever their addresses
-    uint64_t capacity; // of each region
+    bool is_restored; // its blocks are all in the area without a region, whatever their addresses
+
     uint64_t last_id;
     struct gpgpu_allocation freed[REMEMBERED_FREES]; // a ring, only for messages
     unsigned free_count;

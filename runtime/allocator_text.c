@@ -2,6 +2,7 @@
 #include "runtime/allocator_parts.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static uint64_t distance(const struct gpgpu_allocation *allocation, uint64_t address) {
     if (holds(allocation, address)) return 0;
@@ -58,13 +59,23 @@ static void relate(char *text, uint64_t address, const struct gpgpu_allocation *
              allocation->address, note ? " (" : "", note ? note : "", note ? ")" : "");
 }
 
+static void relate_to_block(const struct gpgpu_allocator *allocator, char *text, uint64_t address,
+                            const struct block *block) {
+    relate(text, address, &block->allocation, block->purpose);
+    if (allocator->device_count == 1 || block->range.locks != gpgpu_owned_by(block->allocation.device))
+        return;
+    size_t length = strlen(text);
+    snprintf(text + length, GPGPU_DESCRIPTION_SIZE - length,
+             " on device %u, which other devices reach only with peer access", block->allocation.device);
+}
+
 static void describe(struct gpgpu_allocator *allocator, uint64_t address, char *text) {
     const struct block *nearest = nearest_block(allocator, address);
     const struct gpgpu_allocation *freed = block_at(allocator, address) ? NULL : freed_at(allocator, address);
     if (freed)
         relate(text, address, freed, "already freed");
-    else if (nearest && distance(&nearest->allocation, address) <= allocator->capacity * SPARE_ADDRESSES)
-        relate(text, address, &nearest->allocation, nearest->purpose);
+    else if (nearest && distance(&nearest->allocation, address) <= allocator->host.capacity * SPARE_ADDRESSES)
+        relate_to_block(allocator, text, address, nearest);
     else
         snprintf(text, GPGPU_DESCRIPTION_SIZE, "0x%" PRIx64 " is far from every allocation: %s", address,
                  address < (1U << 20) ? "it looks like a null pointer"

@@ -122,8 +122,8 @@ static uint64_t publish(struct gpgpu_context *context, struct array *array) {
     return array->handle;
 }
 
-enum gpgpu_status gpgpu_array_create(struct gpgpu_context *context, const struct gpgpu_array_shape *shape,
-                                     uint64_t *result) {
+enum gpgpu_status gpgpu_array_create(struct gpgpu_context *context, unsigned device,
+                                     const struct gpgpu_array_shape *shape, uint64_t *result) {
     enum gpgpu_status status = gpgpu_context_error(context);
     if (status) return status;
     const char *problem = find_problem(shape);
@@ -134,8 +134,11 @@ enum gpgpu_status gpgpu_array_create(struct gpgpu_context *context, const struct
     }
     struct gpgpu_array_info info = {.shape = *shape};
     info.shape.level_count = count_levels(shape);
-    struct gpgpu_request request = {
-        .kind = GPGPU_MEMORY_DEVICE, .size = lay_out(&info), .use = GPGPU_FOR_ARRAY, .purpose = "an array"};
+    struct gpgpu_request request = {.kind = GPGPU_MEMORY_DEVICE,
+                                    .device = device,
+                                    .size = lay_out(&info),
+                                    .use = GPGPU_FOR_ARRAY,
+                                    .purpose = "an array"};
     struct array *array = calloc(record_count(&info.shape), sizeof *array);
     status =
         array ? gpgpu_allocator_allocate(context->allocator, request, &info.address) : GPGPU_OUT_OF_MEMORY;

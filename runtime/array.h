@@ -36,8 +36,8 @@ struct gpgpu_array_info {
 
 bool gpgpu_format_is_valid(struct emu_format format);
 
-enum gpgpu_status gpgpu_array_create(struct gpgpu_context *context, const struct gpgpu_array_shape *shape,
-                                     uint64_t *result);
+enum gpgpu_status gpgpu_array_create(struct gpgpu_context *context, unsigned device,
+                                     const struct gpgpu_array_shape *shape, uint64_t *result);
 // Waits like a free. A level cannot be destroyed by itself.
 enum gpgpu_status gpgpu_array_destroy(struct gpgpu_context *context, uint64_t handle);
 // As gpgpu_memory_abandon.

@@ -81,8 +81,8 @@ static bool create_scheduler(struct gpgpu_context *context) {
         context->serial = gpgpu_serial_create();
         if (!context->serial) return false;
     }
-    context->scheduler =
-        gpgpu_scheduler_create(context->options.threads, &context->observers, context->serial);
+    context->scheduler = gpgpu_scheduler_create(context->options.device_count, context->options.threads,
+                                                &context->observers, context->serial);
     return context->scheduler;
 }
 
@@ -91,13 +91,20 @@ static enum gpgpu_status create_parts(struct gpgpu_context *context) {
     enum gpgpu_status status = context->libc ? attach_tool(context) : GPGPU_OUT_OF_MEMORY;
     if (status) return status;
     context->libc->observers = &context->observers;
-    context->allocator = gpgpu_allocator_create(context->options.host_access, &context->observers);
+    context->allocator = gpgpu_allocator_create(&context->options, &context->observers);
     context->recycler = emu_recycler_create();
     context->host_functions = gpgpu_host_functions_create();
     context->modules = gpgpu_modules_create(context->allocator, context->options.reporter, context->tool);
     bool created = context->allocator && context->recycler && context->host_functions && context->modules &&
                    create_scheduler(context) && gpgpu_libc_register(context->libc, context->host_functions);
     return created ? capture_recorder_create(context, &context->recorder) : GPGPU_OUT_OF_MEMORY;
+}
+
+static bool fix_device(struct gpgpu_context *context, unsigned target) {
+    if (!gpgpu_device_describe(target, &context->device)) return false;
+    context->device.memory_size = context->options.memory_size;
+    context->device_is_fixed = true;
+    return true;
 }
 
 enum gpgpu_status gpgpu_context_create(const struct gpgpu_options *options, struct gpgpu_context **result) {
@@ -110,10 +117,12 @@ enum gpgpu_status gpgpu_context_create(const struct gpgpu_options *options, stru
         .images = {.lock = PTHREAD_MUTEX_INITIALIZER, .arrays = {.kind = GPGPU_ARRAY_HANDLE}},
     };
     if (!options->threads) context->options.threads = usable_cpus();
+    if (!options->device_count) context->options.device_count = 1;
+    if (!options->memory_size) context->options.memory_size = gpgpu_device_memory_size();
 
     enum gpgpu_status status = GPGPU_INVALID_OPTION;
-    context->device_is_fixed = options->device && gpgpu_device_describe(options->device, &context->device);
-    if ((!options->device || context->device_is_fixed) && gpgpu_observers_open(&context->observers, options))
+    if ((!options->device || fix_device(context, options->device)) &&
+        gpgpu_observers_open(&context->observers, options))
         status = create_parts(context);
     if (status) {
         gpgpu_context_destroy(context);
@@ -176,6 +185,22 @@ enum gpgpu_status gpgpu_context_pause(struct gpgpu_context *context) {
     return gpgpu_context_after_wait(context, gpgpu_scheduler_pause(context->scheduler));
 }
 
+static void isolate(struct gpgpu_context *context, unsigned device) {
+    for (unsigned peer = 0; peer < context->options.device_count; peer++) {
+        gpgpu_allocator_set_peer(context->allocator, device, peer, false);
+        gpgpu_allocator_set_peer(context->allocator, peer, device, false);
+    }
+}
+
+enum gpgpu_status gpgpu_context_reset_device(struct gpgpu_context *context, unsigned device) {
+    enum gpgpu_status status = gpgpu_context_pause(context);
+    if (status) return status;
+    gpgpu_modules_reset_device(context->modules, device);
+    isolate(context, device);
+    gpgpu_scheduler_resume(context->scheduler);
+    return GPGPU_OK;
+}
+
 enum gpgpu_status gpgpu_context_reset(struct gpgpu_context *context) {
     enum gpgpu_status status = gpgpu_context_pause(context);
     if (status) return status;
@@ -187,6 +212,8 @@ enum gpgpu_status gpgpu_context_reset(struct gpgpu_context *context) {
     uint64_t heap = gpgpu_heap_close(&context->libc->heap);
     if (heap) gpgpu_allocator_release(context->allocator, heap);
     gpgpu_allocator_reset(context->allocator);
+    for (unsigned device = 0; device < context->options.device_count; device++)
+        isolate(context, device);
     reset_limits(context);
     gpgpu_scheduler_reset(context->scheduler);
     gpgpu_scheduler_resume(context->scheduler);
@@ -202,7 +229,12 @@ enum gpgpu_status gpgpu_context_recover(struct gpgpu_context *context) {
 }
 
 enum gpgpu_status gpgpu_context_synchronize(struct gpgpu_context *context) {
-    return gpgpu_context_after_wait(context, gpgpu_scheduler_await_all(context->scheduler));
+    return gpgpu_context_after_wait(context,
+                                    gpgpu_scheduler_await_devices(context->scheduler, GPGPU_ALL_DEVICES));
+}
+
+enum gpgpu_status gpgpu_context_synchronize_device(struct gpgpu_context *context, unsigned device) {
+    return gpgpu_context_after_wait(context, gpgpu_scheduler_await_devices(context->scheduler, 1U << device));
 }
 
 enum gpgpu_status gpgpu_context_error(struct gpgpu_context *context) {
@@ -214,11 +246,14 @@ const struct gpgpu_device *gpgpu_context_device(struct gpgpu_context *context) {
     pthread_mutex_lock(&context->device_lock);
     if (!context->device_is_fixed) {
         unsigned needed = gpgpu_modules_needed_target(context->modules);
-        gpgpu_device_describe(gpgpu_device_default_target(needed), &context->device);
-        context->device_is_fixed = true;
+        fix_device(context, gpgpu_device_default_target(needed));
     }
     pthread_mutex_unlock(&context->device_lock);
     return &context->device;
+}
+
+unsigned gpgpu_context_device_count(const struct gpgpu_context *context) {
+    return context->options.device_count;
 }
 
 enum gpgpu_status gpgpu_context_observe(struct gpgpu_context *context, const struct emu_observer *observer) {
@@ -241,8 +276,10 @@ enum gpgpu_status gpgpu_context_set_limit(struct gpgpu_context *context, enum gp
         if (value > LARGEST_STACK) return GPGPU_INVALID_VALUE;
         value = gpgpu_round_up(value, STACK_ALIGNMENT);
     } else if (limit == GPGPU_LIMIT_HEAP_SIZE && gpgpu_heap_is_open(&context->libc->heap)) {
-        return GPGPU_INVALID_VALUE;
-    } else if (value > gpgpu_allocator_available(context->allocator)) {
+        // The devices share the heap, and a program asks for its size on each.
+        bool is_met = context->options.device_count > 1 && value <= context->limits[limit];
+        return is_met ? GPGPU_OK : GPGPU_INVALID_VALUE;
+    } else if (value > gpgpu_allocator_available(context->allocator, 0)) {
         return GPGPU_OUT_OF_MEMORY;
     }
     store_limit(context, limit, value);

@@ -1,11 +1,13 @@
-// A context owns one emulated device: its memory, modules, streams, events and workers.
+// A context owns the emulated devices: their memory, modules, streams, events and workers. They share one
+// address space, the limits, the sticky error and the tools.
 //
 // Every call in the runtime is safe from any thread, and contexts share nothing. A context starts threads and
 // reserves memory only when they are first needed, so it is cheap to make from a static constructor.
 //
 // Rules for all the runtime's calls:
-// - Streams, events, modules and kernels are named by handles: numbers from 16 to 2^63 that are never used
+// - Streams, events, modules and kernels are named by handles: numbers from 2^32 to 2^63 that are never used
 //   twice. Any other number is refused with GPGPU_INVALID_HANDLE, so a caller may pass on what it is given.
+// - A `device` is below gpgpu_context_device_count.
 // - Result pointers must not be NULL unless a comment allows it, and are written only on success.
 // - Calls that use the device fail with the sticky error by themselves; callers need not check first.
 // - The runtime prints the message for a failure that deserves one.
@@ -44,11 +46,16 @@ void gpgpu_context_notice_abort(struct gpgpu_context *context);
 // and the sticky error. Registered modules and their handles stay, with their variables initialised afresh.
 enum gpgpu_status gpgpu_context_reset(struct gpgpu_context *context);
 
+// For a device whose contexts have ended while another's live: waits for all work, initialises the variables
+// of its registered modules afresh, and ends its peer access.
+enum gpgpu_status gpgpu_context_reset_device(struct gpgpu_context *context, unsigned device);
+
 // Waits for all work, destroys the streams and clears the sticky error. Memory and modules stay as they are.
 enum gpgpu_status gpgpu_context_recover(struct gpgpu_context *context);
 
 // Waits for all the work that has been submitted to any stream.
 enum gpgpu_status gpgpu_context_synchronize(struct gpgpu_context *context);
+enum gpgpu_status gpgpu_context_synchronize_device(struct gpgpu_context *context, unsigned device);
 
 // The sticky error, or GPGPU_OK. As on a GPU, a kernel's fault shows first in a call that waits for work or
 // asks about it, and from then on in every call, until a reset.
@@ -56,6 +63,7 @@ enum gpgpu_status gpgpu_context_error(struct gpgpu_context *context);
 
 // The first call fixes the profile, from the options or the modules registered so far. It never fails.
 const struct gpgpu_device *gpgpu_context_device(struct gpgpu_context *context);
+unsigned gpgpu_context_device_count(const struct gpgpu_context *context);
 
 // Attaches a tool, which is copied. Only before the first module is used or the first work is submitted.
 enum gpgpu_status gpgpu_context_observe(struct gpgpu_context *context, const struct emu_observer *observer);

@@ -160,8 +160,8 @@ static enum gpgpu_status resolve(struct gpgpu_context *context, struct gpgpu_pla
     return GPGPU_INVALID_VALUE;
 }
 
-static enum gpgpu_status submit(struct gpgpu_context *context, uint64_t stream, const struct plan *plan,
-                                bool blocks) {
+static enum gpgpu_status submit(struct gpgpu_context *context, uint64_t handle,
+                                struct gpgpu_stream_attributes stream, const struct plan *plan, bool blocks) {
     uint64_t size = volume(plan->extent);
     enum gpgpu_work_kind kind = size <= LARGEST_BRIEF ? GPGPU_WORK_BRIEF : GPGPU_WORK_TASK;
     struct transfer *transfer = gpgpu_work_create(sizeof *transfer + staged_size(plan),
@@ -170,23 +170,17 @@ static enum gpgpu_status submit(struct gpgpu_context *context, uint64_t stream, 
     transfer->observers = &context->observers;
     transfer->staged_size = &context->staged_size;
     transfer->plan = *plan;
-    transfer->plan.host_site = gpgpu_host_site(&context->observers);
+    transfer->plan.host_site = stream.is_inner ? stream.host_site : gpgpu_host_site(&context->observers);
     for (uint64_t row = 0, width = plan->extent.width; plan->is_staged && row * width < size; row++)
         memcpy(transfer->staged + row * width,
                plan->source.host + row_offset(&plan->source.place, plan->extent, row), width);
 
-    if (!blocks) gpgpu_scheduler_throttle(context->scheduler, stream);
+    if (!blocks) gpgpu_scheduler_throttle(context->scheduler, handle);
     context->staged_size += staged_size(plan);
-    enum gpgpu_status status = gpgpu_scheduler_submit(context->scheduler, stream, &transfer->work);
+    enum gpgpu_status status = gpgpu_scheduler_submit(context->scheduler, handle, &transfer->work);
     if (status) context->staged_size -= staged_size(plan);
     if (!status && !blocks) gpgpu_scheduler_settle(context->scheduler);
     return blocks ? gpgpu_context_after_wait(context, status) : status;
-}
-
-// The sticky error and a bad stream come before any other complaint, and count even for an empty transfer.
-static enum gpgpu_status check_stream(struct gpgpu_context *context, uint64_t stream) {
-    struct gpgpu_stream_attributes attributes;
-    return gpgpu_stream_attributes(context, stream, &attributes);
 }
 
 static bool copy_blocks(struct gpgpu_context *context, const struct plan *plan, bool asynchronous) {
@@ -196,16 +190,18 @@ static bool copy_blocks(struct gpgpu_context *context, const struct plan *plan, 
     return !from && (volume(plan->extent) > LARGEST_STAGED || context->staged_size >= MOST_STAGED);
 }
 
+// The sticky error and a bad stream come before any other complaint, and count even for an empty transfer.
 enum gpgpu_status gpgpu_copy(struct gpgpu_context *context, const struct gpgpu_copy *copy) {
-    enum gpgpu_status status = check_stream(context, copy->stream);
+    struct gpgpu_stream_attributes stream;
+    enum gpgpu_status status = gpgpu_stream_attributes(context, copy->stream, &stream);
     if (status || is_empty(copy->extent)) return status;
     struct plan plan = {.extent = copy->extent};
     status = resolve(context, copy->destination, copy->extent, DESTINATION, &plan.destination);
     if (!status) status = resolve(context, copy->source, copy->extent, SOURCE, &plan.source);
     if (status) return status;
-    bool blocks = copy_blocks(context, &plan, copy->asynchronous);
-    plan.is_staged = !blocks && !plan.source.kind;
-    return submit(context, copy->stream, &plan, blocks);
+    bool blocks = !stream.is_inner && copy_blocks(context, &plan, copy->asynchronous);
+    plan.is_staged = !stream.is_inner && !blocks && !plan.source.kind;
+    return submit(context, copy->stream, stream, &plan, blocks);
 }
 
 static bool is_aligned(const struct gpgpu_fill *fill) {
@@ -217,7 +213,8 @@ static bool is_aligned(const struct gpgpu_fill *fill) {
 }
 
 enum gpgpu_status gpgpu_fill(struct gpgpu_context *context, const struct gpgpu_fill *fill) {
-    enum gpgpu_status status = check_stream(context, fill->stream);
+    struct gpgpu_stream_attributes stream;
+    enum gpgpu_status status = gpgpu_stream_attributes(context, fill->stream, &stream);
     if (status || is_empty(fill->extent)) return status;
     if (!is_aligned(fill)) return GPGPU_INVALID_VALUE;
     struct plan plan = {.extent = fill->extent, .value = fill->value, .value_size = fill->value_size};
@@ -225,6 +222,6 @@ enum gpgpu_status gpgpu_fill(struct gpgpu_context *context, const struct gpgpu_f
     place.on_device = true;
     status = resolve(context, place, fill->extent, FILLED, &plan.destination);
     if (status) return status;
-    return submit(context, fill->stream, &plan,
-                  !fill->asynchronous && plan.destination.kind != GPGPU_MEMORY_DEVICE);
+    return submit(context, fill->stream, stream, &plan,
+                  !stream.is_inner && !fill->asynchronous && plan.destination.kind != GPGPU_MEMORY_DEVICE);
 }

@@ -9,6 +9,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+// A context's devices are alike, and are numbered from 0. A set of them has a bit for each.
+enum { GPGPU_MOST_DEVICES = 16, GPGPU_ALL_DEVICES = (1 << GPGPU_MOST_DEVICES) - 1 };
+
 struct gpgpu_device {
     char name[64];
     uint8_t uuid[16];
@@ -43,7 +46,7 @@ bool gpgpu_device_describe(unsigned target, struct gpgpu_device *device);
 // The profile to present when none was asked for, and some module has no PTX below `needed`.
 unsigned gpgpu_device_default_target(unsigned needed);
 
-// The same for every profile: 16 GiB, or the host's memory when that is less.
+// Unless the options say otherwise: 16 GiB, or the host's memory when that is less.
 uint64_t gpgpu_device_memory_size(void);
 
 // How many blocks fit on one SM; 0 when not even one does. `shared` is static plus dynamic bytes.

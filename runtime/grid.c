@@ -164,7 +164,7 @@ struct gpgpu_work *gpgpu_grid_create(const struct emu_launch_config *config, con
                                             .grid = config->grid,
                                             .block = config->block,
                                             .config = &grid->config,
-                                            .host_site = gpgpu_host_site(services.observers),
+                                            .host_site = services.host_site,
                                             .is_observed = config->observer_count > 0};
     atomic_init(&grid->open_seats, 1);
     for (unsigned i = 0; i < config->workers; i++)

@@ -16,6 +16,7 @@ struct gpgpu_grid_services {
     struct gpgpu_tool *tool;           // likewise
     struct capture_recorder *recorder; // only for the launch that it is to save
     double timeout;                    // in seconds; 0: none
+    uint64_t host_site;
 };
 
 // Work that is ready to submit once the caller has filled `*parameters`, or NULL. The config's parameters and

@@ -112,6 +112,7 @@ static struct gpgpu_kernel_attributes describe(const struct gpgpu_device *device
     return (struct gpgpu_kernel_attributes){
         .name = kernel->function->name,
         .module = kernel->module->handle,
+        .device = kernel->module->device,
         .ptx_target = kernel->module->ptx->target,
         .binary_target = device->target,
         .max_threads_per_block = threads,

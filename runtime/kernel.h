@@ -22,6 +22,7 @@ struct gpgpu_cluster_settings {
 struct gpgpu_kernel_attributes {
     const char *name; // as the PTX spells it; lasts as long as the module
     uint64_t module;
+    unsigned device;
     unsigned ptx_target;    // the PTX's own: 75 for sm_75
     unsigned binary_target; // the device's
     uint32_t max_threads_per_block;

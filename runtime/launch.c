@@ -20,6 +20,7 @@ struct request {
     const struct gpgpu_device *device;
     struct gpgpu_kernel *kernel;
     struct gpgpu_kernel_attributes attributes;
+    struct gpgpu_stream_attributes stream;
     struct gpgpu_reporter reporter;
 };
 
@@ -193,7 +194,7 @@ static struct emu_launch_config configure(struct gpgpu_context *context, const s
     uint64_t clusters = emu_volume(launch->grid) / cluster_blocks(launch);
     return (struct emu_launch_config){
         .program = request->kernel->program,
-        .memory = gpgpu_allocator_map(context->allocator),
+        .memory = gpgpu_allocator_map(context->allocator, request->attributes.device),
         .images = &context->images.table,
         .recycler = context->recycler,
         .grid = launch->grid,
@@ -215,21 +216,24 @@ static struct emu_launch_config configure(struct gpgpu_context *context, const s
     };
 }
 
-// A launch in a stream that does not exist is about to fail, so it does not count.
 static enum gpgpu_status choose(struct gpgpu_context *context, const struct request *request,
                                 struct emu_launch_config *config) {
-    struct gpgpu_stream_attributes stream;
-    enum gpgpu_status status =
-        gpgpu_scheduler_describe_stream(context->scheduler, request->launch->stream, &stream);
-    if (status) return status;
     if (!gpgpu_launch_filter_passes(context->filter, request->attributes.name)) {
         config->observer_count = 0;
         return GPGPU_OK;
     }
-    status = gpgpu_kernel_lower_observed(context, request->kernel);
+    enum gpgpu_status status = gpgpu_kernel_lower_observed(context, request->kernel);
     config->program = request->kernel->observed_program;
     if (config->policy != EMU_SEEDED) config->policy = context->tool->policy;
     return status;
+}
+
+static enum gpgpu_status find_stream(struct gpgpu_context *context, struct request *request) {
+    enum gpgpu_status status = gpgpu_stream_attributes(context, request->launch->stream, &request->stream);
+    if (status || request->stream.device == request->attributes.device) return status;
+    refuse(request, "the kernel is on device %u, but the stream is on device %u", request->attributes.device,
+           request->stream.device);
+    return GPGPU_INVALID_HANDLE;
 }
 
 static enum gpgpu_status submit(struct gpgpu_context *context, const struct request *request) {
@@ -246,6 +250,8 @@ static enum gpgpu_status submit(struct gpgpu_context *context, const struct requ
         .reporter = context->options.reporter,
         .serial = context->serial,
         .timeout = context->options.timeout,
+        .host_site =
+            request->stream.is_inner ? request->stream.host_site : gpgpu_host_site(&context->observers),
         .tool = context->tool,
         .recorder = capture_recorder_choose(context->recorder, kernel, request->launch->stream),
     };
@@ -271,6 +277,7 @@ enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu
         refuse(&request, "a cooperative grid needs all its blocks, so it cannot run with --blocks");
         status = GPGPU_INVALID_VALUE;
     }
+    if (!status) status = find_stream(context, &request);
     if (!status && request.kernel->uses_heap) status = gpgpu_memory_open_heap(context);
     if (!status) status = submit(context, &request);
     pthread_mutex_unlock(&context->modules->lock);

@@ -15,8 +15,9 @@
 
 enum { ROW_ALIGNMENT = 512 };
 
-enum gpgpu_status gpgpu_memory_allocate(struct gpgpu_context *context, enum gpgpu_memory_kind kind,
-                                        uint64_t size, unsigned flags, uint64_t *address) {
+enum gpgpu_status gpgpu_memory_allocate(struct gpgpu_context *context, unsigned device,
+                                        enum gpgpu_memory_kind kind, uint64_t size, unsigned flags,
+                                        uint64_t *address) {
     enum gpgpu_status error = gpgpu_context_error(context);
     if (error) return error;
     if (kind == GPGPU_MEMORY_REGISTERED) return GPGPU_INVALID_VALUE;
@@ -25,15 +26,16 @@ enum gpgpu_status gpgpu_memory_allocate(struct gpgpu_context *context, enum gpgp
         return GPGPU_OK;
     }
     if (kind == GPGPU_MEMORY_DEVICE) gpgpu_guard_install(&context->guard);
-    struct gpgpu_request request = {.kind = kind, .size = size, .flags = flags};
+    struct gpgpu_request request = {.kind = kind, .device = device, .size = size, .flags = flags};
     return gpgpu_allocator_allocate(context->allocator, request, address);
 }
 
-enum gpgpu_status gpgpu_memory_allocate_pitched(struct gpgpu_context *context, uint64_t width, uint64_t rows,
-                                                uint64_t *address, uint64_t *pitch) {
+enum gpgpu_status gpgpu_memory_allocate_pitched(struct gpgpu_context *context, unsigned device,
+                                                uint64_t width, uint64_t rows, uint64_t *address,
+                                                uint64_t *pitch) {
     uint64_t rounded = gpgpu_round_up(width, ROW_ALIGNMENT), size;
     if (rounded < width || __builtin_mul_overflow(rounded, rows, &size)) return GPGPU_OUT_OF_MEMORY;
-    enum gpgpu_status status = gpgpu_memory_allocate(context, GPGPU_MEMORY_DEVICE, size, 0, address);
+    enum gpgpu_status status = gpgpu_memory_allocate(context, device, GPGPU_MEMORY_DEVICE, size, 0, address);
     if (!status) *pitch = rounded;
     return status;
 }
@@ -116,10 +118,16 @@ bool gpgpu_memory_find(struct gpgpu_context *context, uint64_t address, struct g
     return gpgpu_allocator_find(context->allocator, address, allocation, &host) == GPGPU_ALLOCATED;
 }
 
-enum gpgpu_status gpgpu_memory_usage(struct gpgpu_context *context, uint64_t *available, uint64_t *total) {
+enum gpgpu_status gpgpu_memory_usage(struct gpgpu_context *context, unsigned device, uint64_t *available,
+                                     uint64_t *total) {
     enum gpgpu_status error = gpgpu_context_error(context);
     if (error) return error;
-    *available = gpgpu_allocator_available(context->allocator);
-    *total = gpgpu_device_memory_size();
+    *available = gpgpu_allocator_available(context->allocator, device);
+    *total = context->options.memory_size;
     return GPGPU_OK;
+}
+
+bool gpgpu_memory_set_peer_access(struct gpgpu_context *context, unsigned device, unsigned peer,
+                                  bool enabled) {
+    return gpgpu_allocator_set_peer(context->allocator, device, peer, enabled);
 }

@@ -17,17 +17,20 @@ struct gpgpu_allocation {
     uint64_t address, size; // the size as it was asked for
     uint64_t id;            // never used twice
     enum gpgpu_memory_kind kind;
-    unsigned flags; // the caller's own, kept for it
+    unsigned device; // that it is on, or that was current when it was made
+    unsigned flags;  // the caller's own, kept for it
     bool read_only;
 };
 
 // Device, managed or pinned memory, aligned to at least 256 bytes. A size of 0 gives the address 0.
-enum gpgpu_status gpgpu_memory_allocate(struct gpgpu_context *context, enum gpgpu_memory_kind kind,
-                                        uint64_t size, unsigned flags, uint64_t *address);
+enum gpgpu_status gpgpu_memory_allocate(struct gpgpu_context *context, unsigned device,
+                                        enum gpgpu_memory_kind kind, uint64_t size, unsigned flags,
+                                        uint64_t *address);
 
 // Device memory for `rows` rows of `width` bytes, each starting `pitch` bytes after the one before.
-enum gpgpu_status gpgpu_memory_allocate_pitched(struct gpgpu_context *context, uint64_t width, uint64_t rows,
-                                                uint64_t *address, uint64_t *pitch);
+enum gpgpu_status gpgpu_memory_allocate_pitched(struct gpgpu_context *context, unsigned device,
+                                                uint64_t width, uint64_t rows, uint64_t *address,
+                                                uint64_t *pitch);
 
 // Waits for all submitted work, then frees the allocation that starts at `address`, which must be of one of
 // `kinds` (gpgpu_memory_kind bits). The address 0 frees nothing, and does not wait.
@@ -51,4 +54,9 @@ enum gpgpu_status gpgpu_memory_unregister(struct gpgpu_context *context, void *h
 // The allocation or module variable that holds `address`. False for any other, such as pageable memory.
 bool gpgpu_memory_find(struct gpgpu_context *context, uint64_t address, struct gpgpu_allocation *allocation);
 
-enum gpgpu_status gpgpu_memory_usage(struct gpgpu_context *context, uint64_t *available, uint64_t *total);
+enum gpgpu_status gpgpu_memory_usage(struct gpgpu_context *context, unsigned device, uint64_t *available,
+                                     uint64_t *total);
+
+// Lets the kernels of `device` reach the memory of `peer`, or ends that. False when it was so already.
+bool gpgpu_memory_set_peer_access(struct gpgpu_context *context, unsigned device, unsigned peer,
+                                  bool enabled);

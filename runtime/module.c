@@ -7,26 +7,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-static enum gpgpu_status add_module(struct gpgpu_modules *table, struct gpgpu_module contents,
-                                    const char *name, const void *const *images, uint64_t *handle) {
+// Under the lock.
+static enum gpgpu_status insert_module(struct gpgpu_modules *table, struct gpgpu_module contents,
+                                       const char *name, const void *const *images, uint64_t *handle) {
     struct gpgpu_module *module = malloc(sizeof *module);
     if (!module) return GPGPU_OUT_OF_MEMORY;
     *module = contents;
     module->name = strdup(name ? name : "<ptx>");
     module->images = calloc(module->image_count, sizeof *images);
-    uint64_t added = 0;
     if (module->name && module->images) {
         memcpy(module->images, images, module->image_count * sizeof *images);
-        pthread_mutex_lock(&table->lock);
-        added = module->handle = gpgpu_handles_add(&table->modules, module);
-        pthread_mutex_unlock(&table->lock);
+        module->handle = gpgpu_handles_add(&table->modules, module);
     }
-    if (!added) {
+    if (!module->handle) {
         gpgpu_module_free(module);
         return GPGPU_OUT_OF_MEMORY;
     }
-    *handle = added;
+    *handle = module->handle;
     return GPGPU_OK;
+}
+
+static enum gpgpu_status add_module(struct gpgpu_modules *table, struct gpgpu_module contents,
+                                    const char *name, const void *const *images, uint64_t *handle) {
+    pthread_mutex_lock(&table->lock);
+    enum gpgpu_status status = insert_module(table, contents, name, images, handle);
+    pthread_mutex_unlock(&table->lock);
+    return status;
 }
 
 static struct gpgpu_module *withdraw(struct gpgpu_modules *table, uint64_t handle) {
@@ -69,10 +75,33 @@ enum gpgpu_status gpgpu_module_register(struct gpgpu_context *context, const cha
     return add_module(context->modules, contents, name, images, module);
 }
 
+enum gpgpu_status gpgpu_module_on_device(struct gpgpu_context *context, uint64_t module, unsigned device,
+                                         uint64_t *copy) {
+    *copy = module;
+    if (device == 0) return GPGPU_OK;
+    struct gpgpu_module *original;
+    enum gpgpu_status status = lock_and_open(context, module, &original, NULL);
+    if (!status && !original->copies[device]) {
+        struct gpgpu_module contents = {.registered = true,
+                                        .device = device,
+                                        .original = &original->variables,
+                                        .image_count = original->image_count,
+                                        .image_size = original->image_size};
+        status = insert_module(context->modules, contents, original->name, original->images,
+                               &original->copies[device]);
+    }
+    if (!status) *copy = original->copies[device];
+    pthread_mutex_unlock(&context->modules->lock);
+    return status;
+}
+
 void gpgpu_module_unregister(struct gpgpu_context *context, uint64_t module) {
     if (gpgpu_scheduler_is_orphaned(context->scheduler)) return;
     struct gpgpu_module *withdrawn = withdraw(context->modules, module);
-    if (withdrawn) retire(context, withdrawn, gpgpu_scheduler_try_pause(context->scheduler));
+    if (!withdrawn) return;
+    for (unsigned device = 0; device < context->options.device_count; device++)
+        if (withdrawn->copies[device]) gpgpu_module_unregister(context, withdrawn->copies[device]);
+    retire(context, withdrawn, gpgpu_scheduler_try_pause(context->scheduler));
 }
 
 static enum gpgpu_status load(struct gpgpu_context *context, struct gpgpu_module contents, const char *name,
@@ -90,12 +119,12 @@ static enum gpgpu_status load(struct gpgpu_context *context, struct gpgpu_module
     return gpgpu_context_after_wait(context, status);
 }
 
-enum gpgpu_status gpgpu_module_load(struct gpgpu_context *context, const char *name, const void *image,
-                                    size_t size, uint64_t *module, char **log) {
+enum gpgpu_status gpgpu_module_load(struct gpgpu_context *context, unsigned device, const char *name,
+                                    const void *image, size_t size, uint64_t *module, char **log) {
     if (log) *log = NULL;
     if (!image) return GPGPU_INVALID_VALUE;
-    return load(context, (struct gpgpu_module){.image_count = 1, .image_size = size}, name, image, module,
-                log);
+    return load(context, (struct gpgpu_module){.device = device, .image_count = 1, .image_size = size}, name,
+                image, module, log);
 }
 
 enum gpgpu_status gpgpu_module_restore(struct gpgpu_context *context, const struct ptx_source *source,

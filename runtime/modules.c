@@ -99,6 +99,15 @@ void gpgpu_modules_reset(struct gpgpu_modules *table) {
     clear(table, true);
 }
 
+void gpgpu_modules_reset_device(struct gpgpu_modules *table, unsigned device) {
+    pthread_mutex_lock(&table->lock);
+    for (uint64_t handle = 0; (handle = gpgpu_handles_next(&table->modules, handle));) {
+        struct gpgpu_module *module = gpgpu_handles_find(&table->modules, handle);
+        if (module->registered && module->device == device) restore(module);
+    }
+    pthread_mutex_unlock(&table->lock);
+}
+
 void gpgpu_modules_destroy(struct gpgpu_modules *table) {
     if (!table) return;
     clear(table, false);
@@ -165,11 +174,11 @@ static enum gpgpu_status open_module(struct gpgpu_modules *table, struct gpgpu_m
     enum gpgpu_status status = parse_image(module, target, diagnostics);
     if (status) return status;
     bool red_zones = table->tool && table->tool->needs_red_zones;
-    bool placed = module->placement
-                      ? gpgpu_variables_adopt(&module->variables, module->ptx, module->placement,
-                                              table->allocator, diagnostics)
-                      : gpgpu_variables_create(&module->variables, module->ptx, ++table->last_id,
-                                               table->allocator, red_zones, diagnostics);
+    struct gpgpu_home home = {table->allocator, module->device, module->original};
+    bool placed = module->placement ? gpgpu_variables_adopt(&module->variables, module->ptx,
+                                                            module->placement, table->allocator, diagnostics)
+                                    : gpgpu_variables_create(&module->variables, module->ptx,
+                                                             ++table->last_id, home, red_zones, diagnostics);
     if (!placed) return status_of(diagnostics, GPGPU_NOT_SUPPORTED, GPGPU_INVALID_PTX);
     module->kernels = calloc((size_t)module->ptx->functions.count + 1, sizeof *module->kernels);
     return module->kernels ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
@@ -177,10 +186,10 @@ static enum gpgpu_status open_module(struct gpgpu_modules *table, struct gpgpu_m
 
 enum gpgpu_status gpgpu_modules_open(struct gpgpu_modules *table, struct gpgpu_module *module,
                                      unsigned target, char **log) {
-    if (!module->image_count) return module->failure;
+    if (module->is_open) return module->failure;
     struct ptx_diagnostics diagnostics = {0};
     module->failure = open_module(table, module, target, &diagnostics);
-    module->image_count = 0;
+    module->is_open = true;
     gpgpu_print_diagnostics(table->reporter, &diagnostics, "cannot load", module->name, log);
     if (!module->failure) module->tool = table->tool;
     if (module->tool) module->tool->add_module(module->tool, module->ptx);

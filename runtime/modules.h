@@ -35,8 +35,12 @@ struct gpgpu_kernel {
 struct gpgpu_module {
     uint64_t handle;
     char *name;
-    bool registered;
-    const void **images; // borrowed, and dropped once the module is open
+    bool registered, is_open;
+    unsigned device;
+    // A registered module is on device 0, and has the handles of its copies on the others, made when needed.
+    uint64_t copies[GPGPU_MOST_DEVICES];
+    const struct gpgpu_variables *original; // of a copy
+    const void **images;                    // borrowed; a loaded module's are gone once it is open
     size_t image_count, image_size;
     const struct gpgpu_placement *placement; // of a restored module; needed only to open it
 
@@ -69,6 +73,8 @@ void gpgpu_modules_destroy(struct gpgpu_modules *table);
 unsigned gpgpu_modules_needed_target(struct gpgpu_modules *table);
 // During a pause: frees the loaded modules, and gives the registered ones their first state back.
 void gpgpu_modules_reset(struct gpgpu_modules *table);
+// Likewise, but only the second, and for one device.
+void gpgpu_modules_reset_device(struct gpgpu_modules *table, unsigned device);
 
 // These need the lock held.
 

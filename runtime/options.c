@@ -5,12 +5,13 @@
 #include "runtime/message.h"
 #include "runtime/profile/guards.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_THREADS = 4096, LONGEST_SECONDS = 40 };
+enum { MOST_THREADS = 4096, LONGEST_SECONDS = 40, SMALLEST_MEMORY = 1 << 20, LARGEST_MEMORY_BITS = 40 };
 
 const char *const gpgpu_mode_names[] = {[GPGPU_MODE_RUN] = "run",
                                         [GPGPU_MODE_DEBUG] = "debug",
@@ -42,6 +43,27 @@ static const char *parse_device(const char *text, void *field) {
     if (strncmp(text, "sm_", 3) != 0 || !gpgpu_device_describe(parse_number(text + 3, UINT_MAX), &device))
         return "sm_75, sm_80, sm_86, sm_89 or sm_90";
     *(unsigned *)field = device.target;
+    return NULL;
+}
+
+static const char *parse_device_count(const char *text, void *field) {
+    unsigned count = parse_number(text, GPGPU_MOST_DEVICES);
+    if (!count) return "a number from 1 to 16";
+    *(unsigned *)field = count;
+    return NULL;
+}
+
+static const char *parse_memory_size(const char *text, void *field) {
+    static const char units[] = "KMGT", expected[] = "a size from 1M to 1T, such as 512M or 24G";
+    const char *rest = text + strspn(text, "0123456789");
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
+    if (unit) rest++;
+    if (*rest && (!unit || (strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0))) return expected;
+    uint64_t number = isdigit((unsigned char)*text) ? strtoull(text, NULL, 10) : 0;
+    if (number > UINT64_C(1) << (LARGEST_MEMORY_BITS - shift) || number << shift < SMALLEST_MEMORY)
+        return expected;
+    *(uint64_t *)field = number << shift;
     return NULL;
 }
 
@@ -121,6 +143,10 @@ const struct gpgpu_option gpgpu_option_table[] = {
      parse_threads, FIELD(threads), ALL},
     {"--device", "HEDDLE_DEVICE", "sm_XX", "be an sm_75, sm_80, sm_86, sm_89 or sm_90 device", parse_device,
      FIELD(device), ALL},
+    {"--devices", "HEDDLE_DEVICES", "N", "present N devices, each a peer of the others (default: 1)",
+     parse_device_count, FIELD(device_count), ALL},
+    {"--memory", "HEDDLE_MEMORY", "SIZE", "give each device this much memory, such as 512M or 24G",
+     parse_memory_size, FIELD(memory_size), ALL},
     {"--blocks", "HEDDLE_BLOCKS", "LIST", "run only these blocks of each grid, such as 0,8-15 or '(1,2,0)'",
      parse_blocks, FIELD(blocks), ALL},
     {"--seed", "HEDDLE_SEED", "N", "shuffle the order of blocks, warps and divergent paths, repeatably",

@@ -40,7 +40,7 @@ struct gpgpu_guard {
 };
 
 struct gpgpu_context {
-    struct gpgpu_options options; // with the thread count settled
+    struct gpgpu_options options; // with the counts of threads and devices and the memory's size settled
 
     pthread_mutex_t device_lock;
     atomic_bool device_is_fixed;

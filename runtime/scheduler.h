@@ -38,8 +38,11 @@ struct gpgpu_work {
     // The scheduler's own.
     struct gpgpu_queue *queue, *waiters;
     struct gpgpu_work *next;
+    struct gpgpu_work *parent; // of work in an inner stream
+    uint64_t age;              // the id of its outermost ancestor, or its own
+    size_t inner_count;        // of its inner work that is not done
     atomic_uint references;
-    bool started, done, awaited;
+    bool started, done, awaited, awaits_inner;
 };
 
 // A zeroed record of `size` bytes with one reference, or NULL.
@@ -50,16 +53,26 @@ void gpgpu_work_release(struct gpgpu_work *work);
 // The work may be gone afterwards. Its job must return what this returns.
 struct gpgpu_job *gpgpu_work_finish(struct gpgpu_work *work);
 
+// Runs the job again, on a worker, once all the work in its inner streams is done. The job must return what
+// this returns. Work that has submitted inner work may finish only after this, even when there is a failure.
+struct gpgpu_job *gpgpu_work_await_inner(struct gpgpu_work *work);
+
 // `serial` may be NULL, and must outlive the scheduler.
-struct gpgpu_scheduler *gpgpu_scheduler_create(unsigned workers, struct gpgpu_observers *observers,
+struct gpgpu_scheduler *gpgpu_scheduler_create(unsigned devices, unsigned workers,
+                                               struct gpgpu_observers *observers,
                                                struct gpgpu_serial *serial);
 void gpgpu_scheduler_shut_down(struct gpgpu_scheduler *scheduler);
 void gpgpu_scheduler_destroy(struct gpgpu_scheduler *scheduler);
 // See gpgpu_pool_is_orphaned.
 bool gpgpu_scheduler_is_orphaned(struct gpgpu_scheduler *scheduler);
 
-enum gpgpu_status gpgpu_scheduler_open_stream(struct gpgpu_scheduler *scheduler, bool non_blocking,
-                                              int priority, uint64_t *stream);
+enum gpgpu_status gpgpu_scheduler_open_stream(struct gpgpu_scheduler *scheduler, unsigned device,
+                                              bool non_blocking, int priority, uint64_t *stream);
+// A stream for running work's own use, such as for a graph's nodes or a kernel's children. The parent's job
+// submits to it, outside any slice, and is never made to wait. What it submits follows all that the parent
+// has done, and has the parent's age under serial scheduling. Tools are told that `host_site` asked for it.
+enum gpgpu_status gpgpu_scheduler_open_inner_stream(struct gpgpu_work *parent, unsigned device,
+                                                    uint64_t host_site, uint64_t *stream);
 enum gpgpu_status gpgpu_scheduler_close_stream(struct gpgpu_scheduler *scheduler, uint64_t stream);
 enum gpgpu_status gpgpu_scheduler_describe_stream(struct gpgpu_scheduler *scheduler, uint64_t stream,
                                                   struct gpgpu_stream_attributes *attributes);
@@ -81,7 +94,8 @@ void gpgpu_scheduler_throttle(struct gpgpu_scheduler *scheduler, uint64_t stream
 enum gpgpu_status gpgpu_scheduler_await_work(struct gpgpu_scheduler *scheduler, struct gpgpu_work *work,
                                              bool wait);
 enum gpgpu_status gpgpu_scheduler_await_stream(struct gpgpu_scheduler *scheduler, uint64_t stream, bool wait);
-enum gpgpu_status gpgpu_scheduler_await_all(struct gpgpu_scheduler *scheduler);
+// `devices` has a bit for each.
+enum gpgpu_status gpgpu_scheduler_await_devices(struct gpgpu_scheduler *scheduler, uint32_t devices);
 
 // Waits for all the work submitted so far, and then until no launch is running; none starts until the resume.
 // It pauses even after a kernel's fault, and fails only in a callback or after a shutdown.

@@ -41,9 +41,10 @@ void gpgpu_serial_shut_down(struct gpgpu_serial *serial) {
     gpgpu_bell_ring_all(&serial->changed);
 }
 
-void gpgpu_serial_begin(struct gpgpu_serial *serial, struct gpgpu_turn *turn, uint64_t id, bool is_callback) {
+void gpgpu_serial_begin(struct gpgpu_serial *serial, struct gpgpu_turn *turn, struct gpgpu_turn start) {
     pthread_mutex_lock(&serial->lock);
-    *turn = (struct gpgpu_turn){.id = id, .is_callback = is_callback, .next = serial->turns};
+    *turn = start;
+    turn->next = serial->turns;
     serial->turns = turn;
     pthread_mutex_unlock(&serial->lock);
 }
@@ -63,15 +64,20 @@ static bool has_stalled(const struct gpgpu_turn *turn) {
     return turn->is_overdue || turn->spins >= SPINS_TO_STALL;
 }
 
-static struct gpgpu_turn *find_progress(const struct gpgpu_serial *serial, uint64_t limit, bool is_callback) {
+static bool precedes(const struct gpgpu_turn *turn, const struct gpgpu_turn *other) {
+    return turn->age != other->age ? turn->age < other->age : turn->id < other->id;
+}
+
+static struct gpgpu_turn *find_progress(const struct gpgpu_serial *serial, const struct gpgpu_turn *limit,
+                                        bool is_callback) {
     for (struct gpgpu_turn *turn = serial->turns; turn && !serial->is_shut_down; turn = turn->next)
-        if (turn->id < limit && turn->is_callback == is_callback && !has_stalled(turn)) return turn;
+        if (precedes(turn, limit) && turn->is_callback == is_callback && !has_stalled(turn)) return turn;
     return NULL;
 }
 
 bool gpgpu_serial_may_run(struct gpgpu_serial *serial, const struct gpgpu_turn *turn) {
     pthread_mutex_lock(&serial->lock);
-    bool may_run = !find_progress(serial, turn->id, false);
+    bool may_run = !find_progress(serial, turn, false);
     pthread_mutex_unlock(&serial->lock);
     return may_run;
 }
@@ -103,13 +109,14 @@ static void wait_for_callback(struct gpgpu_serial *serial, uint64_t id) {
 }
 
 void gpgpu_serial_settle(struct gpgpu_serial *serial, uint64_t limit) {
+    const struct gpgpu_turn newest = {.age = limit};
     pthread_mutex_lock(&serial->lock);
     // The host has run since they stalled, so what they wait for may have come.
     for (struct gpgpu_turn *turn = serial->turns; turn; turn = turn->next)
         turn->spins = 0;
     for (;;) {
-        const struct gpgpu_turn *callback = find_progress(serial, limit, true);
-        if (find_progress(serial, limit, false))
+        const struct gpgpu_turn *callback = find_progress(serial, &newest, true);
+        if (find_progress(serial, &newest, false))
             gpgpu_bell_wait(&serial->changed, &serial->lock);
         else if (callback)
             wait_for_callback(serial, callback->id);

@@ -12,7 +12,7 @@ struct gpgpu_serial;
 
 // Started work's place in line. It lives in the work's record, and starts as zeros.
 struct gpgpu_turn {
-    uint64_t id;
+    uint64_t age, id; // the line is in order of the first, and then of the second
     bool is_callback;
     bool is_overdue; // nothing waits for it any more
     unsigned slices; // in which it made progress
@@ -27,7 +27,7 @@ void gpgpu_serial_destroy(struct gpgpu_serial *serial);
 void gpgpu_serial_shut_down(struct gpgpu_serial *serial);
 
 // Work that follows other work must begin before that ends, or the device would seem idle in between.
-void gpgpu_serial_begin(struct gpgpu_serial *serial, struct gpgpu_turn *turn, uint64_t id, bool is_callback);
+void gpgpu_serial_begin(struct gpgpu_serial *serial, struct gpgpu_turn *turn, struct gpgpu_turn start);
 // Ignores a turn that never began.
 void gpgpu_serial_end(struct gpgpu_serial *serial, struct gpgpu_turn *turn);
 
@@ -36,5 +36,5 @@ bool gpgpu_serial_may_run(struct gpgpu_serial *serial, const struct gpgpu_turn *
 void gpgpu_serial_count_slice(struct gpgpu_serial *serial, struct gpgpu_turn *turn,
                               enum emu_progress progress);
 
-// Waits until all the work with an id below `limit` has ended, has stalled, or waits behind such work.
+// Waits until all the work with an age below `limit` has ended, has stalled, or waits behind such work.
 void gpgpu_serial_settle(struct gpgpu_serial *serial, uint64_t limit);

@@ -7,16 +7,16 @@
 #include <stdalign.h>
 #include <string.h>
 
-enum gpgpu_status gpgpu_stream_create(struct gpgpu_context *context, bool non_blocking, int priority,
-                                      uint64_t *stream) {
+enum gpgpu_status gpgpu_stream_create(struct gpgpu_context *context, unsigned device, bool non_blocking,
+                                      int priority, uint64_t *stream) {
     enum gpgpu_status error = gpgpu_context_error(context);
     if (error) return error;
     if (priority) {
-        const struct gpgpu_device *device = gpgpu_context_device(context);
-        if (priority > device->least_priority) priority = device->least_priority;
-        if (priority < device->greatest_priority) priority = device->greatest_priority;
+        const struct gpgpu_device *profile = gpgpu_context_device(context);
+        if (priority > profile->least_priority) priority = profile->least_priority;
+        if (priority < profile->greatest_priority) priority = profile->greatest_priority;
     }
-    return gpgpu_scheduler_open_stream(context->scheduler, non_blocking, priority, stream);
+    return gpgpu_scheduler_open_stream(context->scheduler, device, non_blocking, priority, stream);
 }
 
 enum gpgpu_status gpgpu_stream_destroy(struct gpgpu_context *context, uint64_t stream) {

@@ -1,23 +1,35 @@
 // Streams: queues of work that run in order, beside the host and beside one another.
 //
-// The context owns them. Work in the legacy stream waits for all earlier work in the blocking streams, and
-// their later work waits for it.
+// The context owns them, and each belongs to a device. Work in a device's legacy stream waits for all earlier
+// work in its blocking streams, and their later work waits for it.
 #pragma once
 
 #include "runtime/context.h"
 
-// Handles that are always valid. Each host thread has a blocking stream of its own, which ends with it.
-enum { GPGPU_LEGACY_STREAM = 1, GPGPU_THREAD_STREAM = 2 };
+// Handles that are always valid: these for device 0, and a stride further for each next one. Each host thread
+// has a blocking stream of its own on each device, which ends with it.
+enum { GPGPU_LEGACY_STREAM = 1, GPGPU_THREAD_STREAM = 2, GPGPU_DEFAULT_STREAM_STRIDE = 4 };
+
+static inline uint64_t gpgpu_legacy_stream(unsigned device) {
+    return GPGPU_LEGACY_STREAM + (uint64_t)device * GPGPU_DEFAULT_STREAM_STRIDE;
+}
+
+static inline uint64_t gpgpu_thread_stream(unsigned device) {
+    return GPGPU_THREAD_STREAM + (uint64_t)device * GPGPU_DEFAULT_STREAM_STRIDE;
+}
 
 struct gpgpu_stream_attributes {
     uint64_t id; // never used twice; observers know the stream by it
+    unsigned device;
     bool non_blocking;
     int priority;
+    bool is_inner;      // see scheduler.h
+    uint64_t host_site; // of an inner stream
 };
 
 // The priority is a hint: it is clamped to the device's range and kept, but all streams take equal turns.
-enum gpgpu_status gpgpu_stream_create(struct gpgpu_context *context, bool non_blocking, int priority,
-                                      uint64_t *stream);
+enum gpgpu_status gpgpu_stream_create(struct gpgpu_context *context, unsigned device, bool non_blocking,
+                                      int priority, uint64_t *stream);
 // Returns at once; work that is pending still runs.
 enum gpgpu_status gpgpu_stream_destroy(struct gpgpu_context *context, uint64_t stream);
 enum gpgpu_status gpgpu_stream_attributes(struct gpgpu_context *context, uint64_t stream,

@@ -13,10 +13,15 @@ static bool is_stored(const struct ptx_variable *variable, enum ptx_space space)
     return variable->space == space && variable->linkage != PTX_EXTERN;
 }
 
+static bool is_borrowed(const struct gpgpu_variables *variables, const struct ptx_variable *variable) {
+    return variable->managed && variables->home.original;
+}
+
 static bool allocate(const struct gpgpu_variables *variables, struct gpgpu_request request, uint64_t *address,
                      struct ptx_diagnostics *diagnostics) {
     request.size = gpgpu_max(request.size, 1);
-    if (gpgpu_allocator_allocate(variables->allocator, request, address) == GPGPU_OK) return true;
+    request.device = variables->home.device;
+    if (gpgpu_allocator_allocate(variables->home.allocator, request, address) == GPGPU_OK) return true;
     ptx_report(diagnostics, PTX_OUT_OF_MEMORY, NULL, (struct ptx_position){0},
                "the device has no room for the %" PRIu64 " bytes of %s", request.size, request.purpose);
     return false;
@@ -64,6 +69,10 @@ static bool place_globals(struct gpgpu_variables *variables, struct ptx_diagnost
     PTX_EACH (item, variables->module->variables) {
         const struct ptx_variable *variable = *item;
         if (!is_stored(variable, PTX_GLOBAL)) continue;
+        if (is_borrowed(variables, variable)) {
+            variables->addresses[variable->index] = variables->home.original->addresses[variable->index];
+            continue;
+        }
         struct gpgpu_request request = {
             .kind = variable->managed ? GPGPU_MEMORY_MANAGED : GPGPU_MEMORY_DEVICE,
             .size = variable->size,
@@ -91,10 +100,10 @@ static bool check_relocations(const struct gpgpu_variables *variables, struct pt
 }
 
 static bool start(struct gpgpu_variables *variables, const struct ptx_module *module, uint32_t module_id,
-                  struct gpgpu_allocator *allocator, struct ptx_diagnostics *diagnostics) {
+                  struct gpgpu_home home, struct ptx_diagnostics *diagnostics) {
     *variables = (struct gpgpu_variables){
         .module = module,
-        .allocator = allocator,
+        .home = home,
         .module_id = module_id,
         .addresses = calloc((size_t)module->variables.count + 1, sizeof(uint64_t)),
     };
@@ -104,9 +113,9 @@ static bool start(struct gpgpu_variables *variables, const struct ptx_module *mo
 }
 
 bool gpgpu_variables_create(struct gpgpu_variables *variables, const struct ptx_module *module,
-                            uint32_t module_id, struct gpgpu_allocator *allocator, bool red_zones,
+                            uint32_t module_id, struct gpgpu_home home, bool red_zones,
                             struct ptx_diagnostics *diagnostics) {
-    if (!start(variables, module, module_id, allocator, diagnostics) ||
+    if (!start(variables, module, module_id, home, diagnostics) ||
         !place_constants(variables, red_zones, diagnostics) || !place_globals(variables, diagnostics) ||
         !check_relocations(variables, diagnostics))
         return false;
@@ -133,11 +142,11 @@ static void write_initializer(const struct gpgpu_variables *variables, const str
 
 void gpgpu_variables_initialize(const struct gpgpu_variables *variables) {
     uint64_t bank_address = variables->constant_bank;
-    uint8_t *bank = bank_address ? gpgpu_allocator_zero(variables->allocator, bank_address) : NULL;
+    uint8_t *bank = bank_address ? gpgpu_allocator_zero(variables->home.allocator, bank_address) : NULL;
     PTX_EACH (item, variables->module->variables) {
         uint64_t address = variables->addresses[(*item)->index];
-        if (is_stored(*item, PTX_GLOBAL))
-            write_initializer(variables, *item, gpgpu_allocator_zero(variables->allocator, address));
+        if (is_stored(*item, PTX_GLOBAL) && !is_borrowed(variables, *item))
+            write_initializer(variables, *item, gpgpu_allocator_zero(variables->home.allocator, address));
         else if (bank && is_stored(*item, PTX_CONST))
             write_initializer(variables, *item, bank + (address - bank_address));
     }
@@ -164,7 +173,7 @@ static bool adopt(struct gpgpu_variables *variables, const struct ptx_variable *
              offset = address - home;
     struct gpgpu_allocation allocation;
     uint8_t *host;
-    if (gpgpu_allocator_find(variables->allocator, home, &allocation, &host) != GPGPU_ALLOCATED ||
+    if (gpgpu_allocator_find(variables->home.allocator, home, &allocation, &host) != GPGPU_ALLOCATED ||
         allocation.address != home || home % BANK_ALIGNMENT || address % gpgpu_max(variable->alignment, 1) ||
         offset > allocation.size || variable->size > allocation.size - offset)
         return false;
@@ -177,7 +186,9 @@ static bool adopt(struct gpgpu_variables *variables, const struct ptx_variable *
 bool gpgpu_variables_adopt(struct gpgpu_variables *variables, const struct ptx_module *module,
                            const struct gpgpu_placement *placement, struct gpgpu_allocator *allocator,
                            struct ptx_diagnostics *diagnostics) {
-    if (!start(variables, module, placement->module_id, allocator, diagnostics)) return false;
+    if (!start(variables, module, placement->module_id, (struct gpgpu_home){.allocator = allocator},
+               diagnostics))
+        return false;
     const struct gpgpu_placed_variable *next = placement->items, *end = next + placement->count;
     PTX_EACH (item, module->variables) {
         const struct ptx_variable *variable = *item;
@@ -203,9 +214,11 @@ void gpgpu_variables_free(struct gpgpu_variables *variables) {
     if (!variables->addresses) return;
     PTX_EACH (item, variables->module->variables) {
         uint64_t address = variables->addresses[(*item)->index];
-        if (address && (*item)->space == PTX_GLOBAL) gpgpu_allocator_release(variables->allocator, address);
+        if (address && (*item)->space == PTX_GLOBAL && !is_borrowed(variables, *item))
+            gpgpu_allocator_release(variables->home.allocator, address);
     }
-    if (variables->constant_bank) gpgpu_allocator_release(variables->allocator, variables->constant_bank);
+    if (variables->constant_bank)
+        gpgpu_allocator_release(variables->home.allocator, variables->constant_bank);
     free(variables->addresses);
     *variables = (struct gpgpu_variables){0};
 }

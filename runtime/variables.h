@@ -7,9 +7,18 @@
 #include "frontend/ir.h"
 #include "runtime/allocator.h"
 
+// Where they are to be.
+struct gpgpu_home {
+    struct gpgpu_allocator *allocator;
+    unsigned device;
+    // Unless NULL, the same module's on another device, whose managed variables these share. It must outlive
+    // them.
+    const struct gpgpu_variables *original;
+};
+
 struct gpgpu_variables {
     const struct ptx_module *module;
-    struct gpgpu_allocator *allocator;
+    struct gpgpu_home home;
     uint32_t module_id;
     uint64_t *addresses; // by index; 0 for a variable with no storage here
     uint64_t constant_bank, constant_size;
@@ -18,7 +27,7 @@ struct gpgpu_variables {
 
 // Allocates and initialises them. On failure the reason is in `diagnostics`, and what was allocated stays.
 bool gpgpu_variables_create(struct gpgpu_variables *variables, const struct ptx_module *module,
-                            uint32_t module_id, struct gpgpu_allocator *allocator, bool red_zones,
+                            uint32_t module_id, struct gpgpu_home home, bool red_zones,
                             struct ptx_diagnostics *diagnostics);
 void gpgpu_variables_initialize(const struct gpgpu_variables *variables);
 

@@ -19,7 +19,7 @@ enum abi_error shim_array_create(const struct shim_call *call, uint64_t *array, 
                                       .level_count = level_count ? *level_count : 1,
                                       .flags = flags};
     uint64_t handle;
-    enum abi_error error = shim_error(gpgpu_array_create(call->gpu, &shape, &handle));
+    enum abi_error error = shim_error(gpgpu_array_create(call->gpu, call->device, &shape, &handle));
     if (!error) error = shim_resource_adopt(call, SHIM_RESOURCE_ARRAY, handle);
     return error ? error : SHIM_STORE(array, handle);
 }

@@ -23,7 +23,9 @@ enum abi_error shim_call_begin(struct shim_call *call, enum shim_needs needs) {
 
     if (call->api != SHIM_DRIVER) shim_context_bind_for_cudart();
     enum abi_error error = shim_context_find(0, &call->context);
-    return error ? error : shim_error(gpgpu_context_error(call->gpu));
+    if (error) return error;
+    call->device = call->context->device;
+    return shim_error(gpgpu_context_error(call->gpu));
 }
 
 enum abi_error shim_call_end(const struct shim_call *call, enum abi_error error) {

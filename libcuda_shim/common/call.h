@@ -21,6 +21,7 @@ struct shim_call {
     bool per_thread;              // stream 0 means the thread's own stream
     struct gpgpu_context *gpu;    // from SHIM_NEEDS_INIT on
     struct shim_context *context; // with SHIM_NEEDS_CONTEXT
+    unsigned device;              // that context's
 };
 
 enum abi_error shim_call_begin(struct shim_call *call, enum shim_needs needs);

@@ -14,15 +14,24 @@ struct frame {
     struct frame *below;
 };
 static _Thread_local struct frame top;
+static _Thread_local unsigned preferred_device;
 
-struct shim_context *shim_primary(void) {
-    struct shim_context *primary = &shim_process_lock()->contexts.primary;
+void shim_contexts_open(struct shim_contexts *contexts) {
+    for (unsigned device = 0; device < shim_process_visible()->count; device++) {
+        struct shim_context *primary = &contexts->primaries[device].context;
+        *primary = (struct shim_context){.device = device, .is_primary = true, .next = contexts->first};
+        contexts->first = primary;
+    }
+}
+
+struct shim_context *shim_primary(unsigned device) {
+    struct shim_context *primary = &shim_process_lock()->contexts.primaries[device].context;
     shim_process_unlock();
     return primary;
 }
 
 static struct shim_context *look_up(uint64_t handle) {
-    struct shim_context *context = &shim_process_lock()->contexts.primary;
+    struct shim_context *context = shim_process_lock()->contexts.first;
     while (context && shim_context_handle(context) != handle)
         context = context->next;
     shim_process_unlock();
@@ -53,7 +62,7 @@ static enum abi_error push(struct shim_context *context) {
 // The primary context may be made current while it is reset, since it can come back.
 static struct shim_context *look_up_bindable(uint64_t handle) {
     struct shim_context *context = look_up(handle);
-    return context && (context->live || context == shim_primary()) ? context : NULL;
+    return context && (context->live || context->is_primary) ? context : NULL;
 }
 
 enum abi_error shim_context_push(uint64_t handle) {
@@ -98,18 +107,21 @@ static void bring_to_life(struct shim_contexts *contexts, struct shim_context *c
     context->live = true;
 }
 
-// The last context to end resets the device, which also clears a sticky error.
+// A device's last context resets it, and the last of all clears a sticky error too.
 static enum abi_error end_life(const struct shim_call *call, struct shim_context *context) {
-    if (gpgpu_context_synchronize(call->gpu) == GPGPU_NOT_PERMITTED) return ABI_ERROR_NOT_PERMITTED;
-    bool others_live = false;
-    struct shim_contexts *contexts = &shim_process_lock()->contexts;
+    if (gpgpu_context_synchronize_device(call->gpu, context->device) == GPGPU_NOT_PERMITTED)
+        return ABI_ERROR_NOT_PERMITTED;
+    uint32_t devices_in_use = 0;
+    const struct shim_contexts *contexts = &shim_process_lock()->contexts;
     context->live = false;
-    for (const struct shim_context *other = &contexts->primary; other; other = other->next)
-        others_live |= other->live;
+    for (const struct shim_context *other = contexts->first; other; other = other->next)
+        if (other->live) devices_in_use |= 1U << other->device;
     shim_process_unlock();
 
     shim_resources_destroy(call->gpu, context);
-    return others_live ? ABI_SUCCESS : shim_error(gpgpu_context_reset(call->gpu));
+    if (!devices_in_use) return shim_error(gpgpu_context_reset(call->gpu));
+    if (devices_in_use >> context->device & 1) return ABI_SUCCESS;
+    return shim_error(gpgpu_context_reset_device(call->gpu, context->device));
 }
 
 enum abi_error shim_context_create(uint64_t *handle, unsigned flags, int device) {
@@ -121,10 +133,11 @@ enum abi_error shim_context_create(uint64_t *handle, unsigned flags, int device)
         return ABI_ERROR_OUT_OF_MEMORY;
     }
     context->flags = flags;
+    context->device = device;
     struct shim_contexts *contexts = &shim_process_lock()->contexts;
     bring_to_life(contexts, context);
-    context->next = contexts->primary.next;
-    contexts->primary.next = context;
+    context->next = contexts->first;
+    contexts->first = context;
     shim_process_unlock();
     *handle = shim_context_handle(context);
     return ABI_SUCCESS;
@@ -133,7 +146,7 @@ enum abi_error shim_context_create(uint64_t *handle, unsigned flags, int device)
 enum abi_error shim_context_destroy(const struct shim_call *call, uint64_t handle) {
     if (handle == 0) return ABI_ERROR_INVALID_VALUE;
     struct shim_context *context = look_up(handle);
-    if (!context || !context->live || context == shim_primary()) return ABI_ERROR_INVALID_CONTEXT;
+    if (!context || !context->live || context->is_primary) return ABI_ERROR_INVALID_CONTEXT;
     enum abi_error error = end_life(call, context);
     if (!context->live && top.context == context) shim_context_pop(NULL);
     return error;
@@ -143,19 +156,20 @@ enum abi_error shim_primary_retain(uint64_t *handle, int device) {
     if (!handle) return ABI_ERROR_INVALID_VALUE;
     if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
     struct shim_contexts *contexts = &shim_process_lock()->contexts;
-    contexts->primary_users++;
-    bring_to_life(contexts, &contexts->primary);
+    struct shim_primary *primary = &contexts->primaries[device];
+    primary->users++;
+    bring_to_life(contexts, &primary->context);
     shim_process_unlock();
-    *handle = shim_context_handle(&contexts->primary);
+    *handle = shim_context_handle(&primary->context);
     return ABI_SUCCESS;
 }
 
 enum abi_error shim_primary_release(const struct shim_call *call, int device) {
     if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
-    struct shim_contexts *contexts = &shim_process_lock()->contexts;
-    unsigned users = contexts->primary_users;
-    if (users > 0) contexts->primary_users--;
-    if (users == 1) contexts->cudart_uses_primary = false;
+    struct shim_primary *primary = &shim_process_lock()->contexts.primaries[device];
+    unsigned users = primary->users;
+    if (users > 0) primary->users--;
+    if (users == 1) primary->is_used_by_cudart = false;
     shim_process_unlock();
     if (users == 0) return ABI_ERROR_INVALID_CONTEXT;
     return users == 1 ? shim_primary_reset(call, device) : ABI_SUCCESS;
@@ -163,25 +177,35 @@ enum abi_error shim_primary_release(const struct shim_call *call, int device) {
 
 enum abi_error shim_primary_reset(const struct shim_call *call, int device) {
     if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
-    struct shim_context *primary = shim_primary();
+    struct shim_context *primary = shim_primary(device);
     primary->flags = 0;
     return primary->live ? end_life(call, primary) : ABI_SUCCESS;
 }
 
 enum abi_error shim_primary_set_flags(int device, unsigned flags) {
-    return shim_is_device(device) ? shim_context_set_flags(shim_primary(), flags) : ABI_ERROR_INVALID_DEVICE;
+    return shim_is_device(device) ? shim_context_set_flags(shim_primary(device), flags)
+                                  : ABI_ERROR_INVALID_DEVICE;
 }
 
-uint64_t shim_primary_use_for_cudart(void) {
+uint64_t shim_primary_use_for_cudart(unsigned device) {
     struct shim_contexts *contexts = &shim_process_lock()->contexts;
-    if (!contexts->cudart_uses_primary) contexts->primary_users++;
-    contexts->cudart_uses_primary = true;
-    bring_to_life(contexts, &contexts->primary);
+    struct shim_primary *primary = &contexts->primaries[device];
+    if (!primary->is_used_by_cudart) primary->users++;
+    primary->is_used_by_cudart = true;
+    bring_to_life(contexts, &primary->context);
     shim_process_unlock();
-    return shim_context_handle(&contexts->primary);
+    return shim_context_handle(&primary->context);
+}
+
+void shim_context_prefer_device(unsigned device) {
+    preferred_device = device;
+}
+
+struct shim_context *shim_context_for_cudart(void) {
+    return top.context ? top.context : shim_primary(preferred_device);
 }
 
 void shim_context_bind_for_cudart(void) {
-    if (!top.context) top.context = shim_primary();
-    if (top.context == shim_primary()) shim_primary_use_for_cudart();
+    top.context = shim_context_for_cudart();
+    if (top.context->is_primary) shim_primary_use_for_cudart(top.context->device);
 }

@@ -1,8 +1,8 @@
 // CUDA's contexts, and each thread's stack of them.
 //
-// They are all views of the one gpgpu_context, so they share memory, limits and the sticky error; each owns
-// the resources made under it. A context's handle is its address. It is never freed, so a stale handle is
-// known.
+// Each is a view of one device of the gpgpu_context, so they share the limits and the sticky error, and those
+// on one device share its memory and its peers. Each owns the resources made under it. A context's handle is
+// its address. It is never freed, so a stale handle is known.
 #pragma once
 
 #include "libcuda_shim/common/call.h"
@@ -14,6 +14,8 @@ struct shim_hints {
 };
 
 struct shim_context {
+    unsigned device;
+    bool is_primary;
     _Atomic bool live;
     _Atomic unsigned flags;
     uint64_t id; // new each time that it comes to life
@@ -21,12 +23,20 @@ struct shim_context {
     struct shim_context *next;
 };
 
+struct shim_primary {
+    struct shim_context context;
+    unsigned users;
+    bool is_used_by_cudart; // which counts as one of the users
+};
+
 struct shim_contexts {
-    struct shim_context primary; // first in the list of all
-    unsigned primary_users;
-    bool cudart_uses_primary; // counts as one of the users
+    struct shim_primary primaries[GPGPU_MOST_DEVICES];
+    struct shim_context *first; // of all of them
     uint64_t last_id;
 };
+
+// Gives each visible device its primary context, which is not yet live.
+void shim_contexts_open(struct shim_contexts *contexts);
 
 static inline uint64_t shim_context_handle(const struct shim_context *context) {
     return (uintptr_t)context;
@@ -48,13 +58,17 @@ enum abi_error shim_context_pop(uint64_t *handle);
 // Replaces the top of the stack; 0 pops it.
 enum abi_error shim_context_set_current(uint64_t handle);
 
-struct shim_context *shim_primary(void);
+struct shim_context *shim_primary(unsigned device);
 enum abi_error shim_primary_retain(uint64_t *handle, int device);
 enum abi_error shim_primary_release(const struct shim_call *call, int device);
 enum abi_error shim_primary_reset(const struct shim_call *call, int device);
 enum abi_error shim_primary_set_flags(int device, unsigned flags);
 // Brings the primary context to life on the runtime API's behalf, and returns its handle.
-uint64_t shim_primary_use_for_cudart(void);
+uint64_t shim_primary_use_for_cudart(unsigned device);
 
-// The runtime API uses whatever context is current, and the primary one, revived if need be, by default.
+// The runtime API uses whatever context is current, and by default the primary one, revived if need be, of
+// the thread's preferred device.
 void shim_context_bind_for_cudart(void);
+void shim_context_prefer_device(unsigned device);
+// The one that it would use.
+struct shim_context *shim_context_for_cudart(void);

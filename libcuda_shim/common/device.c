@@ -66,37 +66,61 @@ static int64_t attribute_value(const struct gpgpu_device *device, enum abi_devic
     }
 }
 
-int shim_attribute_value(const struct gpgpu_device *device, enum abi_device_attribute attribute) {
-    int64_t value = attribute_value(device, attribute);
+int shim_device_count(void) {
+    return (int)shim_process_visible()->count;
+}
+
+// Each device has a bus to itself.
+static unsigned bus_of(int device) {
+    return shim_process_visible()->numbers[device];
+}
+
+int shim_attribute_value(const struct shim_call *call, int device, enum abi_device_attribute attribute) {
+    if (attribute == ABI_DEVICE_PCI_BUS_ID) return (int)bus_of(device);
+    int64_t value = attribute_value(gpgpu_context_device(call->gpu), attribute);
     return value > INT_MAX ? INT_MAX : (int)value;
 }
 
 enum abi_error shim_device_attribute(const struct shim_call *call, int *value, int attribute, int device) {
     if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
     if (attribute <= 0 || attribute >= ABI_DEVICE_ATTRIBUTE_END) return ABI_ERROR_INVALID_VALUE;
-    return SHIM_STORE(value, shim_attribute_value(gpgpu_context_device(call->gpu), attribute));
+    return SHIM_STORE(value, shim_attribute_value(call, device, attribute));
+}
+
+enum abi_error shim_device_uuid(const struct shim_call *call, void *uuid, int device) {
+    if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
+    if (!uuid) return ABI_ERROR_INVALID_VALUE;
+    shim_visible_uuid(call->gpu, shim_process_visible()->numbers[device], uuid);
+    return ABI_SUCCESS;
 }
 
 enum abi_error shim_device_bus_id(char *text, int size, int device) {
     if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
     if (!text || size <= 0) return ABI_ERROR_INVALID_VALUE;
-    snprintf(text, size, "0000:00:00.0");
+    snprintf(text, size, "0000:%02X:00.0", bus_of(device));
     return ABI_SUCCESS;
 }
 
 // The forms are domain:bus:device.function, domain:bus:device and bus:device.function.
 enum abi_error shim_device_by_bus_id(int *device, const char *text) {
     if (!device || !text) return ABI_ERROR_INVALID_VALUE;
-    unsigned numbers = 0;
-    bool all_zero = true;
+    unsigned long numbers[4] = {0};
+    unsigned count = 0;
+    bool has_function = false;
     for (char *end;; text = end + 1) {
-        all_zero &= strtoul(text, &end, 16) == 0;
+        if (count == SHIM_COUNT(numbers)) return ABI_ERROR_INVALID_VALUE;
+        numbers[count++] = strtoul(text, &end, 16);
         if (end == text || (*end != '\0' && *end != ':' && *end != '.')) return ABI_ERROR_INVALID_VALUE;
-        numbers++;
+        has_function |= *end == '.';
         if (*end == '\0') break;
     }
-    if (numbers != 3 && numbers != 4) return ABI_ERROR_INVALID_VALUE;
-    return all_zero ? SHIM_STORE(device, 0) : ABI_ERROR_INVALID_DEVICE;
+    if (count < 3) return ABI_ERROR_INVALID_VALUE;
+    unsigned long *place = &numbers[count == 3 && has_function ? 0 : 1], bus = *place;
+    *place = 0;
+    if (numbers[0] || numbers[1] || numbers[2] || numbers[3]) return ABI_ERROR_INVALID_DEVICE;
+    for (int found = 0; found < shim_device_count(); found++)
+        if (bus_of(found) == bus) return SHIM_STORE(device, found);
+    return ABI_ERROR_INVALID_DEVICE;
 }
 
 enum abi_error shim_device_priority_range(const struct shim_call *call, int *least, int *greatest) {
@@ -104,15 +128,6 @@ enum abi_error shim_device_priority_range(const struct shim_call *call, int *lea
     if (least) *least = device->least_priority;
     if (greatest) *greatest = device->greatest_priority;
     return ABI_SUCCESS;
-}
-
-enum abi_error shim_device_can_access_peer(int *can_access, int device, int peer) {
-    return shim_is_device(device) && shim_is_device(peer) ? SHIM_STORE(can_access, 0)
-                                                          : ABI_ERROR_INVALID_DEVICE;
-}
-
-enum abi_error shim_device_peer_attribute(const int *value) {
-    return value ? ABI_ERROR_INVALID_DEVICE : ABI_ERROR_INVALID_VALUE;
 }
 
 // GPGPU_LIMIT_COUNT for a limit that the runtime does not enforce.

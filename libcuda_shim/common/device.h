@@ -4,10 +4,10 @@
 #include "libcuda_shim/abi/device.h"
 #include "libcuda_shim/common/call.h"
 
-enum { SHIM_DEVICE_COUNT = 1 };
+int shim_device_count(void);
 
 static inline bool shim_is_device(int device) {
-    return device >= 0 && device < SHIM_DEVICE_COUNT;
+    return device >= 0 && device < shim_device_count();
 }
 
 static inline enum abi_error shim_check_device(int device) {
@@ -15,17 +15,14 @@ static inline enum abi_error shim_check_device(int device) {
 }
 
 // A feature that Heddle lacks reads as 0.
-int shim_attribute_value(const struct gpgpu_device *device, enum abi_device_attribute attribute);
+int shim_attribute_value(const struct shim_call *call, int device, enum abi_device_attribute attribute);
 enum abi_error shim_device_attribute(const struct shim_call *call, int *value, int attribute, int device);
 
+enum abi_error shim_device_uuid(const struct shim_call *call, void *uuid, int device);
 enum abi_error shim_device_bus_id(char *text, int size, int device);
 enum abi_error shim_device_by_bus_id(int *device, const char *text);
 // Either pointer may be NULL.
 enum abi_error shim_device_priority_range(const struct shim_call *call, int *least, int *greatest);
-
-// With one device, nothing has a peer.
-enum abi_error shim_device_can_access_peer(int *can_access, int device, int peer);
-enum abi_error shim_device_peer_attribute(const int *value);
 
 enum abi_error shim_limit(const struct shim_call *call, size_t *value, unsigned limit);
 enum abi_error shim_set_limit(const struct shim_call *call, unsigned limit, size_t value);

@@ -24,7 +24,7 @@ static enum abi_error deliver(const struct shim_call *call, enum gpgpu_status st
 static enum abi_error allocate(const struct shim_call *call, enum gpgpu_memory_kind kind, uint64_t *address,
                                size_t size, unsigned flags) {
     if (!address) return ABI_ERROR_INVALID_VALUE;
-    return deliver(call, gpgpu_memory_allocate(call->gpu, kind, size, flags, address), address);
+    return deliver(call, gpgpu_memory_allocate(call->gpu, call->device, kind, size, flags, address), address);
 }
 
 enum abi_error shim_allocate_device(const struct shim_call *call, uint64_t *address, size_t size) {
@@ -48,7 +48,8 @@ enum abi_error shim_allocate_managed(const struct shim_call *call, uint64_t *add
 enum abi_error shim_allocate_pitched(const struct shim_call *call, uint64_t *address, size_t *pitch,
                                      size_t width, size_t rows) {
     if (!address || !pitch) return ABI_ERROR_INVALID_VALUE;
-    return deliver(call, gpgpu_memory_allocate_pitched(call->gpu, width, rows, address, pitch), address);
+    return deliver(call, gpgpu_memory_allocate_pitched(call->gpu, call->device, width, rows, address, pitch),
+                   address);
 }
 
 static enum abi_error release(const struct shim_call *call, uint64_t address, unsigned kinds) {
@@ -111,8 +112,8 @@ enum abi_error shim_host_flags(const struct shim_call *call, unsigned *flags, ui
 
 enum abi_error shim_memory_usage(const struct shim_call *call, size_t *available, size_t *total) {
     uint64_t unwanted;
-    return shim_error(
-        gpgpu_memory_usage(call->gpu, available ? available : &unwanted, total ? total : &unwanted));
+    return shim_error(gpgpu_memory_usage(call->gpu, call->device, available ? available : &unwanted,
+                                         total ? total : &unwanted));
 }
 
 struct abi_location shim_location_of(int device) {
@@ -160,7 +161,8 @@ enum abi_error shim_managed_attach(const struct shim_call *call, uint64_t stream
     if (!find(call, address, GPGPU_MEMORY_MANAGED, &allocation) || address != allocation.address ||
         (size != 0 && size != allocation.size))
         return ABI_ERROR_INVALID_VALUE;
-    bool to_one_stream = flags == ABI_ATTACH_SINGLE && shim_stream(call, stream) != GPGPU_LEGACY_STREAM;
+    bool to_one_stream =
+        flags == ABI_ATTACH_SINGLE && shim_stream(call, stream) != gpgpu_legacy_stream(call->device);
     if (flags != ABI_ATTACH_GLOBAL && flags != ABI_ATTACH_HOST && !to_one_stream)
         return ABI_ERROR_INVALID_VALUE;
     return shim_stream_check(call, stream);

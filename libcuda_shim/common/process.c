@@ -13,7 +13,8 @@
 #include <unistd.h>
 
 static struct {
-    pthread_once_t once;
+    pthread_once_t once, devices_once;
+    struct shim_visible visible;
     struct gpgpu_context *gpu;
     enum abi_error failure; // why there is no context
     _Atomic bool started;
@@ -125,6 +126,16 @@ struct gpgpu_context *shim_process_prepare(void) {
     return process.orphaned ? NULL : process.gpu;
 }
 
+static void choose_devices(void) {
+    process.visible = shim_visible_choose(process.gpu);
+    shim_contexts_open(&shim_process_lock()->contexts);
+    shim_process_unlock();
+}
+
+const struct shim_visible *shim_process_visible(void) {
+    return &process.visible;
+}
+
 enum abi_error shim_process_start(void) {
     if (process.orphaned) {
         if (shim_process_first_mention("fork"))
@@ -133,6 +144,8 @@ enum abi_error shim_process_start(void) {
         return ABI_ERROR_NOT_INITIALIZED;
     }
     if (!shim_process_prepare()) return process.failure;
+    pthread_once(&process.devices_once, choose_devices);
+    if (!process.visible.count) return ABI_ERROR_NO_DEVICE;
     process.started = true;
     return ABI_SUCCESS;
 }

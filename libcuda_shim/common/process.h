@@ -5,6 +5,7 @@
 
 #include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/registry.h"
+#include "libcuda_shim/common/visible.h"
 
 struct shim_tables {
     struct shim_contexts contexts;
@@ -24,6 +25,8 @@ struct gpgpu_context *shim_process_prepare(void);
 enum abi_error shim_process_start(void);
 // NULL unless shim_process_start has succeeded, and would again.
 struct gpgpu_context *shim_process_gpu(void);
+// Fixed when the process starts, so a program may set the variable until then.
+const struct shim_visible *shim_process_visible(void);
 
 // True only the first time that it is given this text.
 bool shim_process_first_mention(const char *text);

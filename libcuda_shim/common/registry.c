@@ -20,7 +20,7 @@ struct shim_symbol {
     const char *name;
     size_t size;
     struct shim_binary *binary;
-    _Atomic uint64_t kernel; // once it has been looked up
+    _Atomic uint64_t kernel; // on device 0, once it has been looked up
     bool bound;              // host code has been pointed at this managed variable
     void *stand_in;          // what it was pointed at if the module could not be loaded
     struct shim_symbol *next_in_bucket, *next_in_binary;
@@ -87,12 +87,18 @@ void shim_registry_remove_binary(struct shim_binary *binary) {
     free(binary);
 }
 
+static enum abi_error find_module(const struct shim_call *call, const struct shim_binary *binary,
+                                  uint64_t *module) {
+    if (binary->failure) return binary->failure;
+    return shim_error(gpgpu_module_on_device(call->gpu, binary->module, call->device, module));
+}
+
 static enum abi_error locate(const struct shim_call *call, const struct shim_symbol *symbol,
                              uint64_t *address, uint64_t *size) {
-    if (!call->gpu) return ABI_ERROR_NOT_INITIALIZED;
-    if (symbol->binary->failure) return symbol->binary->failure;
-    enum gpgpu_status status =
-        gpgpu_module_variable(call->gpu, symbol->binary->module, symbol->name, address, size);
+    uint64_t module;
+    enum abi_error error = call->gpu ? find_module(call, symbol->binary, &module) : ABI_ERROR_NOT_INITIALIZED;
+    if (error) return error;
+    enum gpgpu_status status = gpgpu_module_variable(call->gpu, module, symbol->name, address, size);
     return status == GPGPU_NOT_FOUND ? ABI_ERROR_INVALID_SYMBOL : shim_error(status);
 }
 
@@ -132,21 +138,21 @@ bool shim_registry_has_kernel(uint64_t host) {
     return find(SHIM_SYMBOL_KERNEL, host) != NULL;
 }
 
-static enum abi_error look_up_kernel(const struct shim_call *call, struct shim_symbol *symbol) {
-    if (symbol->binary->failure) return symbol->binary->failure;
-    uint64_t kernel;
-    enum gpgpu_status status = gpgpu_module_kernel(call->gpu, symbol->binary->module, symbol->name, &kernel);
-    if (status == GPGPU_OK) symbol->kernel = kernel;
+static enum abi_error look_up_kernel(const struct shim_call *call, struct shim_symbol *symbol,
+                                     uint64_t *kernel) {
+    *kernel = call->device == 0 ? symbol->kernel : 0;
+    if (*kernel) return ABI_SUCCESS;
+    uint64_t module;
+    enum abi_error error = find_module(call, symbol->binary, &module);
+    if (error) return error;
+    enum gpgpu_status status = gpgpu_module_kernel(call->gpu, module, symbol->name, kernel);
+    if (status == GPGPU_OK && call->device == 0) symbol->kernel = *kernel;
     return status == GPGPU_NOT_FOUND ? ABI_ERROR_INVALID_DEVICE_FUNCTION : shim_error(status);
 }
 
 enum abi_error shim_registry_kernel(const struct shim_call *call, uint64_t function, uint64_t *kernel) {
     struct shim_symbol *symbol = find(SHIM_SYMBOL_KERNEL, function);
-    if (symbol) {
-        enum abi_error error = symbol->kernel ? ABI_SUCCESS : look_up_kernel(call, symbol);
-        *kernel = symbol->kernel;
-        return error;
-    }
+    if (symbol) return look_up_kernel(call, symbol, kernel);
     struct gpgpu_kernel_attributes attributes;
     enum gpgpu_status status = gpgpu_kernel_attributes(call->gpu, function, &attributes);
     *kernel = function;

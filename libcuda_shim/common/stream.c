@@ -1,5 +1,6 @@
 #include "libcuda_shim/common/stream.h"
 
+#include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/resource.h"
 #include "runtime/event.h"
@@ -20,7 +21,7 @@ enum abi_error shim_stream_create(const struct shim_call *call, uint64_t *stream
                                   int priority) {
     if (!stream || flags & ~ABI_STREAM_NON_BLOCKING) return ABI_ERROR_INVALID_VALUE;
     enum gpgpu_status status =
-        gpgpu_stream_create(call->gpu, flags & ABI_STREAM_NON_BLOCKING, priority, stream);
+        gpgpu_stream_create(call->gpu, call->device, flags & ABI_STREAM_NON_BLOCKING, priority, stream);
     return status ? shim_error(status) : shim_resource_adopt(call, SHIM_RESOURCE_STREAM, *stream);
 }
 
@@ -51,8 +52,9 @@ enum abi_error shim_stream_id(const struct shim_call *call, uint64_t stream, uin
 }
 
 enum abi_error shim_stream_device(const struct shim_call *call, uint64_t stream, int *device) {
-    enum abi_error error = shim_stream_check(call, stream);
-    return error ? error : SHIM_STORE(device, 0);
+    struct gpgpu_stream_attributes attributes;
+    enum abi_error error = describe(call, stream, &attributes);
+    return error ? error : SHIM_STORE(device, (int)attributes.device);
 }
 
 enum abi_error shim_stream_capture_status(const struct shim_call *call, uint64_t stream, int *status) {
@@ -117,9 +119,22 @@ static enum abi_error check_event_flags(unsigned flags) {
     return flags == ABI_EVENT_EXTERNAL ? ABI_ERROR_ILLEGAL_STATE : ABI_ERROR_INVALID_VALUE;
 }
 
+static unsigned device_of_event(uint64_t event) {
+    return shim_resource_owner(SHIM_RESOURCE_EVENT, event)->device;
+}
+
+// Any device can wait for an event, but only its own can record it.
+static enum abi_error check_recorder(const struct shim_call *call, uint64_t event, uint64_t stream) {
+    if (gpgpu_context_device_count(call->gpu) == 1) return ABI_SUCCESS;
+    struct gpgpu_stream_attributes attributes;
+    enum abi_error error = describe(call, stream, &attributes);
+    return error || attributes.device == device_of_event(event) ? error : ABI_ERROR_INVALID_HANDLE;
+}
+
 enum abi_error shim_event_record(const struct shim_call *call, uint64_t event, uint64_t stream,
                                  unsigned flags) {
     enum abi_error error = check_event_flags(flags);
+    if (!error) error = check_recorder(call, event, stream);
     return error ? error : shim_error(gpgpu_event_record(call->gpu, event, shim_stream(call, stream)));
 }
 
@@ -132,5 +147,6 @@ enum abi_error shim_event_wait(const struct shim_call *call, uint64_t stream, ui
 enum abi_error shim_event_elapsed(const struct shim_call *call, float *milliseconds, uint64_t start,
                                   uint64_t end) {
     if (!milliseconds) return ABI_ERROR_INVALID_VALUE;
+    if (device_of_event(start) != device_of_event(end)) return ABI_ERROR_INVALID_HANDLE;
     return shim_error(gpgpu_event_elapsed(call->gpu, start, end, milliseconds));
 }

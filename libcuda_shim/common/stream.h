@@ -5,14 +5,11 @@
 #include "libcuda_shim/common/call.h"
 #include "runtime/stream.h"
 
-_Static_assert((int)ABI_STREAM_LEGACY == GPGPU_LEGACY_STREAM &&
-                   (int)ABI_STREAM_PER_THREAD == GPGPU_THREAD_STREAM,
-               "CUDA's two named streams pass to the runtime unchanged");
-
 // The runtime's handle for what the program passed.
 static inline uint64_t shim_stream(const struct shim_call *call, uint64_t stream) {
-    if (stream != 0) return stream;
-    return call->per_thread ? GPGPU_THREAD_STREAM : GPGPU_LEGACY_STREAM;
+    if (stream == 0) stream = call->per_thread ? ABI_STREAM_PER_THREAD : ABI_STREAM_LEGACY;
+    if (stream == ABI_STREAM_LEGACY) return gpgpu_legacy_stream(call->device);
+    return stream == ABI_STREAM_PER_THREAD ? gpgpu_thread_stream(call->device) : stream;
 }
 
 enum abi_error shim_stream_check(const struct shim_call *call, uint64_t stream);

@@ -2,44 +2,48 @@
 #include "libcuda_shim/common/device.h"
 #include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/peer.h"
 
 static enum abi_error set_device(int device) {
     if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
-    return shim_context_set_current(shim_primary_use_for_cudart());
+    return shim_context_set_current(shim_primary_use_for_cudart(device));
 }
 
 static enum abi_error init_device(int device, unsigned device_flags, unsigned flags) {
     if (flags & ~ABI_INIT_FLAGS_ARE_VALID) return ABI_ERROR_INVALID_VALUE;
     enum abi_error error = flags ? shim_primary_set_flags(device, device_flags) : shim_check_device(device);
-    if (!error) shim_primary_use_for_cudart();
+    if (!error) shim_primary_use_for_cudart(device);
     return error;
 }
 
 static enum abi_error set_valid_devices(const int *devices, int count) {
-    if (count < 0 || count > SHIM_DEVICE_COUNT || (count > 0 && !devices)) return ABI_ERROR_INVALID_VALUE;
+    if (count < 0 || count > shim_device_count() || (count > 0 && !devices)) return ABI_ERROR_INVALID_VALUE;
     for (int i = 0; i < count; i++)
         if (!shim_is_device(devices[i])) return ABI_ERROR_INVALID_DEVICE;
+    shim_context_prefer_device(count ? devices[0] : 0);
     return ABI_SUCCESS;
 }
 
 static enum abi_error device_flags(unsigned *flags) {
-    const struct shim_context *context = shim_context_current();
-    if (!context) context = shim_primary();
-    return SHIM_STORE(flags, context->flags | ABI_CONTEXT_MAP_HOST);
+    return SHIM_STORE(flags, shim_context_for_cudart()->flags | ABI_CONTEXT_MAP_HOST);
+}
+
+static int current_device(void) {
+    return (int)shim_context_for_cudart()->device;
 }
 
 static enum abi_error reset(const struct shim_call *call) {
-    enum abi_error error = shim_primary_reset(call, 0);
+    enum abi_error error = shim_primary_reset(call, current_device());
     if (!error) shim_last_error(true);
     return error;
 }
 
-static enum abi_error enable_peer_access(unsigned flags) {
-    return flags ? ABI_ERROR_INVALID_VALUE : ABI_ERROR_INVALID_DEVICE; // a device is not its own peer
+static enum abi_error synchronize(const struct shim_call *call) {
+    return shim_error(gpgpu_context_synchronize_device(call->gpu, call->device));
 }
 
-SHIM_CALL(CUDART, cudaGetDeviceCount, INIT, (int *count), SHIM_STORE(count, SHIM_DEVICE_COUNT));
-SHIM_CALL(CUDART, cudaGetDevice, INIT, (int *device), SHIM_STORE(device, 0));
+SHIM_CALL(CUDART, cudaGetDeviceCount, INIT, (int *count), SHIM_STORE(count, shim_device_count()));
+SHIM_CALL(CUDART, cudaGetDevice, INIT, (int *device), SHIM_STORE(device, current_device()));
 SHIM_CALL(CUDART, cudaSetDevice, INIT, (int device), set_device(device));
 SHIM_CALL(CUDART, cudaInitDevice, INIT, (int device, unsigned device_flags, unsigned flags),
           init_device(device, device_flags, flags));
@@ -50,7 +54,7 @@ SHIM_CALL(CUDART, cudaSetValidDevices, INIT, (const int *devices, int count),
 SHIM_CALL(CUDART, cudaGetDeviceFlags, INIT, (unsigned *flags), device_flags(flags));
 SHIM_CALL(CUDART, cudaSetDeviceFlags, CONTEXT, (unsigned flags),
           shim_context_set_flags(call->context, flags));
-SHIM_CALL(CUDART, cudaDeviceSynchronize, CONTEXT, (void), shim_error(gpgpu_context_synchronize(call->gpu)));
+SHIM_CALL(CUDART, cudaDeviceSynchronize, CONTEXT, (void), synchronize(call));
 SHIM_CALL(CUDART, cudaDeviceReset, INIT, (void), reset(call));
 
 SHIM_CALL(CUDART, cudaDeviceGetAttribute, INIT, (int *value, int attribute, int device),
@@ -73,15 +77,15 @@ SHIM_CALL(CUDART, cudaDeviceGetSharedMemConfig, CONTEXT, (unsigned *config),
 SHIM_CALL(CUDART, cudaDeviceSetSharedMemConfig, CONTEXT, (unsigned config), shim_set_bank_size(config));
 
 SHIM_CALL(CUDART, cudaDeviceCanAccessPeer, INIT, (int *can_access, int device, int peer),
-          shim_device_can_access_peer(can_access, device, peer));
-SHIM_CALL(CUDART, cudaDeviceGetP2PAttribute, INIT, (const int *value), shim_device_peer_attribute(value));
+          shim_peer_can_access(can_access, device, peer));
+SHIM_CALL(CUDART, cudaDeviceGetP2PAttribute, INIT, (int *value, unsigned attribute, int device, int peer),
+          shim_peer_attribute(value, attribute, device, peer));
 SHIM_CALL(CUDART, cudaDeviceEnablePeerAccess, CONTEXT, (int peer, unsigned flags),
-          shim_is_device(peer) ? enable_peer_access(flags) : ABI_ERROR_INVALID_DEVICE);
-SHIM_CALL(CUDART, cudaDeviceDisablePeerAccess, CONTEXT, (int peer),
-          shim_is_device(peer) ? ABI_ERROR_PEER_ACCESS_NOT_ENABLED : ABI_ERROR_INVALID_DEVICE);
+          shim_peer_enable(call, peer, flags));
+SHIM_CALL(CUDART, cudaDeviceDisablePeerAccess, CONTEXT, (int peer), shim_peer_disable(call, peer));
 
 // Older names, which CUDA 13 dropped.
-SHIM_CALL(CUDART12, cudaThreadSynchronize, CONTEXT, (void), shim_error(gpgpu_context_synchronize(call->gpu)));
+SHIM_CALL(CUDART12, cudaThreadSynchronize, CONTEXT, (void), synchronize(call));
 SHIM_CALL(CUDART12, cudaThreadExit, INIT, (void), reset(call));
 SHIM_CALL(CUDART12, cudaThreadGetLimit, CONTEXT, (size_t * value, unsigned limit),
           shim_limit(call, value, limit));

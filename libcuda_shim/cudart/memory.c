@@ -17,9 +17,9 @@ static struct abi_pointer_attributes describe_pointer(const struct shim_call *ca
     if (!gpgpu_memory_find(call->gpu, address, &allocation))
         return (struct abi_pointer_attributes){ABI_MEMORY_UNREGISTERED, ABI_NO_DEVICE, 0, address};
     if (allocation.kind == GPGPU_MEMORY_DEVICE)
-        return (struct abi_pointer_attributes){ABI_MEMORY_DEVICE, 0, address, 0};
+        return (struct abi_pointer_attributes){ABI_MEMORY_DEVICE, (int)allocation.device, address, 0};
     int type = allocation.kind == GPGPU_MEMORY_MANAGED ? ABI_MEMORY_MANAGED : ABI_MEMORY_HOST;
-    return (struct abi_pointer_attributes){type, 0, address, address};
+    return (struct abi_pointer_attributes){type, (int)allocation.device, address, address};
 }
 
 static enum abi_error describe_symbol(const struct shim_call *call, uint64_t symbol, uint64_t *address,

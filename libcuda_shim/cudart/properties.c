@@ -36,9 +36,10 @@ static const struct layout layout_13 = {fields_13, SHIM_COUNT(fields_13),
 static const struct layout layout_11 = {fields_12, SHIM_COUNT(fields_12),
                                         offsetof(struct abi_device_properties_12, hostRegisterSupported)};
 
-static void write_field(char *properties, const struct field *field, const struct gpgpu_device *device) {
+static void write_field(char *properties, const struct field *field, const struct shim_call *call,
+                        int device) {
     for (size_t i = 0; i < SHIM_COUNT(field->attributes) && field->attributes[i] != 0; i++) {
-        int value = shim_attribute_value(device, field->attributes[i]);
+        int value = shim_attribute_value(call, device, field->attributes[i]);
         size_t wide = value;
         const void *bytes = field->element_size == sizeof value ? (const void *)&value : &wide;
         memcpy(properties + field->offset + i * field->element_size, bytes, field->element_size);
@@ -54,10 +55,10 @@ static enum abi_error describe(const struct shim_call *call, void *properties, i
 
     struct abi_device_identity *identity = properties;
     snprintf(identity->name, sizeof identity->name, "%s", device->name);
-    memcpy(identity->uuid, device->uuid, sizeof identity->uuid);
+    shim_device_uuid(call, identity->uuid, number);
     identity->memory_size = device->memory_size;
     for (size_t i = 0; i < layout.field_count && layout.fields[i].offset < layout.size; i++)
-        write_field(properties, &layout.fields[i], device);
+        write_field(properties, &layout.fields[i], call, number);
     return ABI_SUCCESS;
 }
 

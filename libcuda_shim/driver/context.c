@@ -2,6 +2,7 @@
 #include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/device.h"
 #include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/peer.h"
 
 // The version of the API that brought 64-bit device addresses, which every context since reports.
 enum { CONTEXT_API_VERSION = 3020 };
@@ -17,15 +18,15 @@ static enum abi_error create(const struct shim_call *call, uint64_t *handle,
 static enum abi_error primary_state(int device, unsigned *flags, int *active) {
     if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
     if (!flags || !active) return ABI_ERROR_INVALID_VALUE;
-    *flags = shim_primary()->flags;
-    *active = shim_primary()->live;
+    *flags = shim_primary(device)->flags;
+    *active = shim_primary(device)->live;
     return ABI_SUCCESS;
 }
 
 static enum abi_error get_device(int *device, uint64_t handle) {
     struct shim_context *context;
     enum abi_error error = shim_context_find(handle, &context);
-    return error ? error : SHIM_STORE(device, 0);
+    return error ? error : SHIM_STORE(device, (int)context->device);
 }
 
 static enum abi_error get_id(uint64_t handle, uint64_t *id) {
@@ -43,7 +44,16 @@ static enum abi_error get_api_version(uint64_t handle, unsigned *version) {
 static enum abi_error synchronize(const struct shim_call *call, uint64_t handle) {
     struct shim_context *context;
     enum abi_error error = shim_context_find(handle, &context);
-    return error ? error : shim_error(gpgpu_context_synchronize(call->gpu));
+    return error ? error : shim_error(gpgpu_context_synchronize_device(call->gpu, context->device));
+}
+
+static enum abi_error set_peer_access(const struct shim_call *call, uint64_t handle, bool enabled,
+                                      unsigned flags) {
+    struct shim_context *peer;
+    if (!handle || shim_context_find(handle, &peer)) return ABI_ERROR_INVALID_CONTEXT;
+    if (!enabled) return shim_peer_disable(call, (int)peer->device);
+    if (peer->device == call->device && !flags) return ABI_ERROR_PEER_ACCESS_UNSUPPORTED;
+    return shim_peer_enable(call, (int)peer->device, flags);
 }
 
 SHIM_CALL(DRIVER, cuDevicePrimaryCtxRetain, INIT, (uint64_t * context, int device),
@@ -99,3 +109,7 @@ SHIM_CALL(DRIVER, cuCtxGetSharedMemConfig, CONTEXT, (unsigned *config),
 SHIM_CALL(DRIVER, cuCtxSetSharedMemConfig, CONTEXT, (unsigned config), shim_set_bank_size(config));
 SHIM_CALL(DRIVER, cuCtxGetStreamPriorityRange, CONTEXT, (int *least, int *greatest),
           shim_device_priority_range(call, least, greatest));
+
+SHIM_CALL(DRIVER, cuCtxEnablePeerAccess, CONTEXT, (uint64_t peer, unsigned flags),
+          set_peer_access(call, peer, true, flags));
+SHIM_CALL(DRIVER, cuCtxDisablePeerAccess, CONTEXT, (uint64_t peer), set_peer_access(call, peer, false, 0));

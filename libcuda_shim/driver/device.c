@@ -1,21 +1,13 @@
 // The driver API's devices.
 #include "libcuda_shim/common/device.h"
+#include "libcuda_shim/common/peer.h"
 
 #include <stdio.h>
-#include <string.h>
 
 static enum abi_error get_name(const struct shim_call *call, char *name, int size, int device) {
     if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
     if (!name || size <= 0) return ABI_ERROR_INVALID_VALUE;
     snprintf(name, size, "%s", gpgpu_context_device(call->gpu)->name);
-    return ABI_SUCCESS;
-}
-
-static enum abi_error get_uuid(const struct shim_call *call, void *uuid, int device) {
-    if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
-    if (!uuid) return ABI_ERROR_INVALID_VALUE;
-    const struct gpgpu_device *description = gpgpu_context_device(call->gpu);
-    memcpy(uuid, description->uuid, sizeof description->uuid);
     return ABI_SUCCESS;
 }
 
@@ -29,13 +21,13 @@ static enum abi_error get_capability(const struct shim_call *call, int *major, i
     return error ? error : shim_device_attribute(call, minor, ABI_DEVICE_COMPUTE_CAPABILITY_MINOR, device);
 }
 
-SHIM_CALL(DRIVER, cuDeviceGetCount, INIT, (int *count), SHIM_STORE(count, SHIM_DEVICE_COUNT));
+SHIM_CALL(DRIVER, cuDeviceGetCount, INIT, (int *count), SHIM_STORE(count, shim_device_count()));
 SHIM_CALL(DRIVER, cuDeviceGet, INIT, (int *device, int ordinal),
           shim_is_device(ordinal) ? SHIM_STORE(device, ordinal) : ABI_ERROR_INVALID_DEVICE);
 SHIM_CALL(DRIVER, cuDeviceGetName, INIT, (char *name, int size, int device),
           get_name(call, name, size, device));
-SHIM_CALL(DRIVER, cuDeviceGetUuid, INIT, (void *uuid, int device), get_uuid(call, uuid, device));
-SHIM_CALL(DRIVER, cuDeviceGetUuid_v2, INIT, (void *uuid, int device), get_uuid(call, uuid, device));
+SHIM_CALL(DRIVER, cuDeviceGetUuid, INIT, (void *uuid, int device), shim_device_uuid(call, uuid, device));
+SHIM_CALL(DRIVER, cuDeviceGetUuid_v2, INIT, (void *uuid, int device), shim_device_uuid(call, uuid, device));
 SHIM_CALL(DRIVER, cuDeviceTotalMem_v2, INIT, (size_t * size, int device),
           get_memory_size(call, size, device));
 SHIM_CALL(DRIVER, cuDeviceComputeCapability, INIT, (int *major, int *minor, int device),
@@ -47,5 +39,6 @@ SHIM_CALL(DRIVER, cuDeviceGetPCIBusId, INIT, (char *text, int size, int device),
 SHIM_CALL(DRIVER, cuDeviceGetByPCIBusId, INIT, (int *device, const char *text),
           shim_device_by_bus_id(device, text));
 SHIM_CALL(DRIVER, cuDeviceCanAccessPeer, INIT, (int *can_access, int device, int peer),
-          shim_device_can_access_peer(can_access, device, peer));
-SHIM_CALL(DRIVER, cuDeviceGetP2PAttribute, INIT, (const int *value), shim_device_peer_attribute(value));
+          shim_peer_can_access(can_access, device, peer));
+SHIM_CALL(DRIVER, cuDeviceGetP2PAttribute, INIT, (int *value, unsigned attribute, int device, int peer),
+          shim_peer_attribute(value, attribute, device, peer));

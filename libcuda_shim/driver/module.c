@@ -13,7 +13,7 @@
 static enum abi_error load(const struct shim_call *call, uint64_t *module, const char *name,
                            const void *image, size_t size, char **log) {
     if (!module || !image) return ABI_ERROR_INVALID_VALUE;
-    enum gpgpu_status status = gpgpu_module_load(call->gpu, name, image, size, module, log);
+    enum gpgpu_status status = gpgpu_module_load(call->gpu, call->device, name, image, size, module, log);
     return status ? shim_error(status) : shim_resource_adopt(call, SHIM_RESOURCE_MODULE, *module);
 }
 

@@ -18,6 +18,7 @@ static struct facts find_facts(const struct shim_call *call, uint64_t address) {
     enum shim_resource_kind resource = registered ? SHIM_RESOURCE_REGISTRATION : SHIM_RESOURCE_MEMORY;
     return (struct facts){
         .known = true,
+        .device = (int)allocation.device,
         .managed = allocation.kind == GPGPU_MEMORY_MANAGED,
         .type = registered || allocation.kind == GPGPU_MEMORY_PINNED ? ABI_MEMORY_HOST : ABI_MEMORY_DEVICE,
         .access = allocation.read_only ? ABI_ACCESS_READ : ABI_ACCESS_READ_WRITE,

@@ -77,8 +77,9 @@ static void inspect_kernel(struct inspection *inspection, const struct ptx_modul
 static void inspect_kernels(struct inspection *inspection, const struct ptx_module *module) {
     struct ptx_diagnostics diagnostics = {0};
     struct gpgpu_variables variables = {0};
-    bool loaded = gpgpu_variables_create(&variables, module, inspection->modules, inspection->allocator,
-                                         false, &diagnostics);
+    bool loaded =
+        gpgpu_variables_create(&variables, module, inspection->modules,
+                               (struct gpgpu_home){.allocator = inspection->allocator}, false, &diagnostics);
     struct emu_linkage linkage = {
         .module_id = variables.module_id,
         .variable_addresses = variables.addresses,
@@ -168,7 +169,8 @@ static void inspect_capture(struct inspection *inspection, struct ptx_diagnostic
 static void inspect_file(struct inspection *inspection) {
     struct ptx_diagnostics diagnostics = {0};
     struct ptx_position nowhere = {0};
-    inspection->allocator = gpgpu_allocator_create(false, &inspection->observers);
+    struct gpgpu_options options = {.device_count = 1, .memory_size = gpgpu_device_memory_size()};
+    inspection->allocator = gpgpu_allocator_create(&options, &inspection->observers);
     inspection->libc = gpgpu_libc_create();
     inspection->host_functions = gpgpu_host_functions_create();
     if (!inspection->allocator || !inspection->libc || !inspection->host_functions ||

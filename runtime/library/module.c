@@ -31,7 +31,7 @@ enum heddle_status heddle_module_load(struct heddle_context *context, const char
     uint64_t handle;
     enum heddle_status status = library_start(context);
     if (status) return status;
-    status = library_translate(context, gpgpu_module_load(context->gpu, name, image, size, &handle, NULL));
+    status = library_translate(context, gpgpu_module_load(context->gpu, 0, name, image, size, &handle, NULL));
     if (status) return status;
 
     const struct ptx_module *ptx = ptx_of(context->gpu->modules, handle);

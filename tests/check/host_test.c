@@ -28,7 +28,9 @@ static void start(unsigned checks, bool host_access) {
     struct check_host_config config = {
         .checks = checks, .finds_leaks = true, .sink = {.report = keep_finding}};
     check_host_attach(host, &config, &observers);
-    allocator = gpgpu_allocator_create(host_access, &observers);
+    struct gpgpu_options sizes = {
+        .host_access = host_access, .device_count = 1, .memory_size = gpgpu_device_memory_size()};
+    allocator = gpgpu_allocator_create(&sizes, &observers);
     finding_count = 0;
 }
 
@@ -113,12 +115,12 @@ END_TEST
 
 START_TEST(the_quarantine_never_costs_an_allocation) {
     start(EMU_MEMCHECK, false);
-    uint64_t all = gpgpu_allocator_available(allocator);
+    uint64_t all = gpgpu_allocator_available(allocator, 0);
     for (int round = 0; round < 12; round++) {
         release(allocate(all));
         release(allocate(1));
     }
-    ck_assert_uint_eq(gpgpu_allocator_available(allocator), all);
+    ck_assert_uint_eq(gpgpu_allocator_available(allocator, 0), all);
     stop();
 }
 END_TEST

@@ -50,7 +50,7 @@ START_TEST(two_contexts_share_nothing) {
     struct gpgpu_context *other;
     uint64_t foreign, own = allocate(GPGPU_MEMORY_DEVICE, 4);
     OK(gpgpu_context_create(&(struct gpgpu_options){.device = 90}, &other));
-    OK(gpgpu_memory_allocate(other, GPGPU_MEMORY_DEVICE, 4, 0, &foreign));
+    OK(gpgpu_memory_allocate(other, 0, GPGPU_MEMORY_DEVICE, 4, 0, &foreign));
     ck_assert_uint_ne(own, foreign);
     OK(start(basic_kernel("store"), LEGACY, foreign, 1));
     EXPECT(gpgpu_context_synchronize(gpu), GPGPU_ILLEGAL_ADDRESS);

@@ -90,7 +90,7 @@ void use_fixture(TCase *tests) {
 
 uint64_t allocate(enum gpgpu_memory_kind kind, uint64_t size) {
     uint64_t address;
-    OK(gpgpu_memory_allocate(gpu, kind, size, 0, &address));
+    OK(gpgpu_memory_allocate(gpu, 0, kind, size, 0, &address));
     return address;
 }
 
@@ -115,7 +115,7 @@ uint32_t read_word(uint64_t address) {
 
 uint64_t new_stream(bool non_blocking) {
     uint64_t stream;
-    OK(gpgpu_stream_create(gpu, non_blocking, 0, &stream));
+    OK(gpgpu_stream_create(gpu, 0, non_blocking, 0, &stream));
     return stream;
 }
 
@@ -127,7 +127,7 @@ uint64_t new_event(void) {
 
 uint64_t load(const char *ptx) {
     uint64_t module;
-    enum gpgpu_status status = gpgpu_module_load(gpu, "test.ptx", ptx, PTX_UNKNOWN_SIZE, &module, NULL);
+    enum gpgpu_status status = gpgpu_module_load(gpu, 0, "test.ptx", ptx, PTX_UNKNOWN_SIZE, &module, NULL);
     ck_assert_msg(status == GPGPU_OK, "status %d: %s", status, messages());
     return module;
 }

@@ -145,7 +145,7 @@ START_TEST(a_fault_is_sticky_from_the_first_wait_until_a_reset) {
     OK(start(basic_kernel("store"), LEGACY, (uint64_t)&host, 1));
     OK(gpgpu_context_error(gpu));
     EXPECT(copy_bytes((uint64_t)&host, device, 4, LEGACY, false), GPGPU_ILLEGAL_ADDRESS);
-    EXPECT(gpgpu_memory_allocate(gpu, GPGPU_MEMORY_DEVICE, 4, 0, &address), GPGPU_ILLEGAL_ADDRESS);
+    EXPECT(gpgpu_memory_allocate(gpu, 0, GPGPU_MEMORY_DEVICE, 4, 0, &address), GPGPU_ILLEGAL_ADDRESS);
     EXPECT(gpgpu_stream_query(gpu, stream), GPGPU_ILLEGAL_ADDRESS);
     ck_assert_uint_eq(host, 0);
     ck_assert_uint_eq(occurrences(messages(), "heddle:"), 1);

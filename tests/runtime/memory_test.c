@@ -11,11 +11,11 @@ enum { ANY_DEVICE = GPGPU_MEMORY_DEVICE | GPGPU_MEMORY_MANAGED, LEGACY = GPGPU_L
 
 START_TEST(allocations_are_aligned_found_and_counted) {
     uint64_t before, after, total;
-    OK(gpgpu_memory_usage(gpu, &before, &total));
+    OK(gpgpu_memory_usage(gpu, 0, &before, &total));
     ck_assert_uint_eq(before, total);
     uint64_t small = allocate(GPGPU_MEMORY_DEVICE, 3), large = allocate(GPGPU_MEMORY_DEVICE, 100 << 20);
     ck_assert_uint_eq((small | large) % 256, 0);
-    OK(gpgpu_memory_usage(gpu, &after, &total));
+    OK(gpgpu_memory_usage(gpu, 0, &after, &total));
     ck_assert_uint_ge(before - after, (100 << 20) + 3);
 
     struct gpgpu_allocation found;
@@ -26,7 +26,7 @@ START_TEST(allocations_are_aligned_found_and_counted) {
 
     OK(gpgpu_memory_free(gpu, small, ANY_DEVICE));
     OK(gpgpu_memory_free(gpu, large, ANY_DEVICE));
-    OK(gpgpu_memory_usage(gpu, &after, &total));
+    OK(gpgpu_memory_usage(gpu, 0, &after, &total));
     ck_assert_uint_eq(after, before);
     ck_assert_uint_eq(allocate(GPGPU_MEMORY_DEVICE, 0), 0);
     ck_assert_str_eq(messages(), "");
@@ -35,12 +35,12 @@ END_TEST
 
 START_TEST(too_much_memory_is_refused) {
     uint64_t address, pitch, total = gpgpu_context_device(gpu)->memory_size;
-    EXPECT(gpgpu_memory_allocate(gpu, GPGPU_MEMORY_DEVICE, UINT64_MAX, 0, &address), GPGPU_OUT_OF_MEMORY);
-    EXPECT(gpgpu_memory_allocate(gpu, GPGPU_MEMORY_PINNED, total + 1, 0, &address), GPGPU_OUT_OF_MEMORY);
-    EXPECT(gpgpu_memory_allocate_pitched(gpu, UINT64_C(1) << 40, 1 << 24, &address, &pitch),
+    EXPECT(gpgpu_memory_allocate(gpu, 0, GPGPU_MEMORY_DEVICE, UINT64_MAX, 0, &address), GPGPU_OUT_OF_MEMORY);
+    EXPECT(gpgpu_memory_allocate(gpu, 0, GPGPU_MEMORY_PINNED, total + 1, 0, &address), GPGPU_OUT_OF_MEMORY);
+    EXPECT(gpgpu_memory_allocate_pitched(gpu, 0, UINT64_C(1) << 40, 1 << 24, &address, &pitch),
            GPGPU_OUT_OF_MEMORY);
     allocate(GPGPU_MEMORY_DEVICE, 1 << 20);
-    EXPECT(gpgpu_memory_allocate(gpu, GPGPU_MEMORY_DEVICE, total, 0, &address), GPGPU_OUT_OF_MEMORY);
+    EXPECT(gpgpu_memory_allocate(gpu, 0, GPGPU_MEMORY_DEVICE, total, 0, &address), GPGPU_OUT_OF_MEMORY);
     OK(gpgpu_context_error(gpu));
 }
 END_TEST
@@ -161,7 +161,7 @@ START_TEST(a_box_is_copied_row_by_row) {
     for (size_t i = 0; i < sizeof source; i++)
         ((uint8_t *)source)[i] = (uint8_t)i;
     uint64_t device, pitch;
-    OK(gpgpu_memory_allocate_pitched(gpu, 3, 4, &device, &pitch));
+    OK(gpgpu_memory_allocate_pitched(gpu, 0, 3, 4, &device, &pitch));
     struct gpgpu_place middle = {device, pitch, 2 * pitch, true};
     _Atomic uint32_t *release = hold(LEGACY);
     OK(gpgpu_copy(gpu, &(struct gpgpu_copy){

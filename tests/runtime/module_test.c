@@ -28,13 +28,14 @@ END_TEST
 START_TEST(a_failed_load_has_a_log) {
     uint64_t module;
     char *log;
-    EXPECT(gpgpu_module_load(gpu, "bad.ptx", PTX_HEADER "}", PTX_UNKNOWN_SIZE, &module, &log),
+    EXPECT(gpgpu_module_load(gpu, 0, "bad.ptx", PTX_HEADER "}", PTX_UNKNOWN_SIZE, &module, &log),
            GPGPU_INVALID_PTX);
     ck_assert_ptr_nonnull(strstr(log, "bad.ptx:4:1: error"));
     EXPECT_SAID(log);
     free(log);
     static const uint32_t cut_fatbin[] = {0xba55ed50, 0x00100001, 4096, 0};
-    EXPECT(gpgpu_module_load(gpu, NULL, cut_fatbin, sizeof cut_fatbin, &module, NULL), GPGPU_INVALID_IMAGE);
+    EXPECT(gpgpu_module_load(gpu, 0, NULL, cut_fatbin, sizeof cut_fatbin, &module, NULL),
+           GPGPU_INVALID_IMAGE);
 }
 END_TEST
 
@@ -106,14 +107,14 @@ END_TEST
 
 START_TEST(variables_that_do_not_fit_are_refused) {
     uint64_t module, available, total;
-    EXPECT(gpgpu_module_load(gpu, NULL, PTX_HEADER ".const .u8 a[65536]; .const .u8 b;", PTX_UNKNOWN_SIZE,
+    EXPECT(gpgpu_module_load(gpu, 0, NULL, PTX_HEADER ".const .u8 a[65536]; .const .u8 b;", PTX_UNKNOWN_SIZE,
                              &module, NULL),
            GPGPU_INVALID_PTX);
     EXPECT_SAID("'b' does not fit");
-    EXPECT(gpgpu_module_load(gpu, NULL, PTX_HEADER ".global .u8 a; .global .u64 b[4000000000];",
+    EXPECT(gpgpu_module_load(gpu, 0, NULL, PTX_HEADER ".global .u8 a; .global .u64 b[4000000000];",
                              PTX_UNKNOWN_SIZE, &module, NULL),
            GPGPU_OUT_OF_MEMORY);
-    OK(gpgpu_memory_usage(gpu, &available, &total));
+    OK(gpgpu_memory_usage(gpu, 0, &available, &total));
     ck_assert_uint_eq(available, total);
 }
 END_TEST
