@@ -12,6 +12,7 @@ struct emu_thread;
 enum { EMU_MOST_HOST_ARGUMENTS = 16 };
 
 // Each argument, and the one result if there is one, is a scalar of at most 64 bits, passed as its bits.
+// A larger argument is passed as its generic address.
 // Runs on the workers, several at once, and once for each calling thread in lane order.
 struct emu_host_function {
     uint64_t (*call)(const struct emu_host_function *function, struct emu_thread *thread,
@@ -21,10 +22,20 @@ struct emu_host_function {
 
 struct emu_dim3 emu_thread_block_index(const struct emu_thread *thread);
 struct emu_dim3 emu_thread_index(const struct emu_thread *thread);
+// Its launch's config has this.
+void *emu_thread_owner(const struct emu_thread *thread);
+
+// Whether a generic address is in the local or shared memory of whoever uses it.
+bool emu_address_is_private(uint64_t address);
 
 // Reads at a generic address, as the thread would but at any alignment. A bad address returns false, and ends
 // the launch with a fault.
 bool emu_thread_read(struct emu_thread *thread, uint64_t address, void *bytes, size_t size);
+// Likewise stores 4 or 8 bytes, which must be aligned. Observers see it as an access by the call.
+bool emu_thread_store(struct emu_thread *thread, uint64_t address, uint64_t bits, unsigned size);
+
+// Tells observers that the thread asks for the launch of this id.
+void emu_thread_announce_child(const struct emu_thread *thread, uint64_t launch);
 
 // An array at a generic address, which the host may use as its own for the length of a call.
 struct emu_loan {

@@ -31,6 +31,7 @@ struct emu_launch_config {
     const void *parameters;        // laid out as emu_resources says; copied
 
     uint64_t id;              // %gridid
+    uint64_t ancestor_id;     // of the host's launch that it descends from; 0 for one of the host's own
     uint64_t clock;           // the device's clock when the launch starts
     uint32_t sm_count;        // %nsmid
     uint32_t resident_blocks; // how many blocks must be able to wait for one another
@@ -44,6 +45,7 @@ struct emu_launch_config {
     const struct emu_observer *observers; // must outlive the launch
     size_t observer_count;
     uint64_t *next_access_id; // the owner's counter; needed only for access events
+    void *owner;              // for host functions
 };
 
 enum emu_fault_kind {

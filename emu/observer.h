@@ -81,6 +81,14 @@ struct emu_launch_event {
     const struct emu_launch_config *config;
     uint64_t host_site; // the owner's name for the host code that asked, here and below; 0 for none
     bool is_observed;   // false for one that a filter passes over, which reports nothing from inside
+    const struct emu_launch_event *parent; // the launch that made this one, or NULL
+};
+
+// The site's one lane launches a kernel. All that the lane knows to have happened comes before that launch,
+// but the rest of the parent does not, whatever order events say, until `children_end`.
+struct emu_child_event {
+    struct emu_site site;
+    uint64_t launch;
 };
 
 enum emu_allocation_kind {
@@ -118,9 +126,12 @@ struct emu_observer {
     void (*instruction)(void *data, const struct emu_instruction_event *event);
     void (*access)(void *data, const struct emu_access_event *event);
     void (*sync)(void *data, const struct emu_sync_event *event);
+    void (*child)(void *data, const struct emu_child_event *event);
 
     void (*launch_begin)(void *data, const struct emu_launch_event *event);
     void (*launch_end)(void *data, const struct emu_launch_event *event);
+    // After a parent's own end, when all its children have ended but for its tail launches.
+    void (*children_end)(void *data, const struct emu_launch_event *event);
     void (*allocation)(void *data, const struct emu_allocation_event *event);
     void (*copy)(void *data, const struct emu_copy_event *event);
     void (*order)(void *data, const struct emu_order_event *event);

@@ -91,6 +91,10 @@ void gpgpu_observe_launch(struct gpgpu_observers *observers, const struct emu_la
         NOTIFY(observers, launch_begin, event);
 }
 
+void gpgpu_observe_children_end(struct gpgpu_observers *observers, const struct emu_launch_event *event) {
+    NOTIFY(observers, children_end, event);
+}
+
 void gpgpu_observe_allocation(struct gpgpu_observers *observers, const struct emu_allocation_event *event) {
     NOTIFY(observers, allocation, event);
 }

@@ -42,6 +42,7 @@ uint64_t gpgpu_host_site(const struct gpgpu_observers *observers);
 
 void gpgpu_observe_launch(struct gpgpu_observers *observers, const struct emu_launch_event *event,
                           bool ended);
+void gpgpu_observe_children_end(struct gpgpu_observers *observers, const struct emu_launch_event *event);
 void gpgpu_observe_allocation(struct gpgpu_observers *observers, const struct emu_allocation_event *event);
 // The same from inside a slice, which has the lock already.
 void gpgpu_observe_allocation_in_slice(const struct gpgpu_observers *observers,

@@ -82,6 +82,7 @@ void emu_machine_destroy(struct emu_machine *machine) {
     emu_stage_close(&machine->stage);
     emu_watches_close(machine);
     machine->launch->config = machine->given;
+    machine->launch->note_host_store = NULL;
     free(machine->observers);
     free(machine->marks);
     free(machine->roles);

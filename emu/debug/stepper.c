@@ -1,6 +1,7 @@
 // Warps take turns as in a plain run: each runs until it waits or yields, and a block keeps the worker until
 // all its warps have. A warp that is followed goes first whenever it can. A gang here is one warp.
 #include "emu/debug/state.h"
+#include "emu/run/host_call.h"
 #include "emu/run/spaces.h"
 
 #include <stdlib.h>
@@ -17,7 +18,19 @@ static enum emu_role role_of(const struct emu_op *op) {
     return reads ? EMU_ROLE_READ : EMU_ROLE_NONE;
 }
 
+// In the journal, a host function's stores come before its result, and under a key that is no pc.
+static uint32_t store_key(uint32_t pc) {
+    return ~pc;
+}
+
+static void note_host_store(void *machine, uint32_t pc, const struct emu_host_store *store) {
+    void *bytes = emu_history_note(machine, EMU_ENTRY_RESULT, store_key(pc), sizeof *store);
+    if (bytes) memcpy(bytes, store, sizeof *store);
+}
+
 bool emu_stepper_open(struct emu_machine *machine) {
+    machine->launch->note_host_store = note_host_store;
+    machine->launch->note_data = machine;
     const struct emu_program *program = machine->launch->program;
     machine->roles = malloc(program->ops.count);
     for (uint32_t pc = 0; machine->roles && pc < program->ops.count; pc++)
@@ -66,6 +79,9 @@ static const struct emu_op *run_read(struct emu_machine *machine, struct emu_gan
 static const struct emu_op *call_host(struct emu_machine *machine, struct emu_gang *gang,
                                       const struct emu_op *op) {
     if (machine->history.present) {
+        for (const struct emu_entry *entry;
+             (entry = emu_history_result(machine, store_key(emu_pc(gang, op))));)
+            emu_apply_host_store(gang, op, (const void *)entry->bytes);
         if (recall_results(machine, gang, op)) return op + 1;
         atomic_store(&machine->launch->faulted, true);
         return NULL;

@@ -261,6 +261,16 @@ static uint32_t copy_arguments(struct emu_lowering *lowering, const struct ptx_s
     return end;
 }
 
+// One that is too large for a register stays in the frame.
+static emu_value read_host_argument(struct emu_lowering *lowering, const struct ptx_operand *operand,
+                                    uint64_t size) {
+    if (size <= sizeof(uint64_t)) return read_scalar(lowering, operand, size);
+    if (is_in_memory(operand))
+        return emu_generic_address(lowering, emu_variable_address(lowering, operand->variable));
+    emu_refuse(lowering);
+    return emu_word(lowering, 0);
+}
+
 static void call_host(struct emu_lowering *lowering, const struct ptx_function *callee) {
     const struct emu_linkage *linkage = &lowering->compiler->program->linkage;
     const struct ptx_signature *signature = &callee->signature;
@@ -275,8 +285,8 @@ static void call_host(struct emu_lowering *lowering, const struct ptx_function *
     }
     emu_value arguments[EMU_MOST_HOST_ARGUMENTS], result = emu_temporary(lowering, EMU_WIDE);
     for (uint32_t index = 0; index < signature->parameters.count; index++)
-        arguments[index] = read_scalar(lowering, &lowering->operands[2].items[index],
-                                       signature->parameters.items[index]->size);
+        arguments[index] = read_host_argument(lowering, &lowering->operands[2].items[index],
+                                              signature->parameters.items[index]->size);
     struct emu_step *step = emu_add_step(lowering, EMU_call_host, 1, signature->parameters.count);
     step->argument.host_function = function;
     step->results[0] = result;

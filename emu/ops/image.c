@@ -29,7 +29,8 @@ static bool open_image(struct emu_visit *visit, uint64_t handle) {
     const struct emu_launch_config *config = &visit->gang->block->launch->config;
     const struct emu_image *image = config->images ? emu_images_find(config->images, handle) : NULL;
     const char *noun = visit->how.is_surface ? "surface" : "texture";
-    if (!image || image->is_surface != visit->how.is_surface || config->id > image->last_launch)
+    if (!image || image->is_surface != visit->how.is_surface ||
+        (config->ancestor_id ? config->ancestor_id : config->id) > image->last_launch)
         return EMU_IMAGE_FAULT(visit, visit->lanes, EMU_FAULT_ILLEGAL_ADDRESS,
                                "0x%" PRIx64 " is not a %s object, or has been destroyed", handle, noun);
     visit->image = image;

@@ -21,6 +21,22 @@ struct emu_dim3 emu_thread_index(const struct emu_thread *thread) {
     return emu_thread_of_lane(thread->gang, thread->lane);
 }
 
+void *emu_thread_owner(const struct emu_thread *thread) {
+    return thread->gang->block->launch->config.owner;
+}
+
+bool emu_address_is_private(uint64_t address) {
+    enum ptx_space space = emu_space_of(&address);
+    return space == PTX_LOCAL || space == PTX_SHARED;
+}
+
+void emu_thread_announce_child(const struct emu_thread *thread, uint64_t launch) {
+    // Under observers a gang is one warp.
+    struct emu_child_event event = {
+        emu_site_of(thread->gang, thread->op, 0, 1U << thread->lane % EMU_WARP_SIZE), launch};
+    EMU_NOTIFY(thread->gang, child, &event)
+}
+
 struct emu_witness emu_witness_of_caller(struct emu_trails *trails, const struct emu_thread *thread) {
     if (!thread->gang->block->launch->config.observer_count) return (struct emu_witness){0};
     struct emu_site site = emu_site_of(thread->gang, thread->op, 0, 1U << thread->lane);
@@ -37,6 +53,43 @@ bool emu_thread_read(struct emu_thread *thread, uint64_t address, void *bytes, s
         if (!emu_read_memory(thread->gang, thread->op, thread->lane, access, address + done,
                              (uint8_t *)bytes + done))
             return false;
+    return true;
+}
+
+static void announce_store(struct emu_gang *gang, const struct emu_op *op,
+                           const struct emu_host_store *store) {
+    if (!(gang->block->launch->program->options.events & EMU_EVENT_ACCESS)) return;
+    struct emu_access_event event = {.kind = EMU_ACCESS_WRITE, .size = store->size};
+    uint32_t lane = store->lane % EMU_WARP_SIZE;
+    uint64_t address = store->address;
+    emu_start_access_event(&event, gang, op, store->lane / EMU_WARP_SIZE, 1U << lane);
+    event.space = emu_space_of(&address);
+    const struct emu_block *owner =
+        event.space == PTX_SHARED ? emu_shared_owner(gang->block, &address) : NULL;
+    event.is_remote = owner && owner != gang->block;
+    if (owner) event.owner = owner->index;
+    event.addresses[lane] = address;
+    EMU_NOTIFY(gang, access, &event)
+}
+
+bool emu_apply_host_store(struct emu_gang *gang, const struct emu_op *op,
+                          const struct emu_host_store *store) {
+    struct emu_access access = {.range = EMU_HOST_CALL_RANGE,
+                                .space = PTX_GENERIC,
+                                .kind = EMU_ACCESS_WRITE,
+                                .element = (uint8_t)store->size,
+                                .count = 1};
+    uint64_t bits = store->bits;
+    announce_store(gang, op, store);
+    return emu_write_memory(gang, op, store->lane, access, store->address, &bits);
+}
+
+bool emu_thread_store(struct emu_thread *thread, uint64_t address, uint64_t bits, unsigned size) {
+    struct emu_host_store store = {address, bits, thread->lane, size};
+    const struct emu_launch *launch = thread->gang->block->launch;
+    if (!emu_apply_host_store(thread->gang, thread->op, &store)) return false;
+    if (launch->note_host_store)
+        launch->note_host_store(launch->note_data, emu_pc(thread->gang, thread->op), &store);
     return true;
 }
 

@@ -144,6 +144,12 @@ struct emu_worker {
     bool host_has_written;      // in a call from the kernel
 };
 
+// By a host function, for the thread that called it.
+struct emu_host_store {
+    uint64_t address, bits;
+    uint32_t lane, size;
+};
+
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the counters have a cache line to themselves
 struct emu_launch {
     struct emu_launch_config config;
@@ -157,6 +163,9 @@ struct emu_launch {
     struct emu_interleaving *interleaving;
     struct emu_shuffling *shuffling;
     struct emu_stage *stage; // of whichever policy has opened one
+    // A debugger's, so that replay can repeat them. May be NULL.
+    void (*note_host_store)(void *data, uint32_t pc, const struct emu_host_store *store);
+    void *note_data;
 
     atomic_bool stopped, faulted;
     struct emu_fault fault;

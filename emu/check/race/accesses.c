@@ -69,11 +69,16 @@ static bool precedes_warp(const struct race_warp *warp, const struct race_record
     return covers_warp(block->view.known, record) || covers_warp(warp->view.known, record);
 }
 
-static enum order find_order(const struct race_warp *warp, const struct race_record *record) {
-    const struct race_launch *launch = warp->block->unit->launch;
-    if (record->launch != launch &&
-        race_facts_time(launch->known, record->launch->stream) >= record->launch->time)
-        return ORDERED;
+// A child's stream follows its ancestors' streams, but they may still be running.
+static bool follows_whole(const struct race_checker *checker, const struct race_launch *launch,
+                          const struct race_launch *earlier) {
+    return earlier != launch && race_facts_time(launch->known, earlier->stream) >= earlier->time &&
+           !(launch->is_child && race_table_get(&checker->parents, earlier->id));
+}
+
+static enum order find_order(const struct race_checker *checker, const struct race_warp *warp,
+                             const struct race_record *record) {
+    if (follows_whole(checker, warp->block->unit->launch, record->launch)) return ORDERED;
     if (record->is_async && record->copy->pending) {
         const struct race_copy *copy = record->copy;
         bool has_landed =
@@ -116,7 +121,7 @@ static struct verdict judge(const struct visit *visit, uint32_t cell) {
     const struct race_access *access = visit->access;
     bool is_conflict = conflicts(access, record);
     return (struct verdict){cell >> RACE_RECORD_SHIFT,
-                            (uint8_t)find_order(access->warp, record),
+                            (uint8_t)find_order(visit->checker, access->warp, record),
                             is_conflict,
                             record->class == access->class,
                             access->observes && race_writes(record->class) && !is_conflict &&

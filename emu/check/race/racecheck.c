@@ -78,6 +78,15 @@ static void notice_sync(void *data, const struct emu_sync_event *event) {
     if (warp) race_synchronize(data, warp, event);
 }
 
+static void notice_child(void *data, const struct emu_child_event *event) {
+    struct race_warp *warp = is_alive(data) ? race_find_warp(data, &event->site) : NULL;
+    if (warp) race_launch_child(data, warp, event);
+}
+
+static void notice_children_end(void *data, const struct emu_launch_event *event) {
+    if (is_alive(data)) race_end_children(data, event);
+}
+
 static void notice_launch_begin(void *data, const struct emu_launch_event *event) {
     if (is_alive(data)) race_begin_launch(data, event);
 }
@@ -132,6 +141,8 @@ bool emu_racecheck_create(const struct emu_check_config *config, struct emu_chec
         .observer = {.data = race,
                      .access = notice_access,
                      .sync = notice_sync,
+                     .child = notice_child,
+                     .children_end = notice_children_end,
                      .launch_begin = notice_launch_begin,
                      .launch_end = notice_launch_end,
                      .allocation = notice_allocation,

@@ -33,8 +33,9 @@ enum {
     RACE_FIRST_MBARRIER = 2048
 };
 
+// A high bit keeps them apart from streams, since a child launch knows of both.
 static inline uint64_t race_agent(uint64_t block, uint32_t part) {
-    return block << RACE_PART_BITS | part;
+    return UINT64_C(1) << 62 | block << RACE_PART_BITS | part;
 }
 
 // Launches and copies
@@ -44,11 +45,11 @@ struct race_launch {
     struct race_launch *next, *next_running;
     uint64_t id, stream, host_site;
     uint64_t time;            // the fact about its stream that covers it
-    struct race_facts *known; // about streams, when it began
+    struct race_facts *known; // about streams, and its ancestors' threads, when it began
     uint64_t first_block;     // the number of its first among all blocks
     struct emu_dim3 grid, block, cluster;
     struct race_unit *units;
-    bool is_running, is_named;
+    bool is_running, is_named, is_child;
     bool has_rival_copies; // some copy is not ordered with it
 };
 
@@ -194,6 +195,8 @@ struct race_checker {
 
     struct race_launch *launches, *running;
     struct race_table streams;       // what each knows
+    struct race_table children;      // by launch, until it begins: what the thread that asked for it knew
+    struct race_table parents;       // by launch: not NULL while its children may run beside it
     struct race_facts *all_work;     // what knowing everything would mean
     struct race_transfer *transfers; // that the host does not know to be complete, oldest first
     uint32_t transfer_count;
@@ -290,6 +293,9 @@ uint64_t race_attach_copies(struct race_checker *checker, struct race_warp *warp
 
 void race_begin_launch(struct race_checker *checker, const struct emu_launch_event *event);
 void race_end_launch(struct race_checker *checker, const struct emu_launch_event *event);
+void race_launch_child(struct race_checker *checker, struct race_warp *warp,
+                       const struct emu_child_event *event);
+void race_end_children(struct race_checker *checker, const struct emu_launch_event *event);
 void race_order_streams(struct race_checker *checker, const struct emu_order_event *event);
 void race_transfer(struct race_checker *checker, const struct emu_copy_event *event);
 void race_check_transfers(struct race_checker *checker, const struct race_access *access);

@@ -37,7 +37,32 @@ static void forget_flags(struct race_checker *checker) {
     checker->flags_since = checker->block_count;
 }
 
+void race_launch_child(struct race_checker *checker, struct race_warp *warp,
+                       const struct emu_child_event *event) {
+    void **told = race_table_place(&checker->heap, &checker->children, event->launch);
+    void **parent = race_table_place(&checker->heap, &checker->parents, event->site.launch);
+    if (!told || !parent) return;
+    *parent = checker;
+    race_tell(checker, warp, event->site.lanes, (struct race_facts **)told);
+    race_renew_stamp(checker, warp);
+}
+
+void race_end_children(struct race_checker *checker, const struct emu_launch_event *event) {
+    void **parent = race_table_place(&checker->heap, &checker->parents, event->launch);
+    if (parent) *parent = NULL;
+}
+
+// Later work in the child's stream follows the launching thread too.
+static void inherit(struct race_checker *checker, const struct emu_launch_event *event) {
+    void **told = race_table_place(&checker->heap, &checker->children, event->launch);
+    void **known = race_table_place(&checker->heap, &checker->streams, key_of(event->stream));
+    if (!told || !known) return;
+    race_facts_merge(&checker->heap, (struct race_facts **)known, *told);
+    race_facts_clear(&checker->heap, (struct race_facts **)told);
+}
+
 void race_begin_launch(struct race_checker *checker, const struct emu_launch_event *event) {
+    if (event->parent) inherit(checker, event);
     struct race_launch *launch = event->is_observed ? race_allocate(&checker->heap, sizeof *launch) : NULL;
     if (!launch) return;
     struct emu_dim3 cluster = event->config->cluster;
@@ -50,7 +75,8 @@ void race_begin_launch(struct race_checker *checker, const struct emu_launch_eve
                                    .grid = event->grid,
                                    .block = event->block,
                                    .cluster = cluster.x ? cluster : (struct emu_dim3){1, 1, 1},
-                                   .is_running = true};
+                                   .is_running = true,
+                                   .is_child = event->parent != NULL};
     race_facts_merge(&checker->heap, &launch->known, known_by(checker, event->stream));
     // Flags cannot be kept for ever, and a launch that follows all earlier work has no use for them.
     if (checker->block_count - checker->flags_since > MOST_FLAG_BLOCKS &&
@@ -80,6 +106,8 @@ static void forget_all(struct race_checker *checker) {
     race_shadow_free(checker, &checker->shadow);
     race_records_free(checker);
     race_flags_free(checker, &checker->streams);
+    race_flags_free(checker, &checker->children);
+    race_table_free(&checker->heap, &checker->parents);
     race_facts_clear(&checker->heap, &checker->all_work);
     checker->transfer_count = 0;
     checker->block_count = 0;
