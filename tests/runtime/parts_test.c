@@ -15,10 +15,14 @@ START_TEST(options_come_from_the_environment) {
     setenv("HEDDLE_BASELINE", "0", 1);
     setenv("HEDDLE_NO_OPTIMIZE", "", 1);
     setenv("HEDDLE_MODE", "run", 1);
+    setenv("HEDDLE_DEVICES", "16", 1);
+    setenv("HEDDLE_MEMORY", "24GiB", 1);
     struct gpgpu_options options;
     ck_assert(gpgpu_options_from_environment(&options));
     ck_assert_uint_eq(options.threads, 12);
     ck_assert_uint_eq(options.device, 86);
+    ck_assert_uint_eq(options.device_count, 16);
+    ck_assert_uint_eq(options.memory_size, UINT64_C(24) << 30);
     ck_assert_str_eq(options.trace_file, "trace.%p");
     ck_assert(options.host_access && !options.baseline && !options.no_optimize);
     ck_assert_str_eq(messages(), "");
@@ -26,9 +30,14 @@ START_TEST(options_come_from_the_environment) {
 END_TEST
 
 static const char *const bad_settings[][2] = {
-    {"HEDDLE_THREADS", "0"},          {"HEDDLE_THREADS", "-1"},   {"HEDDLE_THREADS", "4x"},
-    {"HEDDLE_THREADS", "4294967297"}, {"HEDDLE_DEVICE", "sm_70"}, {"HEDDLE_DEVICE", "80"},
-    {"HEDDLE_DEVICE", "sm_"},         {"HEDDLE_TRACE", "maybe"},  {"HEDDLE_MODE", "walk"},
+    {"HEDDLE_THREADS", "0"},    {"HEDDLE_THREADS", "-1"},
+    {"HEDDLE_THREADS", "4x"},   {"HEDDLE_THREADS", "4294967297"},
+    {"HEDDLE_DEVICE", "sm_70"}, {"HEDDLE_DEVICE", "80"},
+    {"HEDDLE_DEVICE", "sm_"},   {"HEDDLE_TRACE", "maybe"},
+    {"HEDDLE_MODE", "walk"},    {"HEDDLE_DEVICES", "0"},
+    {"HEDDLE_DEVICES", "17"},   {"HEDDLE_MEMORY", "512"},
+    {"HEDDLE_MEMORY", "2T"},    {"HEDDLE_MEMORY", "1.5G"},
+    {"HEDDLE_MEMORY", "G"},     {"HEDDLE_MEMORY", "99999999999999999999K"},
 };
 
 START_TEST(a_bad_option_is_named) {
