@@ -4,10 +4,9 @@
 #include "libcuda_shim/common/registry.h"
 #include "libcuda_shim/common/stream.h"
 #include "runtime/cluster.h"
-#include "runtime/launch.h"
 
-static enum abi_error read_attribute(const struct abi_launch_attribute *attribute,
-                                     struct gpgpu_launch *launch) {
+enum abi_error shim_launch_read_attribute(const struct abi_launch_attribute *attribute,
+                                          struct gpgpu_launch *launch) {
     struct abi_dim3 shape = attribute->value.shape;
     bool clustered = shape.x > 1 || shape.y > 1 || shape.z > 1;
     const char *refused = NULL;
@@ -50,8 +49,8 @@ static enum abi_error read_extra(void *const *extra, struct gpgpu_launch *launch
     return ABI_SUCCESS;
 }
 
-static enum abi_error translate(const struct shim_call *call, const struct shim_launch *launch,
-                                struct gpgpu_launch *request) {
+enum abi_error shim_launch_translate(const struct shim_call *call, const struct shim_launch *launch,
+                                     struct gpgpu_launch *request) {
     *request = (struct gpgpu_launch){.stream = shim_stream(call, launch->stream),
                                      .grid = {launch->grid.x, launch->grid.y, launch->grid.z},
                                      .block = {launch->block.x, launch->block.y, launch->block.z},
@@ -61,27 +60,27 @@ static enum abi_error translate(const struct shim_call *call, const struct shim_
     if (launch->attribute_count > 0 && !launch->attributes) return ABI_ERROR_INVALID_VALUE;
     enum abi_error error = shim_registry_kernel(call, launch->function, &request->kernel);
     for (unsigned i = 0; i < launch->attribute_count && !error; i++)
-        error = read_attribute(&launch->attributes[i], request);
+        error = shim_launch_read_attribute(&launch->attributes[i], request);
     return !error && launch->extra ? read_extra(launch->extra, request) : error;
 }
 
 enum abi_error shim_launch(const struct shim_call *call, const struct shim_launch *launch) {
     struct gpgpu_launch request;
-    enum abi_error error = translate(call, launch, &request);
+    enum abi_error error = shim_launch_translate(call, launch, &request);
     return error ? error : shim_error(gpgpu_launch(call->gpu, &request));
 }
 
 enum abi_error shim_cluster_occupancy(const struct shim_call *call, int *clusters,
                                       const struct shim_launch *launch) {
     struct gpgpu_launch request;
-    enum abi_error error = clusters ? translate(call, launch, &request) : ABI_ERROR_INVALID_VALUE;
+    enum abi_error error = clusters ? shim_launch_translate(call, launch, &request) : ABI_ERROR_INVALID_VALUE;
     return error ? error : shim_error(gpgpu_cluster_occupancy(call->gpu, &request, clusters));
 }
 
 enum abi_error shim_largest_cluster(const struct shim_call *call, int *blocks,
                                     const struct shim_launch *launch) {
     struct gpgpu_launch request;
-    enum abi_error error = blocks ? translate(call, launch, &request) : ABI_ERROR_INVALID_VALUE;
+    enum abi_error error = blocks ? shim_launch_translate(call, launch, &request) : ABI_ERROR_INVALID_VALUE;
     return error ? error : shim_error(gpgpu_largest_cluster(call->gpu, &request, blocks));
 }
 

@@ -3,6 +3,7 @@
 
 #include "libcuda_shim/common/call.h"
 #include "runtime/kernel.h"
+#include "runtime/launch.h"
 
 struct shim_launch {
     uint64_t function, stream;
@@ -16,6 +17,11 @@ struct shim_launch {
 };
 
 enum abi_error shim_launch(const struct shim_call *call, const struct shim_launch *launch);
+// Its steps, for a graph's kernel node.
+enum abi_error shim_launch_translate(const struct shim_call *call, const struct shim_launch *launch,
+                                     struct gpgpu_launch *request);
+enum abi_error shim_launch_read_attribute(const struct abi_launch_attribute *attribute,
+                                          struct gpgpu_launch *launch);
 
 enum abi_error shim_function_describe(const struct shim_call *call, uint64_t function,
                                       struct gpgpu_kernel_attributes *attributes);

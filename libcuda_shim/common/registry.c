@@ -20,9 +20,9 @@ struct shim_symbol {
     const char *name;
     size_t size;
     struct shim_binary *binary;
-    _Atomic uint64_t kernel; // on device 0, once it has been looked up
-    bool bound;              // host code has been pointed at this managed variable
-    void *stand_in;          // what it was pointed at if the module could not be loaded
+    _Atomic uint64_t kernels[GPGPU_MOST_DEVICES]; // once they have been looked up
+    bool bound;                                   // host code has been pointed at this managed variable
+    void *stand_in;                               // what it was pointed at if the module could not be loaded
     struct shim_symbol *next_in_bucket, *next_in_binary;
 };
 
@@ -140,13 +140,13 @@ bool shim_registry_has_kernel(uint64_t host) {
 
 static enum abi_error look_up_kernel(const struct shim_call *call, struct shim_symbol *symbol,
                                      uint64_t *kernel) {
-    *kernel = call->device == 0 ? symbol->kernel : 0;
+    *kernel = symbol->kernels[call->device];
     if (*kernel) return ABI_SUCCESS;
     uint64_t module;
     enum abi_error error = find_module(call, symbol->binary, &module);
     if (error) return error;
     enum gpgpu_status status = gpgpu_module_kernel(call->gpu, module, symbol->name, kernel);
-    if (status == GPGPU_OK && call->device == 0) symbol->kernel = *kernel;
+    if (status == GPGPU_OK) symbol->kernels[call->device] = *kernel;
     return status == GPGPU_NOT_FOUND ? ABI_ERROR_INVALID_DEVICE_FUNCTION : shim_error(status);
 }
 
@@ -157,6 +157,16 @@ enum abi_error shim_registry_kernel(const struct shim_call *call, uint64_t funct
     enum gpgpu_status status = gpgpu_kernel_attributes(call->gpu, function, &attributes);
     *kernel = function;
     return status == GPGPU_INVALID_HANDLE ? ABI_ERROR_INVALID_DEVICE_FUNCTION : shim_error(status);
+}
+
+uint64_t shim_registry_host_of(uint64_t kernel, unsigned device) {
+    const struct shim_registry *registry = &shim_process_lock()->registry;
+    uint64_t host = kernel;
+    for (size_t i = 0; i < SHIM_COUNT(registry->buckets) && host == kernel; i++)
+        for (const struct shim_symbol *symbol = registry->buckets[i]; symbol; symbol = symbol->next_in_bucket)
+            if (symbol->kernels[device] == kernel) host = symbol->host;
+    shim_process_unlock();
+    return host;
 }
 
 enum abi_error shim_registry_variable(const struct shim_call *call, uint64_t host, uint64_t *address,

@@ -32,5 +32,7 @@ bool shim_registry_has_kernel(uint64_t host);
 
 // The runtime's handle for a kernel's host address, which is also its cudaKernel_t, or for a CUfunction.
 enum abi_error shim_registry_kernel(const struct shim_call *call, uint64_t function, uint64_t *kernel);
+// The other way: the host address, or the handle itself for a kernel that has none.
+uint64_t shim_registry_host_of(uint64_t kernel, unsigned device);
 enum abi_error shim_registry_variable(const struct shim_call *call, uint64_t host, uint64_t *address,
                                       uint64_t *size);

@@ -70,38 +70,29 @@ enum abi_error shim_exchange_capture_mode(unsigned *mode) {
     return ABI_SUCCESS;
 }
 
-// Has one of the two functions.
-struct host_work {
-    shim_callback *callback;
-    shim_host_function *function;
-    uint64_t stream; // as the program named it
-    void *data;
-};
-
-// After a kernel's fault, a callback is told of it and a host function is skipped.
-static void run_host_work(void *data, enum gpgpu_status status) {
-    const struct host_work *work = data;
+void shim_run_host_work(void *data, enum gpgpu_status status) {
+    const struct shim_host_work *work = data;
     if (work->callback)
         work->callback(work->stream, shim_error(status), work->data);
     else if (status == GPGPU_OK)
         work->function(work->data);
 }
 
-static enum abi_error add_host_work(const struct shim_call *call, struct host_work work) {
+static enum abi_error add_host_work(const struct shim_call *call, struct shim_host_work work) {
     if (!work.callback && !work.function) return ABI_ERROR_INVALID_VALUE;
     return shim_error(
-        gpgpu_stream_call(call->gpu, shim_stream(call, work.stream), run_host_work, &work, sizeof work));
+        gpgpu_stream_call(call->gpu, shim_stream(call, work.stream), shim_run_host_work, &work, sizeof work));
 }
 
 enum abi_error shim_stream_add_callback(const struct shim_call *call, uint64_t stream,
                                         shim_callback *callback, void *data, unsigned flags) {
     if (flags != 0) return ABI_ERROR_INVALID_VALUE;
-    return add_host_work(call, (struct host_work){.callback = callback, .stream = stream, .data = data});
+    return add_host_work(call, (struct shim_host_work){.callback = callback, .stream = stream, .data = data});
 }
 
 enum abi_error shim_stream_add_function(const struct shim_call *call, uint64_t stream,
                                         shim_host_function *function, void *data) {
-    return add_host_work(call, (struct host_work){.function = function, .stream = stream, .data = data});
+    return add_host_work(call, (struct shim_host_work){.function = function, .stream = stream, .data = data});
 }
 
 enum abi_error shim_event_create(const struct shim_call *call, uint64_t *event, unsigned flags) {

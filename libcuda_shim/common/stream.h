@@ -29,6 +29,17 @@ enum abi_error shim_exchange_capture_mode(unsigned *mode);
 typedef void shim_callback(uint64_t stream, enum abi_error status, void *data);
 typedef void shim_host_function(void *data);
 
+// Has one of the two functions.
+struct shim_host_work {
+    shim_callback *callback;
+    shim_host_function *function;
+    uint64_t stream; // as the program named it
+    void *data;
+};
+
+// Runs a shim_host_work. After a kernel's fault, a callback is told of it and a host function is skipped.
+void shim_run_host_work(void *data, enum gpgpu_status status);
+
 enum abi_error shim_stream_add_callback(const struct shim_call *call, uint64_t stream,
                                         shim_callback *callback, void *data, unsigned flags);
 enum abi_error shim_stream_add_function(const struct shim_call *call, uint64_t stream,
