@@ -1,6 +1,7 @@
 #include "libcuda_shim/entries.h"
 
 #include "libcuda_shim/common/call.h"
+#include "libcuda_shim/common/private.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -87,4 +88,4 @@ static int refuse_cudart(const char *symbol) {
     return shim_refuse_entry(SHIM_CUDART, symbol);
 }
 
-const struct shim_core heddle_shim_core = {find, refuse_cudart};
+const struct shim_core heddle_shim_core = {find, refuse_cudart, shim_private_note_obstacle};

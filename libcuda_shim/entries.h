@@ -32,6 +32,8 @@ struct shim_core {
     shim_function *(*find)(unsigned api, const char *symbol);
     // Does for a runtime function that the list lacks what is done for one that is not written.
     int (*refuse_cudart)(const char *symbol);
+    // Keeps why the static runtime in a file could not be redirected, to say if that runtime is used.
+    void (*note_obstacle)(const char *file, const char *obstacle);
 };
 
 // The core's only export, private to Heddle.

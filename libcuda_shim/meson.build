@@ -4,6 +4,7 @@ dl_dep = cc.find_library('dl', required: false)
 
 shim_core = shared_library(
   'heddle_core',
+  'closed.c',
   'entries.c',
   'common/array.c',
   'common/call.c',
@@ -17,6 +18,7 @@ shim_core = shared_library(
   'common/lookup.c',
   'common/memory.c',
   'common/peer.c',
+  'common/private.c',
   'common/process.c',
   'common/registry.c',
   'common/resource.c',
@@ -51,8 +53,9 @@ shim_core = shared_library(
 )
 
 shim_can_redirect = host_machine.cpu_family() == 'x86_64'
-shim_redirect_planner = files('redirect/plan.c', 'redirect/symbols.c')
-redirector = shim_can_redirect ? [shim_redirect_planner, 'redirect/hook.c', 'redirect/patch.c'] : []
+shim_scanner = files('redirect/image.c', 'redirect/scan.c', 'redirect/symbols.c')
+shim_redirect_planner = shim_scanner + files('redirect/plan.c')
+redirector = shim_can_redirect ? [shim_redirect_planner, 'closed.c', 'redirect/hook.c', 'redirect/patch.c'] : []
 
 # Each front's file name is its SONAME. Meson builds it from three parts, and wants the middle ones to differ.
 # The redirector serves both versions of the runtime, and one front is enough to carry it.

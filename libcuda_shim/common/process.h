@@ -10,8 +10,9 @@
 struct shim_tables {
     struct shim_contexts contexts;
     struct shim_registry registry;
-    void *resources; // a search tree; see resource.h
-    void *mentions;  // a search tree of strings
+    void *resources;                 // a search tree; see resource.h
+    struct shim_obstacle *obstacles; // see private.h
+    void *mentions;                  // a search tree of strings
 };
 
 // The lock is never held while waiting for the device, because a host callback may need it.

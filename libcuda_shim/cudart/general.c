@@ -1,6 +1,7 @@
 // The runtime API's errors, versions, profiler switches and way to the driver's functions.
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/lookup.h"
+#include "libcuda_shim/common/private.h"
 
 static const char *or_unrecognized(const char *text) {
     return text ? text : "unrecognized error code";
@@ -41,3 +42,6 @@ SHIM_STREAM_CALL(CUDART13, cudaGetDriverEntryPoint, PTSZ,
 SHIM_STREAM_CALL(CUDART, cudaGetDriverEntryPointByVersion, PTSZ,
                  (const char *name, shim_function **function, unsigned version, uint64_t flags, int *status),
                  shim_look_up(call, name, function, version, flags, status));
+
+SHIM_CALL(CUDART, cudaGetExportTable, NOTHING, (const void **table),
+          shim_private_refuse(table, __builtin_return_address(0)));

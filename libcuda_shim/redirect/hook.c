@@ -2,13 +2,13 @@
 //
 // This runs in every process under the preload, possibly before our own constructors, so it keeps no state
 // and rules most objects out without a system call.
+#include "libcuda_shim/closed.h"
 #include "libcuda_shim/front/front.h"
 #include "libcuda_shim/redirect/patch.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -53,33 +53,36 @@ static uint64_t dynamic_value(const struct dl_phdr_info *object, int64_t tag) {
     return 0;
 }
 
-// A runtime must import dlopen to reach the driver. A shared one, our own fronts too, needs no patching.
-static bool may_hold_cudart(const struct dl_phdr_info *object) {
+static const char *dynamic_names(const struct dl_phdr_info *object) {
     uintptr_t address = dynamic_value(object, DT_STRTAB);
-    if (address == 0) return false;
+    if (address == 0) return NULL;
     // The loader relocates the dynamic section only where it is writable.
-    const char *names = (const char *)(address < object->dlpi_addr ? address + object->dlpi_addr : address);
-    const char *soname = names + dynamic_value(object, DT_SONAME);
+    return (const char *)(address < object->dlpi_addr ? address + object->dlpi_addr : address);
+}
+
+static bool imports(const struct dl_phdr_info *object, const char *name) {
+    return memmem(dynamic_names(object), dynamic_value(object, DT_STRSZ), name, strlen(name) + 1) != NULL;
+}
+
+// A runtime must import dlopen to reach the driver. A shared one, our own fronts too, needs no patching. A
+// closed library could not run anyway, and its thousands of modules would only slow the program's start.
+static bool may_hold_cudart(const struct dl_phdr_info *object) {
+    if (!dynamic_names(object)) return false;
+    const char *soname = dynamic_names(object) + dynamic_value(object, DT_SONAME);
     if (strncmp(soname, "libcudart.so", strlen("libcudart.so")) == 0) return false;
-    return memmem(names, dynamic_value(object, DT_STRSZ), "dlopen", sizeof "dlopen") != NULL;
+    return !shim_closed_product(object->dlpi_name) && imports(object, "dlopen");
 }
 
-static void redirect_symbols(const struct dl_phdr_info *object, const struct redirect_symbols *symbols) {
-    const struct shim_core *core = front_core();
-    if (!core) return;
-    struct redirect_plan plan;
-    const char *obstacle = redirect_plan(&plan, symbols, core);
-    if (!obstacle) obstacle = redirect_patch(object, &plan, core);
-    free(plan.sites);
-    if (obstacle)
-        dprintf(STDERR_FILENO,
-                "heddle: error: cannot redirect the static CUDA runtime in %s: %s. Build it with CUDA 12 or "
-                "later and `-cudart shared`.\n",
-                is_program(object) ? program_invocation_name : object->dlpi_name, obstacle);
+// The obstacle is told only if the runtime is then used.
+static void carry_out(const struct dl_phdr_info *object, struct redirect_plan *plan, const char *obstacle,
+                      const struct shim_core *core) {
+    if (!obstacle) obstacle = redirect_patch(object, plan, core);
+    if (obstacle) core->note_obstacle(object->dlpi_name, obstacle);
+    free(plan->sites);
 }
 
-// Returns whether the file at `path` has symbols and is the one that was loaded.
-static bool redirect_file(const struct dl_phdr_info *object, const char *path) {
+// Returns whether the file at `path` is the one that was loaded, and its symbols name a runtime.
+static bool redirect_by_symbols(const struct dl_phdr_info *object, const char *path) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return false;
     struct stat status;
@@ -90,21 +93,38 @@ static bool redirect_file(const struct dl_phdr_info *object, const char *path) {
     if (file == MAP_FAILED) return false;
 
     struct redirect_symbols symbols;
-    bool matches = redirect_symbols_read(&symbols, file, status.st_size) &&
-                   symbols.segment_count == object->dlpi_phnum &&
-                   memcmp(symbols.segments, object->dlpi_phdr, object->dlpi_phnum * sizeof(Elf64_Phdr)) == 0;
-    if (matches && redirect_holds_cudart(&symbols)) redirect_symbols(object, &symbols);
+    bool is_found =
+        redirect_symbols_read(&symbols, file, status.st_size) &&
+        symbols.segment_count == object->dlpi_phnum &&
+        memcmp(symbols.segments, object->dlpi_phdr, object->dlpi_phnum * sizeof(Elf64_Phdr)) == 0 &&
+        redirect_holds_cudart(&symbols);
+    const struct shim_core *core = is_found ? front_core() : NULL;
+    struct redirect_plan plan;
+    if (core) carry_out(object, &plan, redirect_plan(&plan, &symbols, core), core);
     munmap(file, status.st_size);
-    return matches;
+    return is_found;
+}
+
+static void redirect_by_scanning(const struct dl_phdr_info *object) {
+    // The runtime has always imported these two, and little else does.
+    if (!imports(object, "mkfifo") || !imports(object, "shm_unlink")) return;
+    struct redirect_image image;
+    redirect_image_of_loaded(&image, object);
+    for (struct redirect_scan scan = {0}; redirect_scan_next(&scan, &image); free(scan.functions.items)) {
+        const struct shim_core *core = front_core();
+        struct redirect_plan plan;
+        if (core) carry_out(object, &plan, redirect_plan_scanned(&plan, &scan, core), core);
+    }
 }
 
 static void redirect_object(const struct dl_phdr_info *object) {
     if (!may_hold_cudart(object)) return;
     int saved_errno = errno;
-    if (!is_program(object))
-        redirect_file(object, object->dlpi_name);
-    else if (!redirect_file(object, "/proc/self/exe")) // no /proc, or started as `ld.so PROGRAM`
-        redirect_file(object, program_invocation_name);
+    // The second name serves where there is no /proc, and for `ld.so PROGRAM`.
+    bool is_found = is_program(object) ? redirect_by_symbols(object, "/proc/self/exe") ||
+                                             redirect_by_symbols(object, program_invocation_name)
+                                       : redirect_by_symbols(object, object->dlpi_name);
+    if (!is_found) redirect_by_scanning(object);
     errno = saved_errno;
 }
 

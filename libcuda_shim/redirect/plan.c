@@ -3,14 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The runtime's functions start on these boundaries, so the padding after a short one is ours to use.
-enum { FUNCTION_ALIGNMENT = 16 };
-
-struct functions {
-    struct redirect_function *items; // by rising address
-    size_t count;
-};
-
 static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
@@ -37,40 +29,34 @@ bool redirect_holds_cudart(const struct redirect_symbols *symbols) {
     return registers && has_private_tables && has_locals;
 }
 
-static int by_address(const void *left, const void *right) {
-    uint64_t a = ((const struct redirect_function *)left)->address;
-    uint64_t b = ((const struct redirect_function *)right)->address;
-    return (a > b) - (a < b);
-}
-
-static bool list_functions(struct functions *functions, const struct redirect_symbols *symbols) {
-    *functions = (struct functions){calloc(symbols->count, sizeof *functions->items), 0};
+static bool list_functions(struct redirect_functions *functions, const struct redirect_symbols *symbols) {
+    *functions = (struct redirect_functions){calloc(symbols->count, sizeof *functions->items), 0};
     if (!functions->items) return false;
     for (size_t i = 0; i < symbols->count; i++)
         functions->count += redirect_symbols_function(symbols, i, &functions->items[functions->count]);
-    qsort(functions->items, functions->count, sizeof *functions->items, by_address);
+    redirect_functions_sort(*functions);
     return true;
 }
 
-static bool defines(struct functions functions, const char *name) {
+static bool defines(struct redirect_functions functions, const char *name) {
     for (size_t i = 0; i < functions.count; i++)
         if (looks_public(functions.items[i].name) && strcmp(functions.items[i].name, name) == 0) return true;
     return false;
 }
 
 // The copy's ABI, from names that came and went with major versions; 0 before CUDA 12.
-static unsigned find_api(struct functions functions) {
+static unsigned find_api(struct redirect_functions functions) {
     if (defines(functions, "cudaGetDeviceProperties_v2")) return SHIM_CUDART12;
     return defines(functions, "cudaThreadExit") ? 0 : SHIM_CUDART13;
 }
 
 static bool is_internal(const char *name) {
-    return starts_with(name, "libcudart_static_");
+    return starts_with(name, "libcudart_static_") || starts_with(name, "__cudart");
 }
 
 // Walks from the entry point at `from` over functions that could be the runtime's, and returns the last that
 // surely is. The runtime is one object file, so its code is in one piece.
-static size_t find_edge(struct functions functions, size_t from, int step) {
+static size_t find_edge(struct redirect_functions functions, size_t from, int step) {
     size_t edge = from;
     for (size_t i = from + step; i < functions.count; i += step) {
         const char *name = functions.items[i].name;
@@ -80,29 +66,19 @@ static size_t find_edge(struct functions functions, size_t from, int step) {
     return edge;
 }
 
-static bool has_room(struct functions functions, size_t index) {
+static bool has_room(struct redirect_functions functions, size_t index) {
     const struct redirect_function *function = &functions.items[index];
-    if (function->size < REDIRECT_JUMP_SIZE && function->address % FUNCTION_ALIGNMENT != 0) return false;
+    if (function->size < REDIRECT_JUMP_SIZE && function->address % REDIRECT_FUNCTION_ALIGNMENT != 0)
+        return false;
     if (index > 0 && function[-1].address == function->address) return false;
     return index + 1 == functions.count || function[1].address - function->address >= REDIRECT_JUMP_SIZE;
 }
 
-static const char *plan_sites(struct redirect_plan *plan, struct functions functions,
-                              const struct shim_core *core) {
+// Takes the functions from `first` to `last` that look public.
+static const char *plan_sites(struct redirect_plan *plan, struct redirect_functions functions, size_t first,
+                              size_t last, const struct shim_core *core) {
     unsigned api = find_api(functions);
     if (api == 0) return "it is older than CUDA 12";
-
-    // A program's own cudaCheck looks as public as a function of a newer toolkit. Where it lies tells which.
-    size_t first = SIZE_MAX, last = 0;
-    for (size_t i = 0; i < functions.count; i++) {
-        if (!looks_public(functions.items[i].name) || !core->find(api, functions.items[i].name)) continue;
-        if (first == SIZE_MAX) first = i;
-        last = i;
-    }
-    if (first == SIZE_MAX) return "it has no entry point that Heddle knows";
-    first = find_edge(functions, first, -1);
-    last = find_edge(functions, last, 1);
-
     plan->sites = calloc(last - first + 1, sizeof *plan->sites);
     if (!plan->sites) return "memory ran out";
     for (size_t i = first; i <= last; i++) {
@@ -114,12 +90,33 @@ static const char *plan_sites(struct redirect_plan *plan, struct functions funct
     return NULL;
 }
 
+static const char *plan_among_others(struct redirect_plan *plan, struct redirect_functions functions,
+                                     const struct shim_core *core) {
+    // A program's own cudaCheck looks as public as a function of a newer toolkit. Where it lies tells which.
+    size_t first = SIZE_MAX, last = 0;
+    for (size_t i = 0; i < functions.count; i++) {
+        if (!looks_public(functions.items[i].name) || !core->find(SHIM_CUDART, functions.items[i].name))
+            continue;
+        if (first == SIZE_MAX) first = i;
+        last = i;
+    }
+    if (first == SIZE_MAX) return "it has no entry point that Heddle knows";
+    return plan_sites(plan, functions, find_edge(functions, first, -1), find_edge(functions, last, 1), core);
+}
+
 const char *redirect_plan(struct redirect_plan *plan, const struct redirect_symbols *symbols,
                           const struct shim_core *core) {
     *plan = (struct redirect_plan){0};
-    struct functions functions;
+    struct redirect_functions functions;
     if (!list_functions(&functions, symbols)) return "memory ran out";
-    const char *obstacle = plan_sites(plan, functions, core);
+    const char *obstacle = plan_among_others(plan, functions, core);
     free(functions.items);
     return obstacle;
+}
+
+const char *redirect_plan_scanned(struct redirect_plan *plan, const struct redirect_scan *scan,
+                                  const struct shim_core *core) {
+    *plan = (struct redirect_plan){0};
+    if (scan->obstacle) return scan->obstacle;
+    return plan_sites(plan, scan->functions, 0, scan->functions.count - 1, core);
 }

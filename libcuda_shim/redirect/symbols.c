@@ -1,5 +1,6 @@
 #include "libcuda_shim/redirect/symbols.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct file {
@@ -62,4 +63,14 @@ bool redirect_symbols_function(const struct redirect_symbols *symbols, size_t in
     *function = (struct redirect_function){symbols->names + symbol.st_name, symbol.st_value, symbol.st_size,
                                            ELF64_ST_BIND(symbol.st_info) == STB_LOCAL};
     return true;
+}
+
+static int by_address(const void *left, const void *right) {
+    uint64_t a = ((const struct redirect_function *)left)->address;
+    uint64_t b = ((const struct redirect_function *)right)->address;
+    return (a > b) - (a < b);
+}
+
+void redirect_functions_sort(struct redirect_functions functions) {
+    qsort(functions.items, functions.count, sizeof *functions.items, by_address);
 }

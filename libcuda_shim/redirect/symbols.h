@@ -20,6 +20,17 @@ struct redirect_function {
     bool local;
 };
 
+struct redirect_functions {
+    struct redirect_function *items;
+    size_t count;
+};
+
+// The runtime's functions start on these boundaries, so the padding after a short one is ours to use.
+enum { REDIRECT_FUNCTION_ALIGNMENT = 16 };
+
+// By rising address.
+void redirect_functions_sort(struct redirect_functions functions);
+
 // False if the file is not 64-bit ELF, is damaged, or has no .symtab.
 bool redirect_symbols_read(struct redirect_symbols *symbols, const void *file, size_t size);
 

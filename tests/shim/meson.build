@@ -41,6 +41,10 @@ if shim_can_redirect
     dependencies: shim_test_dep,
   )
   test('shim redirect', program, suite: 'unit', depends: [opened, profiler_hook], timeout: 300)
+
+  program = executable('scan_test', 'scan_test.c', shim_scanner, dependencies: unit_dep)
+  test('shim scan', program, suite: 'unit', timeout: 300)
+  executable('scan_listing', 'scan_listing.c', shim_scanner, include_directories: root_include, dependencies: dl_dep)
 endif
 
 against_toolkit = [files('against_toolkit.py'), meson.project_build_root() / 'libcuda_shim']

@@ -65,7 +65,7 @@ START_TEST(an_old_runtime_is_left_whole) {
     ck_assert_int_eq(messages_count("libstatic_11.so: it is older than CUDA 12"), 1);
 }
 
-START_TEST(a_stripped_runtime_gets_one_message_when_it_is_used) {
+START_TEST(an_unrecognised_runtime_gets_one_message_when_it_is_used) {
     int version;
     ck_assert_int_eq(cuDriverGetVersion(&version), 0);
     messages_collect();
@@ -134,7 +134,7 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, a_linked_library_is_redirected);
     tcase_add_test(tests, opened_libraries_each_get_their_own_version);
     tcase_add_test(tests, an_old_runtime_is_left_whole);
-    tcase_add_test(tests, a_stripped_runtime_gets_one_message_when_it_is_used);
+    tcase_add_test(tests, an_unrecognised_runtime_gets_one_message_when_it_is_used);
     tcase_add_test(tests, a_later_hook_is_still_called);
     tcase_add_test(tests, damaged_files_are_read_within_their_bounds);
 }
