@@ -51,7 +51,7 @@ static bool compile(struct emu_compiler *compiler) {
     if (module->address_size != 64)
         return refuse(compiler, "has 32-bit addresses; Heddle needs .address_size 64");
     if (!program->kernel->is_defined)
-        return refuse(compiler, "is defined in another module, and Heddle cannot link modules");
+        return refuse(compiler, "is declared, but nothing that was linked defines it");
     compiler->routine_of = PTX_NEW(&compiler->arena, struct emu_routine *, module->functions.count);
     compiler->homes = PTX_NEW(&compiler->arena, struct emu_home, module->variables.count);
     program->has_ranked_addresses = emu_needs_ranked_addresses(module, program->kernel);

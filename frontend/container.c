@@ -6,6 +6,7 @@
 #include "frontend/fatbin.h"
 
 #include <lz4.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
@@ -17,12 +18,13 @@ enum {
     ENTRY_SIZE_AT = 8,
     ENTRY_COMPRESSED_SIZE_AT = 16,
     ENTRY_TARGET_AT = 28,
+    ENTRY_NAME_AT = 32,
     ENTRY_FLAGS_AT = 40,
     ENTRY_PLAIN_SIZE_AT = 56,
     ENTRY_HEADER_SIZE = 64,
 };
-enum { KIND_PTX = 1, KIND_CUBIN = 2, FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000 };
-enum { LZ4_BEST_RATIO = 256 };
+enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_LTO = 8, FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000 };
+enum { LZ4_BEST_RATIO = 256, NAME_SIZE = 200 };
 
 bool ptx_container_fail(struct ptx_diagnostics *diagnostics, enum ptx_status status, const char *format,
                         ...) {
@@ -81,6 +83,7 @@ static size_t read_entry(struct ptx_entry *entry, const uint8_t *bytes, size_t r
     *entry = (struct ptx_entry){
         .kind = kind == KIND_PTX     ? PTX_ENTRY_PTX
                 : kind == KIND_CUBIN ? PTX_ENTRY_CUBIN
+                : kind == KIND_LTO   ? PTX_ENTRY_LTO
                                      : PTX_ENTRY_OTHER,
         .compression = flags & FLAG_ZSTD  ? PTX_ZSTD
                        : flags & FLAG_LZ4 ? PTX_LZ4
@@ -97,6 +100,13 @@ static size_t read_entry(struct ptx_entry *entry, const uint8_t *bytes, size_t r
     return entry->size <= size ? header + size : 0;
 }
 
+// An entry's header may end with the name of its source file.
+static const char *source_name(const uint8_t *header, const struct ptx_entry *entry) {
+    size_t at = field(header, ENTRY_NAME_AT, 4), size = (size_t)(entry->payload - header);
+    bool is_named = at >= ENTRY_HEADER_SIZE && at < size && header[at] && memchr(header + at, 0, size - at);
+    return is_named ? (const char *)header + at : NULL;
+}
+
 static bool read_fatbin(struct ptx_image *image, const uint8_t *bytes, size_t size,
                         struct ptx_diagnostics *diagnostics) {
     size = ptx_fatbin_size(bytes, size, diagnostics);
@@ -109,6 +119,7 @@ static bool read_fatbin(struct ptx_image *image, const uint8_t *bytes, size_t si
                                       "the fatbin is damaged: entry %zu does not fit in it",
                                       image->count + 1);
         if (!add_entry(image, entry, diagnostics)) return false;
+        if (!image->name) image->name = source_name(bytes + at, &entry);
     }
     return true;
 }
@@ -164,6 +175,9 @@ bool ptx_image_read(struct ptx_image *image, const void *bytes, size_t size,
 }
 
 void ptx_image_free(struct ptx_image *image) {
+    for (size_t i = 0; i < image->part_count; i++)
+        ptx_image_free(&image->parts[i]);
+    free(image->parts);
     free(image->entries);
     *image = (struct ptx_image){0};
 }
@@ -240,14 +254,56 @@ static bool text_in_cubin(const struct ptx_entry *entry, char **text, struct ptx
     return sound;
 }
 
+// What cannot be read counts as code, so that the module is visited and its fault is told. `function` gets
+// the name of one, if that is known.
+static bool has_machine_code(const struct ptx_entry *entry, char function[NAME_SIZE]) {
+    static const char prefix[] = ".text.";
+    struct ptx_diagnostics ignored = {0};
+    struct ptx_elf elf;
+    char *plain = entry->kind == PTX_ENTRY_CUBIN ? unpack(entry, &ignored) : NULL;
+    bool found = !plain || !ptx_elf_open(&elf, (const uint8_t *)plain, entry->plain_size, &ignored);
+    for (size_t i = 0; !found && i < elf.section_count; i++) {
+        const char *section = ptx_elf_section(&elf, i).name;
+        found = !strncmp(section, prefix, strlen(prefix));
+        if (found) snprintf(function, NAME_SIZE, "%s", section + strlen(prefix));
+    }
+    free(plain);
+    ptx_diagnostics_free(&ignored);
+    return found;
+}
+
+// Few fatbins name their source, so a module is otherwise told by a function that it defines.
+static void refuse_without_ptx(const struct ptx_image *image, const struct ptx_entry *nearest,
+                               struct ptx_diagnostics *diagnostics) {
+    char function[NAME_SIZE] = "";
+    if (!image->name) has_machine_code(nearest, function);
+    const char *relation = image->name ? " from " : *function ? " that defines " : "";
+    const char *name = image->name ? image->name : function;
+    unsigned target = nearest->target;
+    if (nearest->kind == PTX_ENTRY_LTO)
+        ptx_container_fail(
+            diagnostics, PTX_UNSUPPORTED,
+            "the module%s%s has only LTO code for sm_%u, and Heddle runs PTX; to add it, compile "
+            "without -dlto, or with -gencode arch=compute_%u,code=compute_%u as well",
+            relation, name, target, target, target);
+    else
+        ptx_container_fail(diagnostics, PTX_UNSUPPORTED,
+                           "the module%s%s has only machine code (SASS) for sm_%u, and Heddle runs PTX; to "
+                           "add it, compile with "
+                           "nvcc -arch=sm_%u or -gencode arch=compute_%u,code=compute_%u; a cubin carries "
+                           "its PTX when nvcc, "
+                           "NVRTC or ptxas builds it with -lineinfo",
+                           relation, name, target, target, target, target);
+}
+
 static char *best_text_in_cubins(const struct ptx_image *image, unsigned target,
                                  struct ptx_diagnostics *diagnostics) {
     char *best = NULL;
-    unsigned best_target = 0, machine_target = 0;
+    const struct ptx_entry *nearest = NULL;
+    unsigned best_target = 0;
     for (size_t i = 0; i < image->count; i++) {
         const struct ptx_entry *entry = &image->entries[i];
-        if (!machine_target || suits_better(entry->target, machine_target, target))
-            machine_target = entry->target;
+        if (!nearest || suits_better(entry->target, nearest->target, target)) nearest = entry;
         if (entry->kind != PTX_ENTRY_CUBIN || (best && !suits_better(entry->target, best_target, target)))
             continue;
         char *text = NULL;
@@ -258,19 +314,16 @@ static char *best_text_in_cubins(const struct ptx_image *image, unsigned target,
         best = text;
         best_target = entry->target;
     }
-    if (!best && !image->count)
+    if (!nearest)
         ptx_container_fail(diagnostics, PTX_UNSUPPORTED, "the fatbin is empty");
     else if (!best)
-        ptx_container_fail(
-            diagnostics, PTX_UNSUPPORTED,
-            "the module has only machine code (SASS) for sm_%u, and Heddle runs PTX; to add it, compile with "
-            "nvcc -arch=sm_%u or -gencode arch=compute_%u,code=compute_%u",
-            machine_target, machine_target, machine_target, machine_target);
+        refuse_without_ptx(image, nearest, diagnostics);
     return best;
 }
 
 char *ptx_image_text(const struct ptx_image *image, unsigned target, size_t *size,
                      struct ptx_diagnostics *diagnostics) {
+    if (image->parts) return ptx_linked_text(image, target, size, diagnostics);
     const struct ptx_entry *entry = ptx_image_choose(image, target);
     char *text = entry ? unpack(entry, diagnostics) : best_text_in_cubins(image, target, diagnostics);
     if (!text) return NULL;
@@ -280,33 +333,35 @@ char *ptx_image_text(const struct ptx_image *image, unsigned target, size_t *siz
     return text;
 }
 
-// What cannot be read counts as code, so that the module is visited and its fault is told.
-static bool has_machine_code(const struct ptx_entry *entry) {
-    struct ptx_diagnostics ignored = {0};
-    struct ptx_elf elf;
-    char *plain = entry->kind == PTX_ENTRY_CUBIN ? unpack(entry, &ignored) : NULL;
-    bool found = !plain || !ptx_elf_open(&elf, (const uint8_t *)plain, entry->plain_size, &ignored);
-    for (size_t i = 0; !found && i < elf.section_count; i++)
-        found = !strncmp(ptx_elf_section(&elf, i).name, ".text.", strlen(".text."));
-    free(plain);
-    ptx_diagnostics_free(&ignored);
-    return found;
-}
-
 bool ptx_image_is_hollow(const struct ptx_image *image) {
     if (ptx_image_choose(image, 0)) return false;
     for (size_t i = 0; i < image->count; i++)
-        if (has_machine_code(&image->entries[i])) return false;
+        if (has_machine_code(&image->entries[i], (char[NAME_SIZE]){0})) return false;
     return true;
 }
 
-// It is known by its source file's name, which nvcc puts in the names of static symbols.
-bool ptx_image_is_device_runtime(const struct ptx_image *image) {
+// Libraries hold many cubins that carry nothing, so only the lowest is opened.
+static unsigned lowest_target_in_cubins(const struct ptx_image *image) {
+    const struct ptx_entry *lowest = NULL;
+    for (size_t i = 0; i < image->count; i++) {
+        const struct ptx_entry *entry = &image->entries[i];
+        if (entry->kind == PTX_ENTRY_CUBIN && (!lowest || entry->target < lowest->target)) lowest = entry;
+    }
     struct ptx_diagnostics ignored = {0};
-    size_t size;
-    char *text = ptx_image_text(image, 0, &size, &ignored);
-    bool found = text && strstr(text, "_22_cuda_device_runtime_cu_");
+    char *text = NULL;
+    unsigned target =
+        lowest && text_in_cubin(lowest, &text, &ignored) && text ? target_in_text(text, strlen(text)) : 0;
     free(text);
     ptx_diagnostics_free(&ignored);
-    return found;
+    return target;
+}
+
+unsigned ptx_image_lowest_target(const struct ptx_image *image) {
+    const struct ptx_entry *entry = ptx_image_choose(image, 0);
+    unsigned target = entry ? entry->target : lowest_target_in_cubins(image);
+    for (size_t i = 0; i < image->part_count; i++) {
+        unsigned needed = ptx_image_lowest_target(&image->parts[i]);
+        if (needed > target) target = needed;
+    }
+    return target;
 }

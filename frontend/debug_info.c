@@ -29,6 +29,7 @@ void ptx_add_file(struct ptx_parser *parser, struct ptx_value number, struct ptx
     struct ptx_word *key = key_of(parser, &file.number, sizeof file.number);
     if (key->path) ptx_error(parser, number.position, "there is already a file number %u", file.number);
     key->path = file.path;
+    file.number += parser->file_base;
     PTX_APPEND(parser->arena, parser->module->files, file);
 }
 
@@ -90,7 +91,7 @@ void ptx_add_datum(struct ptx_parser *parser, const struct ptx_value *value, con
 }
 
 void ptx_end_section(struct ptx_parser *parser, struct ptx_value name) {
-    struct ptx_section section = {.name = name.word->text};
+    struct ptx_section section = {.name = name.word->text, .part = parser->part};
     // One more NUL ends any string that runs to the end.
     PTX_APPEND(&parser->scratch, parser->section.bytes, 0);
     PTX_KEEP(parser, section.bytes, parser->section.bytes);
@@ -116,8 +117,10 @@ void ptx_resolve_locations(struct ptx_parser *parser) {
         struct ptx_location *location = *entry;
         const char *path = key_of(parser, &location->file_number, sizeof location->file_number)->path;
         location->file = path ? path : "<unknown file>";
+        location->file_number += parser->file_base;
         if (!location->function_label) continue;
         const char *name = string_at(parser, location->function_label, location->function_offset);
         location->function = name ? name : location->function_label;
     }
+    parser->locations.count = 0;
 }

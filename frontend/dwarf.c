@@ -79,6 +79,9 @@ struct link {
 struct reader {
     struct ptx_dwarf_input input;
     struct ptx_dwarf dwarf;
+
+    // Of the module's part that is being read.
+    uint32_t first_entry, file_base;
     PTX_LIST(uint64_t) offsets; // one for each entry
     PTX_LIST(struct link) links;
 
@@ -234,7 +237,7 @@ static void set_attribute(struct reader *reader, struct ptx_dwarf_entry *entry, 
     case AT_BIT_SIZE: entry->bit_size = (uint32_t)number; break;
     case AT_LOW_PC: entry->begin = datum.word.name; break;
     case AT_HIGH_PC: entry->end = datum.word.name; break;
-    case AT_CALL_FILE: entry->call_file = (uint32_t)number; break;
+    case AT_CALL_FILE: entry->call_file = (uint32_t)number + reader->file_base; break;
     case AT_CALL_LINE: entry->call_line = (uint32_t)number; break;
     case AT_CALL_COLUMN: entry->call_column = (uint32_t)number; break;
     case AT_LOCATION: set_location(reader, entry, datum); break;
@@ -273,6 +276,7 @@ static void read_entries(struct reader *reader, struct ptx_dwarf_cursor *cursor,
         struct ptx_dwarf_entry *entry = PTX_NEW(reader->input.arena, struct ptx_dwarf_entry, 1);
         entry->tag = abbreviation->tag;
         entry->index = reader->dwarf.entries.count;
+        entry->part = reader->input.part;
         entry->parent = depth ? parent : NULL;
         PTX_APPEND(reader->input.arena, reader->dwarf.entries, entry);
         PTX_APPEND(reader->input.arena, reader->offsets, offset);
@@ -303,7 +307,7 @@ static void resolve_links(struct reader *reader) {
         const uint64_t *found =
             search(link->offset, reader->offsets.items, reader->offsets.count, sizeof *found);
         if (found)
-            *link->slot = reader->dwarf.entries.items[found - reader->offsets.items];
+            *link->slot = reader->dwarf.entries.items[reader->first_entry + (found - reader->offsets.items)];
         else
             reader->input.is_damaged = true;
     }
@@ -319,15 +323,27 @@ static void inherit(struct ptx_dwarf_entry *entry) {
     }
 }
 
-struct ptx_dwarf ptx_read_dwarf(const struct ptx_module *module, struct ptx_arena *arena) {
-    struct reader reader = {.input = ptx_dwarf_open(module, arena)};
+// Damage costs only the part that has it.
+static void read_part(struct reader *reader) {
     struct ptx_dwarf_cursor section =
-        ptx_dwarf_seek(&reader.input, &reader.input.info, (struct ptx_dwarf_word){0});
+        ptx_dwarf_seek(&reader->input, &reader->input.info, (struct ptx_dwarf_word){0});
     while (ptx_dwarf_has_more(&section))
-        read_unit(&reader, &section);
-    resolve_links(&reader);
-    if (reader.input.is_damaged) return (struct ptx_dwarf){0};
-    PTX_EACH (entry, reader.dwarf.entries)
+        read_unit(reader, &section);
+    resolve_links(reader);
+    if (reader->input.is_damaged) reader->dwarf.entries.count = reader->first_entry;
+}
+
+struct ptx_dwarf ptx_read_dwarf(const struct ptx_module *module, struct ptx_arena *arena) {
+    struct ptx_dwarf dwarf = {0};
+    for (uint32_t part = 0; part < module->parts.count; part++) {
+        struct reader reader = {.input = ptx_dwarf_open(module, part, arena),
+                                .dwarf = dwarf,
+                                .first_entry = dwarf.entries.count,
+                                .file_base = module->parts.items[part].file_base};
+        read_part(&reader);
+        dwarf = reader.dwarf;
+    }
+    PTX_EACH (entry, dwarf.entries)
         inherit(*entry);
-    return reader.dwarf;
+    return dwarf;
 }

@@ -70,6 +70,7 @@ struct ptx_dwarf_place {
 struct ptx_dwarf_entry {
     uint32_t tag;
     uint32_t index; // in the list of all entries
+    uint32_t part;  // of the module
     const struct ptx_dwarf_entry *parent, *child, *sibling;
     const struct ptx_dwarf_entry *type;
     const struct ptx_dwarf_entry *origin; // what it is an instance or the definition of

@@ -35,7 +35,7 @@ static struct ptx_section join(struct ptx_dwarf_input *input, const struct ptx_m
                                const char *name) {
     struct ptx_section whole = {.name = name};
     PTX_EACH (part, module->sections) {
-        if (strcmp(part->name, name) != 0) continue;
+        if (part->part != input->part || strcmp(part->name, name) != 0) continue;
         if (whole.bytes.count || whole.labels.count) {
             append_section(input->arena, &whole, part);
             continue;
@@ -50,8 +50,9 @@ static struct ptx_section join(struct ptx_dwarf_input *input, const struct ptx_m
     return whole;
 }
 
-struct ptx_dwarf_input ptx_dwarf_open(const struct ptx_module *module, struct ptx_arena *arena) {
-    struct ptx_dwarf_input input = {.arena = arena, .allowance = 1 << 20};
+struct ptx_dwarf_input ptx_dwarf_open(const struct ptx_module *module, uint32_t part,
+                                      struct ptx_arena *arena) {
+    struct ptx_dwarf_input input = {.arena = arena, .part = part, .allowance = 1 << 20};
     input.info = join(&input, module, ".debug_info");
     input.abbreviations = join(&input, module, ".debug_abbrev");
     input.places = join(&input, module, ".debug_loc");

@@ -7,7 +7,8 @@
 
 struct ptx_dwarf_input {
     struct ptx_arena *arena;
-    struct ptx_section info, abbreviations, places, strings; // each joins all the sections of its name
+    uint32_t part;
+    struct ptx_section info, abbreviations, places, strings; // each joins the part's sections of its name
     uint64_t allowance; // of bytes to read, so that reading the same ones again and again comes to an end
     bool is_damaged;
 };
@@ -24,7 +25,8 @@ struct ptx_dwarf_word {
     const char *name;
 };
 
-struct ptx_dwarf_input ptx_dwarf_open(const struct ptx_module *module, struct ptx_arena *arena);
+struct ptx_dwarf_input ptx_dwarf_open(const struct ptx_module *module, uint32_t part,
+                                      struct ptx_arena *arena);
 // From the offset or label to the section's end.
 struct ptx_dwarf_cursor ptx_dwarf_seek(struct ptx_dwarf_input *input, const struct ptx_section *section,
                                        struct ptx_dwarf_word offset);

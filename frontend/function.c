@@ -4,7 +4,7 @@
 #include <string.h>
 
 void ptx_begin_header(struct ptx_parser *parser, enum ptx_linkage linkage, bool is_kernel) {
-    parser->header = (struct ptx_function){.linkage = linkage, .is_kernel = is_kernel};
+    parser->header = (struct ptx_function){.part = parser->part, .linkage = linkage, .is_kernel = is_kernel};
     parser->in_results = true;
 }
 
@@ -67,7 +67,7 @@ static uint32_t parameter_count(const struct ptx_signature *signature) {
     return signature->results.count + signature->parameters.count;
 }
 
-static bool signatures_agree(const struct ptx_signature *a, const struct ptx_signature *b) {
+bool ptx_signatures_agree(const struct ptx_signature *a, const struct ptx_signature *b) {
     if (a->results.count != b->results.count || a->parameters.count != b->parameters.count) return false;
     for (uint32_t i = 0; i < parameter_count(a); i++)
         if (parameter_at(a, i)->size != parameter_at(b, i)->size ||
@@ -91,7 +91,7 @@ static struct ptx_function *merge_header(struct ptx_parser *parser, struct ptx_v
         PTX_APPEND(parser->arena, parser->module->functions, function);
         ptx_declare(parser, name, PTX_SYMBOL_FUNCTION)->function = function;
     } else if (function->is_kernel != header.is_kernel ||
-               !signatures_agree(&function->signature, &header.signature)) {
+               !ptx_signatures_agree(&function->signature, &header.signature)) {
         ptx_error(parser, name.position, "'%s' differs from its declaration on line %u", header.name,
                   function->position.line);
     }
@@ -159,7 +159,7 @@ void ptx_add_alias(struct ptx_parser *parser, struct ptx_value alias, struct ptx
         ptx_error(parser, alias.position, "an alias must be a .func that is declared and has no body");
     } else if (!to || to == from || to->is_kernel || to->aliasee) {
         ptx_error(parser, aliasee.position, "an alias must stand for another .func of this module");
-    } else if (!signatures_agree(&from->signature, &to->signature)) {
+    } else if (!ptx_signatures_agree(&from->signature, &to->signature)) {
         ptx_error(parser, alias.position, "'%s' and '%s' have different parameters", from->name, to->name);
     } else {
         from->aliasee = to;
@@ -168,36 +168,14 @@ void ptx_add_alias(struct ptx_parser *parser, struct ptx_value alias, struct ptx
     }
 }
 
-static void resolve_alias(const struct ptx_function **function) {
-    if (*function && (*function)->aliasee) *function = (*function)->aliasee;
-}
-
-static void resolve_aliases_in_operands(const struct ptx_operand *operands, unsigned count) {
-    for (struct ptx_operand *operand = (struct ptx_operand *)operands; count--; operand++) {
-        if (operand->kind == PTX_OPERAND_FUNCTION) resolve_alias(&operand->function);
-        if (operand->count) resolve_aliases_in_operands(operand->items, operand->count);
-    }
-}
-
-// `.alias` may come after the uses of its name, so this waits for the end of the text.
-void ptx_resolve_aliases(struct ptx_parser *parser) {
+// The body may come after the `.alias`, so this waits for the end of the text.
+void ptx_check_aliases(struct ptx_parser *parser) {
     if (!parser->has_aliases) return;
-    PTX_EACH (variable, parser->module->variables)
-        PTX_EACH (relocation, (*variable)->relocations)
-            resolve_alias(&relocation->function);
     PTX_EACH (entry, parser->module->functions) {
         const struct ptx_function *function = *entry;
         if (function->aliasee && !function->aliasee->is_defined)
             ptx_error(parser, function->position, "'%s' is an alias of '%s', which has no body",
                       function->name, function->aliasee->name);
-        if (function->aliasee && function->address_taken)
-            ((struct ptx_function *)function->aliasee)->address_taken = true;
-        PTX_EACH (instruction, function->instructions)
-            resolve_aliases_in_operands(instruction->operands, instruction->operand_count);
-        PTX_EACH (statement, function->statements)
-            if (statement->kind == PTX_STATEMENT_TARGETS)
-                PTX_EACH (target, statement->targets->functions)
-                    resolve_alias(target);
     }
 }
 
@@ -234,7 +212,7 @@ void ptx_add_call_target(struct ptx_parser *parser, struct ptx_value name) {
     if (!function || function->is_kernel) {
         ptx_error(parser, name.position, "'%s' is not a declared .func", name.word->text);
     } else if (targets->functions.count &&
-               !signatures_agree(&targets->functions.items[0]->signature, &function->signature)) {
+               !ptx_signatures_agree(&targets->functions.items[0]->signature, &function->signature)) {
         ptx_error(parser, name.position, "'%s' has other parameters than the list's first function",
                   function->name);
     } else {

@@ -18,7 +18,7 @@ struct ptx_location {
     uint32_t line, column;
     const char *function;                  // the inlined function that this place is in, or NULL
     const struct ptx_location *inlined_at; // where that function was called, or NULL
-    uint32_t file_number;                  // as written
+    uint32_t file_number;                  // as written, plus its part's `file_base`
     const char *function_label;            // as written: `function` is at this label plus the offset
     uint32_t function_offset;
 };
@@ -42,6 +42,7 @@ struct ptx_variable {
     enum ptx_linkage linkage;
     const struct ptx_function *function; // the function that declares it; NULL at module scope
     uint32_t index;                      // in module->variables
+    uint32_t part;                       // in module->parts
     uint32_t alignment;                  // as declared, else natural
     uint64_t size;                       // in bytes; 0 for an unsized array
     bool managed;
@@ -194,6 +195,7 @@ struct ptx_statement {
 struct ptx_function {
     const char *name;
     uint32_t index; // in module->functions
+    uint32_t part;  // in module->parts
     enum ptx_linkage linkage;
     bool is_kernel;
     bool is_defined;
@@ -235,11 +237,20 @@ struct ptx_section_reference {
 // DWARF data from `.section`. Labels and references are in order of offset.
 struct ptx_section {
     const char *name; // with its dot
+    uint32_t part;
     PTX_LIST(uint8_t) bytes;
     PTX_LIST(struct ptx_section_label) labels;
     PTX_LIST(struct ptx_section_reference) references;
 };
 
+// One of the PTX texts that a module was linked from.
+struct ptx_part {
+    const char *name;
+    bool is_member;     // of a library
+    uint32_t file_base; // what was added to the numbers of its files; its DWARF has them as written
+};
+
+// A linked module has the highest version and target of its parts, and their internal names may repeat.
 struct ptx_module {
     struct ptx_source source;
     unsigned version;          // 90 for `.version 9.0`
@@ -249,6 +260,7 @@ struct ptx_module {
     bool independent_textures; // `.target ..., texmode_independent`
     unsigned address_size;     // in bits
 
+    PTX_LIST(struct ptx_part) parts;                 // one, unless it was linked
     PTX_LIST(const struct ptx_function *) functions; // one for each name, however often it is declared
     PTX_LIST(const struct ptx_variable *) variables; // all of them: parameters and those in bodies too
     PTX_LIST(struct ptx_statement) statements;
@@ -262,5 +274,9 @@ bool ptx_has_modifier(const struct ptx_instruction *instruction, enum ptx_modifi
 // Whether any registers in its first operand are written, and not read. No other operand is ever written.
 bool ptx_has_result(const struct ptx_instruction *instruction);
 // NULL when the module has no such name at module scope. An alias gives the function that it stands for.
+// Where parts share a name, the public one is meant, or else the first.
 const struct ptx_function *ptx_find_function(const struct ptx_module *module, const char *name);
 const struct ptx_variable *ptx_find_variable(const struct ptx_module *module, const char *name);
+// The same, but that the part's own comes first.
+const struct ptx_variable *ptx_find_variable_from(const struct ptx_module *module, uint32_t part,
+                                                  const char *name);

@@ -3,6 +3,7 @@
 
 #include "frontend/name_index.h"
 #include "frontend/parser.h"
+#include "frontend/parts.h"
 
 #include <ctype.h>
 #include <fenv.h>
@@ -104,22 +105,64 @@ static bool is_scannable(struct ptx_parser *parser, size_t size) {
     return !problem;
 }
 
+// No name of one part means anything in the next.
+static void begin_part(struct ptx_parser *parser, const struct ptx_part_text *part) {
+    struct ptx_module *module = parser->module;
+    parser->words = (struct ptx_words){.scratch = &parser->scratch, .texts = &module->arena};
+    parser->keys = (struct ptx_words){.scratch = &parser->scratch, .texts = &parser->scratch};
+    parser->scopes[0] = (struct ptx_scope){0};
+    parser->part = module->parts.count;
+    PTX_EACH (file, module->files)
+        if (file->number >= parser->file_base) parser->file_base = file->number + 1;
+    const char *name = ptx_arena_string(parser->arena, part->name, (size_t)part->name_length);
+    PTX_APPEND(parser->arena, module->parts, (struct ptx_part){name, part->is_member, parser->file_base});
+    module->address_size = 64;
+    ptx_declare_builtins(parser);
+}
+
+// Each part is verified by its own version and target, and then the module takes the highest so far.
+static void parse_part(struct ptx_parser *parser, char *text, const struct ptx_part_text *part) {
+    struct ptx_module *module = parser->module;
+    const struct ptx_module before = *module;
+    begin_part(parser, part);
+    char next[2]; // the scanner needs two NULs after its text
+    memcpy(next, text + part->end, sizeof next);
+    memset(text + part->end, 0, sizeof next);
+    size_t start = !part->start && starts_with(parser->source, "\xef\xbb\xbf") ? 3 : part->start;
+    ptx_scan_and_parse(parser, text + start, part->end - start);
+    memcpy(text + part->end, next, sizeof next);
+    ptx_resolve_locations(parser);
+
+    if (before.version > module->version) module->version = before.version;
+    if (before.target > module->target) {
+        module->target = before.target;
+        module->target_suffix = before.target_suffix;
+    }
+    if (parser->part && before.address_size != module->address_size)
+        ptx_report(parser->diagnostics, PTX_INVALID, NULL, (struct ptx_position){0},
+                   "%s has another address size than %s", module->parts.items[parser->part].name,
+                   module->parts.items[0].name);
+}
+
 static void parse(struct ptx_parser *parser) {
     const struct ptx_source *source = parser->source;
     struct ptx_module *module = parser->module;
-    size_t size = trimmed_size(source), start = starts_with(source, "\xef\xbb\xbf") ? 3 : 0;
+    size_t size = trimmed_size(source);
     if (!is_scannable(parser, size)) return;
 
     char *text = ptx_arena_array(parser->arena, size + 2, 1);
     if (size) memcpy(text, source->text, size);
     module->source =
         (struct ptx_source){ptx_arena_string(parser->arena, source->name, strlen(source->name)), text, size};
-    module->address_size = 64;
 
-    ptx_declare_builtins(parser);
-    ptx_scan_and_parse(parser, text + start, size - start);
-    ptx_resolve_aliases(parser);
-    ptx_resolve_locations(parser);
+    unsigned earlier_reports = parser->diagnostics->count;
+    for (struct ptx_part_text part = {0}; ptx_next_part(&module->source, &part);) {
+        parse_part(parser, text, &part);
+        if (parser->diagnostics->count != earlier_reports) break;
+    }
+    ptx_check_aliases(parser);
+    if (parser->diagnostics->count != earlier_reports) return;
+    ptx_link(parser);
     ptx_index_names(module);
 }
 
@@ -145,8 +188,6 @@ struct ptx_module *ptx_parse(const struct ptx_source *source, struct ptx_diagnos
         parser->diagnostics = diagnostics;
         parser->module = module;
         parser->arena = &module->arena;
-        parser->words = (struct ptx_words){.scratch = &parser->scratch, .texts = &module->arena};
-        parser->keys = (struct ptx_words){.scratch = &parser->scratch, .texts = &parser->scratch};
         parser->line = 1;
 
         // Constants must not depend on the caller's rounding mode, nor raise its flags.

@@ -1,4 +1,4 @@
-// PTX text to a verified module.
+// PTX text to a verified module. A text in several parts (parts.h) is linked.
 #pragma once
 
 #include "frontend/ir.h"

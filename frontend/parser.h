@@ -108,6 +108,7 @@ struct ptx_parser {
     struct ptx_arena *arena, scratch;
     struct ptx_words words, keys; // names; and the numbers of files and locations
     uint32_t line;
+    uint32_t part, file_base;    // of the part being read
     struct ptx_position comment; // where the open one began
 
     uint32_t depth; // 0 is module scope
@@ -228,7 +229,8 @@ void ptx_declare_function(struct ptx_parser *parser, struct ptx_value name);
 void ptx_begin_function(struct ptx_parser *parser, struct ptx_value name);
 void ptx_end_function(struct ptx_parser *parser);
 void ptx_add_alias(struct ptx_parser *parser, struct ptx_value alias, struct ptx_value aliasee);
-void ptx_resolve_aliases(struct ptx_parser *parser);
+bool ptx_signatures_agree(const struct ptx_signature *a, const struct ptx_signature *b);
+void ptx_check_aliases(struct ptx_parser *parser);
 void ptx_add_label(struct ptx_parser *parser, struct ptx_value name);
 void ptx_begin_targets(struct ptx_parser *parser, struct ptx_value name);
 // `count` makes it name<count>, and may be NULL.
@@ -244,6 +246,18 @@ void ptx_push_operand(struct ptx_parser *parser, const struct ptx_value *value);
 void ptx_group_operands(struct ptx_parser *parser, enum ptx_operand_kind kind, struct ptx_position position,
                         uint64_t count);
 void ptx_end_instruction(struct ptx_parser *parser, struct ptx_position semicolon);
+
+// link.c: resolves the names that parts share, and aliases, once all the text has been read without error.
+void ptx_link(struct ptx_parser *parser);
+
+// replace.c
+// By index: what each name has come to mean. NULL for those of a library's member that is not needed.
+struct ptx_replacements {
+    const struct ptx_function **functions;
+    const struct ptx_variable **variables;
+};
+struct ptx_replacements ptx_no_replacements(struct ptx_parser *parser);
+void ptx_replace(struct ptx_parser *parser, const struct ptx_replacements *map);
 
 // plain_line.c
 void ptx_add_plain_line(struct ptx_parser *parser, struct ptx_position start);

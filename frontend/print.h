@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+// Not for a linked module, whose names may repeat.
 void ptx_print_module(FILE *out, const struct ptx_module *module);
 // With its guard and semicolon, without indentation or a newline.
 void ptx_print_instruction(FILE *out, const struct ptx_function *function,

@@ -113,6 +113,7 @@ static struct ptx_variable describe(const struct ptx_parser *parser, struct ptx_
         .linkage = declaration->linkage,
         .function = parser->function,
         .index = parser->module->variables.count,
+        .part = parser->part,
         .alignment = declaration->alignment ? declaration->alignment : natural,
         .size = is_unsized(declaration) ? 0 : declared_size(declaration),
         .managed = declaration->managed,

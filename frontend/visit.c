@@ -21,6 +21,8 @@ struct visit {
     struct ptx_diagnostics *diagnostics;
     bool mapped;  // the bytes are a file's pages, which can be given back
     bool stopped; // by the visitor
+    bool in_archive;
+    struct ptx_image linked; // gathers the relocatable modules
 };
 
 static void release_pages(const uint8_t *bytes, size_t size) {
@@ -34,16 +36,15 @@ enum origin { WHOLE, HOST, RELOCATABLE, BESIDE_RELOCATABLE };
 static bool comes_from_linker(const struct ptx_image *image, enum origin origin) {
     switch (origin) {
     case HOST: return ptx_image_is_hollow(image);
-    case RELOCATABLE: return ptx_image_is_device_runtime(image);
     case BESIDE_RELOCATABLE: return !ptx_image_choose(image, 0);
     default: return false;
     }
 }
 
 static bool visit_module(struct visit *visit, const uint8_t *bytes, size_t size, enum origin origin) {
+    if (origin == RELOCATABLE) return ptx_image_add_part(&visit->linked, bytes, size, visit->diagnostics);
     struct ptx_image image;
     if (!ptx_image_read(&image, bytes, size, visit->diagnostics)) return false;
-    image.relocatable = origin == RELOCATABLE;
     if (!comes_from_linker(&image, origin)) visit->stopped = !visit->visitor(visit->data, &image);
     ptx_image_free(&image);
     if (visit->mapped) release_pages(bytes, size);
@@ -67,13 +68,22 @@ static bool is_relocatable(struct ptx_elf_section section) {
     return !strcmp(section.name, "__nv_relfatbin");
 }
 
+// The object that nvcc -dlink makes has one wrapper, of the second version, for the other members' code.
+static bool wraps_linked_code(struct ptx_elf_section section) {
+    return !strcmp(section.name, ".nvFatBinSegment") &&
+           ptx_has_magic(section.bytes, section.size, "\xb1\x43\x62\x46\x02");
+}
+
 static bool visit_elf(struct visit *visit, const uint8_t *bytes, size_t size) {
     struct ptx_elf elf;
     if (!ptx_elf_open(&elf, bytes, size, visit->diagnostics)) return false;
     if (elf.is_cubin) return visit_module(visit, bytes, size, WHOLE);
     enum origin plain = HOST;
-    for (size_t i = 0; i < elf.section_count; i++)
-        if (is_relocatable(ptx_elf_section(&elf, i))) plain = BESIDE_RELOCATABLE;
+    for (size_t i = 0; i < elf.section_count; i++) {
+        struct ptx_elf_section section = ptx_elf_section(&elf, i);
+        if (is_relocatable(section) || (visit->in_archive && wraps_linked_code(section)))
+            plain = BESIDE_RELOCATABLE;
+    }
     for (size_t i = 0; i < elf.section_count; i++) {
         struct ptx_elf_section section = ptx_elf_section(&elf, i);
         if (!is_relocatable(section) && strcmp(section.name, ".nv_fatbin") != 0) continue;
@@ -84,6 +94,7 @@ static bool visit_elf(struct visit *visit, const uint8_t *bytes, size_t size) {
 }
 
 static bool visit_archive(struct visit *visit, const uint8_t *bytes, size_t size) {
+    visit->in_archive = true;
     for (size_t at = SARMAG; at < size && !visit->stopped;) {
         struct ar_hdr header = {0};
         char digits[sizeof header.ar_size + 1] = "";
@@ -99,11 +110,18 @@ static bool visit_archive(struct visit *visit, const uint8_t *bytes, size_t size
     return true;
 }
 
-static bool visit_any(struct visit *visit, const uint8_t *bytes, size_t size) {
+static bool visit_container(struct visit *visit, const uint8_t *bytes, size_t size) {
     if (ptx_has_magic(bytes, size, PTX_FATBIN_MAGIC)) return visit_fatbins(visit, bytes, size, WHOLE);
     if (ptx_has_magic(bytes, size, PTX_ELF_MAGIC)) return visit_elf(visit, bytes, size);
     if (ptx_has_magic(bytes, size, ARMAG)) return visit_archive(visit, bytes, size);
     return visit_module(visit, bytes, size, WHOLE);
+}
+
+static bool visit_any(struct visit *visit, const uint8_t *bytes, size_t size) {
+    bool sound = visit_container(visit, bytes, size);
+    if (sound && visit->linked.parts && !visit->stopped) visit->visitor(visit->data, &visit->linked);
+    ptx_image_free(&visit->linked);
+    return sound;
 }
 
 bool ptx_visit_bytes(const void *bytes, size_t size, ptx_image_visitor *visit, void *data,
@@ -149,7 +167,7 @@ bool ptx_visit_file(const char *path, ptx_image_visitor *visit, void *data,
     if (!bytes)
         return ptx_container_fail(diagnostics, PTX_INVALID, "cannot read the file: %s", strerror(error));
 
-    bool sound = visit_any(&(struct visit){visit, data, diagnostics, mapped, false}, bytes, size);
+    bool sound = visit_any(&(struct visit){visit, data, diagnostics, .mapped = mapped}, bytes, size);
     if (mapped)
         munmap(bytes, size);
     else

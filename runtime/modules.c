@@ -116,13 +116,20 @@ void gpgpu_modules_destroy(struct gpgpu_modules *table) {
     free(table);
 }
 
-// 0 for an image that has no PTX or is damaged: that is reported when it is used.
-static unsigned lowest_target(const void *bytes, size_t size) {
+static bool read_image(const struct gpgpu_module *module, struct ptx_image *image,
+                       struct ptx_diagnostics *diagnostics) {
+    if (module->image_count == 1)
+        return ptx_image_read(image, module->images[0], module->image_size, diagnostics);
+    for (size_t i = 0; i < module->image_count; i++)
+        if (!ptx_image_add_part(image, module->images[i], module->image_size, diagnostics)) return false;
+    return true;
+}
+
+// 0 for a module that has no PTX or is damaged: that is reported when it is used.
+static unsigned lowest_target(const struct gpgpu_module *module) {
     struct ptx_image image = {0};
     struct ptx_diagnostics ignored = {0};
-    const struct ptx_entry *entry =
-        ptx_image_read(&image, bytes, size, &ignored) ? ptx_image_choose(&image, 0) : NULL;
-    unsigned target = entry ? entry->target : 0;
+    unsigned target = read_image(module, &image, &ignored) ? ptx_image_lowest_target(&image) : 0;
     ptx_image_free(&image);
     ptx_diagnostics_free(&ignored);
     return target;
@@ -133,10 +140,8 @@ unsigned gpgpu_modules_needed_target(struct gpgpu_modules *table) {
     pthread_mutex_lock(&table->lock);
     for (uint64_t handle = 0; (handle = gpgpu_handles_next(&table->modules, handle));) {
         const struct gpgpu_module *module = gpgpu_handles_find(&table->modules, handle);
-        for (size_t i = 0; i < module->image_count; i++) {
-            unsigned target = lowest_target(module->images[i], module->image_size);
-            if (target > needed) needed = target;
-        }
+        unsigned target = lowest_target(module);
+        if (target > needed) needed = target;
     }
     pthread_mutex_unlock(&table->lock);
     return needed;
@@ -153,7 +158,7 @@ static enum gpgpu_status parse_image(struct gpgpu_module *module, unsigned targe
     struct ptx_image image = {0};
     struct ptx_source source = {.name = module->name};
     char *text = NULL;
-    if (ptx_image_read(&image, module->images[0], module->image_size, diagnostics))
+    if (read_image(module, &image, diagnostics))
         source.text = text = ptx_image_text(&image, target, &source.size, diagnostics);
     ptx_image_free(&image);
     if (!text) return status_of(diagnostics, GPGPU_NO_PTX, GPGPU_INVALID_IMAGE);
@@ -165,12 +170,6 @@ static enum gpgpu_status parse_image(struct gpgpu_module *module, unsigned targe
 
 static enum gpgpu_status open_module(struct gpgpu_modules *table, struct gpgpu_module *module,
                                      unsigned target, struct ptx_diagnostics *diagnostics) {
-    if (module->image_count > 1) {
-        ptx_report(diagnostics, PTX_UNSUPPORTED, NULL, (struct ptx_position){0},
-                   "the device code is in %zu parts that must be linked; build it without -rdc=true or -dc",
-                   module->image_count);
-        return GPGPU_NOT_SUPPORTED;
-    }
     enum gpgpu_status status = parse_image(module, target, diagnostics);
     if (status) return status;
     bool red_zones = table->tool && table->tool->needs_red_zones;

@@ -91,7 +91,7 @@ static bool check_relocations(const struct gpgpu_variables *variables, struct pt
         PTX_EACH (relocation, (*item)->relocations) {
             if (!relocation->variable || variables->addresses[relocation->variable->index]) continue;
             ptx_report(diagnostics, PTX_UNSUPPORTED, &module->source, (*item)->position,
-                       "the initialiser of '%s' needs the address of '%s', which this module does not define",
+                       "the initialiser of '%s' needs the address of '%s', which is not defined",
                        (*item)->name, relocation->variable->name);
             return false;
         }

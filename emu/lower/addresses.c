@@ -42,7 +42,7 @@ static struct emu_address loaded_address(struct emu_lowering *lowering, const st
     if (ptx_type_class(variable->type) == PTX_CLASS_OPAQUE)
         emu_refuse(lowering);
     else if (!address)
-        emu_refuse_because(lowering, "'%s' is defined in another module, and Heddle cannot link modules",
+        emu_refuse_because(lowering, "'%s' is declared, but nothing that was linked defines it",
                            variable->name);
     if (variable->space == PTX_GLOBAL)
         return (struct emu_address){PTX_GLOBAL, emu_constant(lowering, EMU_WIDE, address), 0};

@@ -30,7 +30,7 @@ struct inspection {
     struct gpgpu_libc *libc;
     struct gpgpu_host_functions *host_functions;
 
-    unsigned modules, relocatable_modules;
+    unsigned modules;
     enum ptx_status status;
 };
 
@@ -100,15 +100,15 @@ static void inspect_kernels(struct inspection *inspection, const struct ptx_modu
     gpgpu_variables_free(&variables);
 }
 
-static void list_entries(const struct inspection *inspection, const struct ptx_image *image,
-                         unsigned target) {
-    static const char *const kinds[] = {
-        [PTX_ENTRY_PTX] = "PTX", [PTX_ENTRY_CUBIN] = "SASS", [PTX_ENTRY_OTHER] = "other code"};
+static void list_entries(const struct ptx_image *image, unsigned target) {
+    static const char *const kinds[] = {[PTX_ENTRY_PTX] = "PTX",
+                                        [PTX_ENTRY_CUBIN] = "SASS",
+                                        [PTX_ENTRY_LTO] = "LTO code",
+                                        [PTX_ENTRY_OTHER] = "other code"};
     static const char *const compressions[] = {
         [PTX_PLAIN] = "", [PTX_LZ4] = " (LZ4)", [PTX_ZSTD] = " (zstd)"};
     const struct ptx_entry *chosen = ptx_image_choose(image, target);
     unsigned texts = 0;
-    printf("%smodule %u:", inspection->print_ptx ? "// " : "", inspection->modules);
     for (size_t i = 0; i < image->count; i++) {
         const struct ptx_entry *entry = &image->entries[i];
         printf("%s %s", i ? "," : "", kinds[entry->kind]);
@@ -120,6 +120,22 @@ static void list_entries(const struct inspection *inspection, const struct ptx_i
     putchar('\n');
 }
 
+static void list_module(const struct inspection *inspection, const struct ptx_image *image, unsigned target) {
+    const char *margin = inspection->print_ptx ? "// " : "";
+    printf("%smodule %u:", margin, inspection->modules);
+    if (image->part_count <= 1) {
+        list_entries(image->parts ? image->parts : image, target);
+        return;
+    }
+    printf(" linked from %zu parts\n", image->part_count);
+    for (size_t i = 0; i < image->part_count; i++) {
+        printf("%s  part %zu", margin, i + 1);
+        if (image->parts[i].name) printf(" (%s)", image->parts[i].name);
+        putchar(':');
+        list_entries(&image->parts[i], target);
+    }
+}
+
 static void print_text(const struct ptx_source *source) {
     size_t start = strncmp(source->text, "\xef\xbb\xbf", 3) ? 0 : 3;
     fwrite(source->text + start, 1, source->size - start, stdout);
@@ -129,10 +145,8 @@ static void print_text(const struct ptx_source *source) {
 static bool inspect_module(void *data, const struct ptx_image *image) {
     struct inspection *inspection = data;
     struct ptx_diagnostics diagnostics = {0};
-    const struct ptx_entry *lowest = ptx_image_choose(image, 0);
-    unsigned target = gpgpu_device_default_target(lowest ? lowest->target : 0);
+    unsigned target = gpgpu_device_default_target(ptx_image_lowest_target(image));
     inspection->modules++;
-    inspection->relocatable_modules += image->relocatable;
 
     // Lines in messages count within the module's text, which is the file's only when that is PTX.
     char name[PATH_MAX + sizeof " (module 4294967295)"];
@@ -143,7 +157,7 @@ static bool inspect_module(void *data, const struct ptx_image *image) {
     struct ptx_module *module = text ? ptx_parse(&source, &diagnostics) : NULL;
 
     if (inspection->capture && !inspection->print_ptx) cli_capture_list(inspection->capture, module);
-    if (!image->is_text || (module && !inspection->print_ptx)) list_entries(inspection, image, target);
+    if (!image->is_text || (module && !inspection->print_ptx)) list_module(inspection, image, target);
     if (text && inspection->print_ptx && (module || !image->is_text)) print_text(&source);
     free(text);
     show(inspection, &diagnostics);
@@ -181,9 +195,6 @@ static void inspect_file(struct inspection *inspection) {
     else if (ptx_visit_file(inspection->path, inspect_module, inspection, &diagnostics) &&
              !inspection->modules)
         ptx_report(&diagnostics, PTX_INVALID, NULL, nowhere, "there is no CUDA device code in this file");
-    else if (inspection->relocatable_modules > 1)
-        ptx_report(&diagnostics, PTX_UNSUPPORTED, NULL, nowhere,
-                   "the device code is in parts that must be linked; build it without -rdc=true or -dc");
     show(inspection, &diagnostics);
     gpgpu_host_functions_destroy(inspection->host_functions);
     gpgpu_libc_destroy(inspection->libc);

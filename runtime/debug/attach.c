@@ -147,9 +147,8 @@ static void remove_module(struct gpgpu_tool *tool, const struct ptx_module *modu
 // What is wrong with a module is reported if the program comes to use it.
 static bool add_preview(void *data, const struct ptx_image *image) {
     struct debugger *debugger = data;
-    const struct ptx_entry *lowest = ptx_image_choose(image, 0);
     unsigned target = debugger->services.options->device;
-    if (!target) target = gpgpu_device_default_target(lowest ? lowest->target : 0);
+    if (!target) target = gpgpu_device_default_target(ptx_image_lowest_target(image));
     struct ptx_diagnostics ignored = {0};
     struct ptx_source source = {.name = program_invocation_short_name};
     char *text = ptx_image_text(image, target, &source.size, &ignored);

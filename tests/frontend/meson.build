@@ -1,4 +1,4 @@
-foreach name : ['container', 'parse', 'verify']
+foreach name : ['container', 'link', 'parse', 'verify']
   program = executable(
     'frontend_@0@_test'.format(name),
     name + '_test.c',

@@ -39,13 +39,13 @@ START_TEST(a_failed_load_has_a_log) {
 }
 END_TEST
 
-START_TEST(code_that_needs_linking_is_refused) {
-    const void *images[] = {PTX_HEADER ".visible .entry k() { ret; }",
+START_TEST(several_images_are_linked) {
+    const void *images[] = {PTX_HEADER ".extern .func f(); .visible .entry k() { call f; }",
                             PTX_HEADER ".visible .func f() { ret; }"};
     uint64_t module, kernel;
     OK(gpgpu_module_register(gpu, NULL, images, 2, &module));
-    EXPECT(gpgpu_module_kernel(gpu, module, "k", &kernel), GPGPU_NOT_SUPPORTED);
-    EXPECT_SAID("-rdc=true");
+    OK(gpgpu_module_kernel(gpu, module, "k", &kernel));
+    OK(gpgpu_kernel_attributes(gpu, kernel, &(struct gpgpu_kernel_attributes){0}));
 }
 END_TEST
 
@@ -158,7 +158,7 @@ void unit_tests(TCase *tests) {
     use_fixture(tests);
     tcase_add_test(tests, a_registered_module_is_read_when_first_used);
     tcase_add_test(tests, a_failed_load_has_a_log);
-    tcase_add_test(tests, code_that_needs_linking_is_refused);
+    tcase_add_test(tests, several_images_are_linked);
     tcase_add_test(tests, the_device_follows_the_modules_until_it_is_asked_about);
     tcase_add_test(tests, variables_start_as_declared);
     tcase_add_test(tests, variables_that_do_not_fit_are_refused);

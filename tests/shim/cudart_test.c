@@ -126,7 +126,7 @@ START_TEST(a_kernel_lasts_as_long_as_any_module_that_registered_it) {
     FAILS(fill(1, 1, out), INVALID_FUNCTION);
 }
 
-START_TEST(linked_wrappers_run_their_one_part) {
+START_TEST(linked_wrappers_run_their_parts) {
     const char *library = ".version 8.0\n.target sm_120\n.address_size 64\n"
                           ".global .u32 __nv_static_50__0_22_cuda_device_runtime_cu_0_state;\n";
     void **binary = register_wrapper(
@@ -140,8 +140,8 @@ START_TEST(linked_wrappers_run_their_one_part) {
     messages_collect();
     binary = register_wrapper(
         &(struct abi_fatbin_wrapper){0x466243B1, 2, "", (const void *[]){fill_ptx, fill_ptx, NULL}});
-    FAILS(fill(1, 1, out), NOT_SUPPORTED);
-    ck_assert_int_eq(messages_count("-rdc=true"), 1);
+    FAILS(fill(1, 1, out), INVALID_PTX);
+    ck_assert_int_eq(messages_count("'fill' is defined in both part 1 and part 2"), 1);
     __cudaUnregisterFatBinary(binary);
     register_wrapper(&(struct abi_fatbin_wrapper){0x466243B1, 3, fill_ptx, NULL});
     FAILS(fill(1, 1, out), INVALID_IMAGE);
@@ -323,7 +323,7 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, errors_have_names_and_texts);
     tcase_add_test(tests, launch_configurations_nest);
     tcase_add_test(tests, a_kernel_lasts_as_long_as_any_module_that_registered_it);
-    tcase_add_test(tests, linked_wrappers_run_their_one_part);
+    tcase_add_test(tests, linked_wrappers_run_their_parts);
     tcase_add_test(tests, launch_attributes_are_hints_or_refused);
     tcase_add_test(tests, symbols_are_copied_within_their_bounds);
     tcase_add_test(tests, each_kind_of_memory_has_its_own_free);

@@ -78,9 +78,8 @@ static bool search_module(void *data, const struct ptx_image *image) {
     struct search *search = data;
     const struct cli_request *request = search->request;
     if (++search->modules != request->module && request->module) return true;
-    const struct ptx_entry *lowest = ptx_image_choose(image, 0);
     unsigned target =
-        search->device ? search->device : gpgpu_device_default_target(lowest ? lowest->target : 0);
+        search->device ? search->device : gpgpu_device_default_target(ptx_image_lowest_target(image));
 
     char name[PATH_MAX + sizeof " (module 4294967295)"];
     snprintf(name, sizeof name, "%s (module %u)", request->path, search->modules);

@@ -141,7 +141,8 @@ static struct debug_binding bind_variable(struct debug_evaluation *evaluation,
     struct debug_binding binding = debug_bind_ptx_variable(evaluation, variable);
     PTX_EACH (item, symbols->dwarf.entries) {
         const struct ptx_dwarf_place *place = (*item)->places.items;
-        if (is_static(variable) && place && place->kind == PTX_DWARF_IN_VARIABLE && !place->number &&
+        if (is_static(variable) && (*item)->part == variable->part && place &&
+            place->kind == PTX_DWARF_IN_VARIABLE && !place->number &&
             strcmp(place->name, variable->name) == 0)
             binding.type = debug_type_of_entry(evaluation->types, symbols, (*item)->type);
     }
@@ -156,17 +157,18 @@ static struct debug_binding bind_function_variable(struct debug_evaluation *eval
 }
 
 // 0 if the name does not mean it. A function's own static hides a global, and what it uses beats what it does
-// not.
+// not. Then its own part of a linked program comes first.
 static unsigned rank_variable(const struct debug_view *view, const struct ptx_variable *variable,
                               const char *name) {
     enum debug_fit fit = is_static(variable) ? debug_name_fit(variable->name, name) : DEBUG_NO_FIT;
     if (!fit) return 0;
     bool is_used = view->code && debug_next_use(view->code->function, variable, 0) != DEBUG_NONE;
     bool is_local = strncmp(variable->name, "_ZZ", 3) == 0;
-    if (is_local && is_used) return 2 * DEBUG_FITS_WHOLE + 2;
+    bool is_near = view->code && view->code->function->part == variable->part;
+    if (is_local && is_used) return 4 * DEBUG_FITS_WHOLE + 4;
     // Where DWARF tells what is in scope, another function's static is not.
     if (is_local && fit == DEBUG_FITS_END && view->code && view->code->entry && !strchr(name, ':')) return 0;
-    return 2 * fit + is_used;
+    return 4 * fit + 2 * is_used + is_near;
 }
 
 static struct debug_binding bind_module_variable(struct debug_evaluation *evaluation, const char *name) {

@@ -56,8 +56,10 @@ static struct debug_binding bind_in_variable(struct debug_evaluation *evaluation
         view->code ? debug_find_ptx_variable(view->code, place->name, view->instruction) : NULL;
     if (variable && variable->space == PTX_PARAM && !place->number && debug_is_scalar(type->plain))
         return bind_loaded_parameter(evaluation, variable, type);
-    return bind_memory(variable ? variable : ptx_find_variable(view->symbols->module, place->name),
-                       place->number);
+    if (!variable)
+        variable = ptx_find_variable_from(view->symbols->module, view->code ? view->code->function->part : 0,
+                                          place->name);
+    return bind_memory(variable, place->number);
 }
 
 static struct debug_binding bind_place(struct debug_evaluation *evaluation,

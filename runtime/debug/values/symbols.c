@@ -120,7 +120,7 @@ uint32_t debug_find_label(const struct debug_function_symbols *code, const char 
 static const struct ptx_dwarf_entry *find_entry(const struct debug_function_symbols *code) {
     PTX_EACH (item, code->symbols->dwarf.entries) {
         const struct ptx_dwarf_entry *entry = *item;
-        if (entry->tag != PTX_DWARF_FUNCTION) continue;
+        if (entry->tag != PTX_DWARF_FUNCTION || entry->part != code->function->part) continue;
         const char *name = entry->linkage_name ? entry->linkage_name : entry->name;
         if (name && strcmp(name, code->function->name) == 0 &&
             debug_find_label(code, entry->begin) != DEBUG_NONE)
