@@ -31,12 +31,23 @@ static const struct {
     {"libnvinfer", "TensorRT"},
 };
 
-const char *shim_closed_product(const char *path) {
+static const char *const compilers[] = {"libnvrtc", "libnvJitLink", "libnvvm", "libnvfatbin"};
+
+static bool has_stem(const char *path, const char *stem) {
     const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
     // Python's wheels put a dash and a hash before the suffix.
     size_t length = strcspn(file, ".-");
+    return strlen(stem) == length && memcmp(file, stem, length) == 0;
+}
+
+const char *shim_closed_product(const char *path) {
     for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
-        if (strlen(libraries[i].stem) == length && memcmp(file, libraries[i].stem, length) == 0)
-            return libraries[i].product;
+        if (has_stem(path, libraries[i].stem)) return libraries[i].product;
     return NULL;
+}
+
+bool shim_closed_is_compiler(const char *path) {
+    for (size_t i = 0; i < sizeof compilers / sizeof *compilers; i++)
+        if (has_stem(path, compilers[i])) return true;
+    return false;
 }

@@ -90,3 +90,5 @@ foreach front : [
   )
   shim_fronts += {soname: library}
 endforeach
+
+subdir('python')

@@ -37,7 +37,7 @@ void shim_private_note_obstacle(const char *file, const char *obstacle) {
 
 static void explain(const char *file, const char *obstacle) {
     const char *product = shim_closed_product(file);
-    if (!shim_process_first_mention(product ? product : file)) return;
+    if (shim_closed_is_compiler(file) || !shim_process_first_mention(product ? product : file)) return;
     if (product)
         gpgpu_message(
             "error: %s (%s) cannot start: it is a closed library that needs NVIDIA's own driver and a "

@@ -16,6 +16,7 @@ cli_dep = declare_dependency(link_with: cli_data_lib, dependencies: library_dep)
 
 cli_sources = files(
   'capture_file.c',
+  'clients.c',
   'dap.c',
   'dap_program.c',
   'inspect.c',

@@ -1,5 +1,6 @@
 // `heddle run`, `debug`, `profile`, `check` and `path`. The launcher sets variables, so a bare preload can do
 // all that it does, save to gather the verdicts of several processes.
+#include "runtime/cli/clients.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/preload.h"
 #include "runtime/cli/supervisor.h"
@@ -179,7 +180,7 @@ int heddle_export_option(char ***next) {
 static int execute(char **program) {
     char *preload = heddle_preload_list();
     // AddressSanitizer aborts under any preload, in case that replaces malloc. Ours does not.
-    bool ready = preload && extend_variable("LD_PRELOAD", ':', preload) &&
+    bool ready = preload && extend_variable("LD_PRELOAD", ':', preload) && heddle_prepare_clients(preload) &&
                  extend_variable("ASAN_OPTIONS", ':', "verify_asan_link_order=0");
     free(preload);
     if (!ready) return LAUNCHER_FAILED;

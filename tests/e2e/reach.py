@@ -10,6 +10,7 @@ from tests.e2e.commands import groups_of, process
 from tests.e2e.harness import HERE, ROOT, Build, Case, Skip, execute, find_nvcc
 
 SOURCE = HERE / "inputs/reach.cu"
+SYSTEM_LIBRARIES = ["-ldl", "-lpthread", "-lrt"]
 
 
 def toolkit_file(name: str, cuda12: bool = False) -> Path:
@@ -24,7 +25,7 @@ def link(build: Build, output: Path, *flags, cuda12: bool = False) -> Path:
     """One object for each toolkit serves every way of linking."""
     compiled = build.compile(SOURCE, "-c -Xcompiler -fPIC,-fno-gnu-unique", cuda12)
     runtime = toolkit_file("libcudart_static.a", cuda12)
-    execute("g++", compiled, runtime, "-ldl", "-lpthread", "-lrt", "-o", output, *flags).exits(0)
+    execute("g++", compiled, runtime, *SYSTEM_LIBRARIES, "-o", output, *flags).exits(0)
     return output
 
 
@@ -105,17 +106,22 @@ def test_program_built_by_clang(build, folder):
     if not clang:
         raise Skip("there is no clang++ on the PATH, and CUDA_CLANG names none")
     home = Path(find_nvcc(True)[0]).resolve().parent.parent
-    # Older clangs want the texture references that CUDA 12 dropped, and conda's headers lie apart.
+    tools = {"PATH": f"{home}/bin:{os.environ['PATH']}"}
+    if (home / "targets/x86_64-linux/nvvm").exists():  # conda's layout
+        home /= "targets/x86_64-linux"
+    # Older clangs want the texture references that CUDA 12 dropped, and all want a header of cuRAND's.
     for name in ("texture_fetch_functions.h", "curand_mtgp32_kernel.h", "empty.cu"):
         (folder / name).touch()
     flags = [f"--cuda-path={home}", "--cuda-gpu-arch=sm_75", "--cuda-include-ptx=all", "-w", "-O1"]
-    flags += [f"-I{home}/targets/x86_64-linux/include", "-idirafter", folder, f"-I{ROOT}"]
+    flags += ["-idirafter", folder, f"-I{ROOT}"]
     flags += ["-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__"]
-    probe = execute(clang, *flags, "--cuda-device-only", "-fsyntax-only", folder / "empty.cu")
-    if probe.status != 0:
+    flags += ["-c", "-fPIC", "-o", folder / "program.o"]
+    outcome = execute(clang, *flags, SOURCE, env=tools)
+    if outcome.status != 0 and execute(clang, *flags, folder / "empty.cu", env=tools).status != 0:
         raise Skip(f"{clang} cannot compile CUDA with the toolkit in {home}")
+    outcome.exits(0)
     runtime = toolkit_file("libcudart_static.a", True)
-    execute(clang, *flags, SOURCE, runtime, "-ldl", "-lpthread", "-lrt", "-o", folder / "program").exits(0)
+    execute("g++", folder / "program.o", runtime, *SYSTEM_LIBRARIES, "-o", folder / "program").exits(0)
     build.run(folder / "program").is_ok()
 
 

@@ -36,9 +36,10 @@ extern "C" int exercise() {
     launch_and_compare();
     // Each copy of the runtime must get the layout of its own version.
     cudaDeviceProp device;
-    int version, threads;
+    int processors, version, threads;
     CUDA(cudaGetDeviceProperties(&device, 0));
-    EXPECT_EQ(device.multiProcessorCount, 8);
+    CUDA(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0));
+    EXPECT_EQ(device.multiProcessorCount, processors);
     CUDA(cudaRuntimeGetVersion(&version));
     EXPECT_EQ(version / 1000, CUDART_VERSION / 1000);
     CUDA(cudaMemcpyFromSymbol(&threads, total, sizeof threads));

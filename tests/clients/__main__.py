@@ -1,0 +1,69 @@
+"""Runs real CUDA clients on Heddle, and reports in TAP. `./dev test-clients` installs them first."""
+
+import argparse
+import functools
+import os
+import re
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.e2e.__main__ import verdict
+from tests.e2e.harness import Build, Case, execute, find_nvcc
+
+HERE = Path(__file__).resolve().parent
+PATIENCE_SECONDS = 600
+SCRIPTS = {
+    "CuPy": ("cupy_client.py", {}),
+    "tinygrad through NVRTC": ("tinygrad_client.py", {"DEV": "CUDA"}),
+    "tinygrad through PTX": ("tinygrad_client.py", {"DEV": "CUDA:PTX"}),
+    "cuda.bindings": ("bindings_client.py", {}),
+    "Numba-CUDA": ("numba_client.py", {}),
+    "Triton": ("triton_client.py", {"TRITON_DEFAULT_FP_FUSION": 1}),
+}
+
+
+def check_script(build: Build, script: str, settings: dict) -> None:
+    toolkit = Path(find_nvcc(False)[0]).resolve().parent.parent
+    libraries = [toolkit / "lib64", toolkit / "lib", *filter(None, [os.getenv("LD_LIBRARY_PATH")])]
+    # A kernel from a cache would hide a fault in how it is compiled.
+    with tempfile.TemporaryDirectory() as cache:
+        env = settings | dict.fromkeys(["CUPY_CACHE_DIR", "TRITON_CACHE_DIR", "XDG_CACHE_HOME"], cache)
+        env |= {"CUDA_PATH": toolkit, "LD_LIBRARY_PATH": ":".join(map(str, libraries))}
+        build.run(sys.executable, HERE / script, env=env, timeout=PATIENCE_SECONDS).is_ok()
+
+
+def check_mpi(build: Build) -> None:
+    flags = execute("mpicc", "--showme").exits(0).stdout.split()
+    program = build.compile(HERE / "exchange.cu", " ".join(f for f in flags if f[:2] in ("-I", "-L", "-l")))
+    # Containers run as root, and may have one core.
+    env = {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1}
+    mpirun = ["mpirun", "--oversubscribe", "-n", 2, build.heddle]
+    execute(*mpirun, "run", "--host-access", program, env=env).is_ok().prints("^ok\nok$")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python3 -m tests.clients", description=__doc__)
+    parser.add_argument("build", type=Path, help="meson's build folder")
+    parser.add_argument("pattern", nargs="?", default="", help="run the cases whose names match this regex")
+    arguments = parser.parse_args()
+
+    build = Build(arguments.build)
+    cases = [Case(name, functools.partial(check_script, build, *rest)) for name, rest in SCRIPTS.items()]
+    cases.append(Case("Open MPI", functools.partial(check_mpi, build)))
+    cases = [case for case in cases if re.search(arguments.pattern, case.name, re.IGNORECASE)]
+    if not cases:
+        parser.error(f"no case matches {arguments.pattern}")
+
+    print(f"1..{len(cases)}", flush=True)
+    failed = False
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for number, (fine, text) in enumerate(pool.map(verdict, cases), 1):
+            failed |= not fine
+            print(f"{'ok' if fine else 'not ok'} {number} {text}", flush=True)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
