@@ -69,20 +69,19 @@ void emu_address_map_remove(struct emu_address_map *map, uint64_t address) {
     free(entry);
 }
 
-void emu_address_map_protect(struct emu_address_map *map, uint64_t address, uint32_t locks, bool read_only) {
+void emu_address_map_change(struct emu_address_map *map, struct emu_range range) {
     pthread_rwlock_wrlock(&map->lock);
-    struct emu_range *entry = find_entry(map, address);
-    if (entry) {
-        entry->locks = locks;
-        entry->read_only = read_only;
-    }
+    struct emu_range *entry = find_entry(map, range.address);
+    if (entry) *entry = range;
     pthread_rwlock_unlock(&map->lock);
 }
 
 static bool find_in_base(struct emu_address_map *map, uint64_t address, struct emu_range *range) {
     struct emu_range found;
     if (!map->base || !emu_address_map_find(map->base, address, &found)) return false;
-    if (found.locks && !(found.locks & map->keys)) return false;
+    uint32_t opened = found.locks & map->keys;
+    if (found.locks && !opened) return false;
+    if (opened && !(opened & ~(uint32_t)found.reading_locks)) found.read_only = true;
     *range = found;
     return true;
 }

@@ -93,7 +93,7 @@ struct emu_child_event {
 
 enum emu_allocation_kind {
     EMU_DEVICE_MEMORY, // which starts with no value
-    EMU_HOST_MEMORY,   // managed, pinned or registered, so the host can write it unseen
+    EMU_HOST_MEMORY,   // managed, pinned, registered or shared, so it can be written unseen
     EMU_SET_MEMORY,    // which starts with a value: a module's variables, or a capture's memory
     EMU_HEAP,          // the whole of the device's heap, whose blocks come and go inside it
     EMU_HEAP_BLOCK,
@@ -102,8 +102,9 @@ enum emu_allocation_kind {
 struct emu_allocation_event {
     uint64_t address, size;
     bool freed;
-    enum emu_allocation_kind kind;
+    enum emu_allocation_kind kind; // memory that becomes shared is told of again, as the host's
     uint64_t host_site;
+    uint64_t stream; // in whose order it comes or goes, or 0
 };
 
 // A copy or a fill by the host's request. A fill has no source.

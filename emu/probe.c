@@ -56,6 +56,7 @@ const uint8_t *emu_probe_memory(const struct emu_access_event *event, uint64_t a
     if (event->space != PTX_SHARED &&
         (event->space != PTX_GLOBAL || !emu_find_allocation(event->site.gang->block, address, &range)))
         return NULL;
+    if (event->space == PTX_GLOBAL) emu_join_allocations(event->site.gang->block, &range, address + size);
     return emu_range_holds(&range, address, size) ? range.host + (address - range.address) : NULL;
 }
 

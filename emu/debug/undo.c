@@ -91,7 +91,9 @@ bool emu_undo_save(struct emu_undo *undo, uint64_t snapshot, uint64_t address, u
     for (uint64_t page = offset / PAGE_BYTES; page < page_count(written) && page * PAGE_BYTES < offset + size;
          page++)
         if (!save_page(undo, written, page, snapshot)) return false;
-    return true;
+    // A bulk copy may run on into the next mapping.
+    uint64_t room = written->range.size - offset;
+    return size <= room || emu_undo_save(undo, snapshot, address + room, size - room);
 }
 
 // Of the versions from one snapshot to the next, only the oldest shows the page as it was at the first.

@@ -46,6 +46,17 @@ bool emu_find_allocation(struct emu_block *block, uint64_t address, struct emu_r
     return true;
 }
 
+void emu_join_allocations(struct emu_block *block, struct emu_range *range, uint64_t end) {
+    for (struct emu_range next; end - range->address > range->size;) {
+        uint64_t seam = range->address + range->size;
+        if (!emu_address_map_find(block->launch->config.memory, seam, &next) ||
+            next.host + (seam - next.address) != range->host + range->size)
+            return;
+        range->size = next.address + next.size - range->address;
+        range->read_only |= next.read_only;
+    }
+}
+
 static bool find_range(struct emu_gang *gang, enum ptx_space space, uint64_t address,
                        struct emu_range *range) {
     uint64_t offset = address;
@@ -75,8 +86,9 @@ bool emu_refresh_range(struct emu_gang *gang, struct emu_access access, uint64_t
     // address.
     uint64_t skipped = -range.address & ((uint64_t)access.element * access.count - 1);
     if (skipped > range.size) return false;
-    gang->ranges[access.range] = (struct emu_range){range.address + skipped, range.size - skipped,
-                                                    range.host + skipped, .read_only = range.read_only};
+    gang->ranges[access.range] =
+        (struct emu_range){range.address + skipped, range.size - skipped, range.host + skipped,
+                           .read_only = range.read_only, .is_shared = range.is_shared};
     return true;
 }
 
@@ -119,6 +131,14 @@ bool emu_locate(struct emu_gang *gang, const struct emu_op *op, uint32_t lane, s
     return refuse(gang, op, lane, EMU_FAULT_ILLEGAL_ADDRESS, problem, access, address);
 }
 
+static bool find_span(struct emu_gang *gang, enum ptx_space space, struct emu_span span,
+                      struct emu_range *range) {
+    if (!find_range(gang, space, span.address, range) || !emu_range_holds(range, span.address, 1))
+        return false;
+    if (space == PTX_GLOBAL) emu_join_allocations(gang->block, range, span.address + span.size);
+    return true;
+}
+
 uint8_t *emu_locate_span(struct emu_gang *gang, const struct emu_op *op, uint32_t lane,
                          struct emu_span span) {
     struct emu_access unit = {.space = span.space == PTX_SHARED ? PTX_GENERIC : PTX_GLOBAL,
@@ -132,7 +152,7 @@ uint8_t *emu_locate_span(struct emu_gang *gang, const struct emu_op *op, uint32_
                   address);
     else if (address & (span.alignment - 1))
         refuse(gang, op, lane, EMU_FAULT_MISALIGNED_ADDRESS, "misaligned", unit, address);
-    else if (!find_range(gang, unit.space, address, &range) || !emu_range_holds(&range, address, 1))
+    else if (!find_span(gang, unit.space, span, &range))
         refuse(gang, op, lane, EMU_FAULT_ILLEGAL_ADDRESS, "out-of-bounds", unit, address);
     else if (range.read_only && span.kind != EMU_ACCESS_READ)
         refuse(gang, op, lane, EMU_FAULT_ILLEGAL_ADDRESS, "forbidden", unit, address);

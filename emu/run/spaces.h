@@ -17,6 +17,9 @@ struct emu_block *emu_shared_owner(struct emu_block *block, uint64_t *address);
 // The allocation around a global address. Never faults.
 bool emu_find_allocation(struct emu_block *block, uint64_t address, struct emu_range *range);
 
+// Stretches an allocation over the mappings that follow it, as far as is needed to reach `end`.
+void emu_join_allocations(struct emu_block *block, struct emu_range *range, uint64_t end);
+
 // Makes the operation's own range the one around `address`, if it has one and may use it. Never faults.
 bool emu_refresh_range(struct emu_gang *gang, struct emu_access access, uint64_t address);
 
@@ -59,9 +62,9 @@ EMU_INLINE bool emu_range_holds(const struct emu_range *range, uint64_t address,
     return offset < range->size && size <= range->size - offset;
 }
 
-// Whether host code can use the range at its device address.
+// Whether it can change behind a launch's back: it is shared, or host code can use it at its device address.
 EMU_INLINE bool emu_range_is_hosts(const struct emu_range *range) {
-    return (uintptr_t)range->host == range->address;
+    return range->is_shared || (uintptr_t)range->host == range->address;
 }
 
 EMU_INLINE uint8_t *emu_local_byte(const struct emu_gang *gang, uint32_t lane, uint32_t offset) {

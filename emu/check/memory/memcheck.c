@@ -73,6 +73,20 @@ static struct emu_object find_global(const struct memcheck *checker, struct emu_
     return object;
 }
 
+// A bulk copy may run on into the mappings that follow. Other objects have a gap after them, or share a
+// range.
+static void join_mappings(const struct memcheck *checker, struct emu_block *block, struct emu_object *object,
+                          uint64_t end) {
+    for (struct emu_range range; object->size && end - object->start > object->size;) {
+        uint64_t seam = object->start + object->size;
+        if (!emu_find_allocation(block, seam, &range) || range.address != seam || !range.is_shared) return;
+        struct emu_object next = find_global(checker, block, seam);
+        if (!next.size || next.is_freed) return;
+        object->size += next.size;
+        object->is_read_only |= next.is_read_only;
+    }
+}
+
 // Some global addresses belong to another space, or have only just missed one.
 static struct emu_pointee place_global(const struct emu_program *program, uint64_t address) {
     const struct emu_linkage *linkage = &program->linkage;
@@ -112,7 +126,9 @@ static struct emu_pointee find_target(const struct memcheck *checker, const stru
         target.object = (struct emu_object){0, program->resources.parameter_size,
                                             .kind = EMU_OBJECT_PARAMETERS, .is_read_only = true};
         break;
-    default: target.object = find_global(checker, event->site.gang->block, target.address);
+    default:
+        target.object = find_global(checker, event->site.gang->block, target.address);
+        join_mappings(checker, event->site.gang->block, &target.object, target.address + event->size);
     }
     return target;
 }

@@ -99,6 +99,7 @@ static void notice_launch_end(void *data, const struct emu_launch_event *event) 
 // Memory that is freed and handed out again has no past.
 static void notice_allocation(void *data, const struct emu_allocation_event *event) {
     struct race_checker *checker = data;
+    if (event->stream && is_alive(checker)) race_allocation(checker, event);
     if (event->freed) race_shadow_forget(&checker->shadow, event->address, event->size);
     if (event->kind == EMU_HEAP_BLOCK) return;
     // One that overlaps another is a variable in the constant bank, and is covered already.

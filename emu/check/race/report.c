@@ -45,10 +45,17 @@ static struct emu_witness witness_of_cell(const struct race_checker *checker, ui
     return witness;
 }
 
+static bool is_copy(const struct race_transfer *transfer) {
+    return transfer->kind == RACE_COPY || transfer->kind == RACE_FILL;
+}
+
 static struct emu_witness witness_of_transfer(const struct race_transfer *transfer, const char *when) {
     struct emu_witness witness = {.stream = transfer->stream, .host_site = transfer->host_site};
-    snprintf(witness.deed, sizeof witness.deed, "%s%s that %s %" PRIu64 " bytes", when,
-             transfer->is_fill ? "fill" : "copy", transfer->writes ? "writes" : "reads", transfer->size);
+    static const char *const nouns[] = {
+        [RACE_COPY] = "copy", [RACE_FILL] = "fill", [RACE_ALLOCATION] = "allocation", [RACE_FREE] = "free"};
+    const char *link = !is_copy(transfer) ? "of" : transfer->writes ? "that writes" : "that reads";
+    snprintf(witness.deed, sizeof witness.deed, "%s%s %s %" PRIu64 " bytes", when, nouns[transfer->kind],
+             link, transfer->size);
     return witness;
 }
 
@@ -117,7 +124,21 @@ void race_report_access(struct race_checker *checker, const struct race_access *
     send(checker, &finding, find_cause(access, record, cell, needs_acquire));
 }
 
-static const struct cause kernel_and_copy = {"between a kernel and an asynchronous copy", order_streams};
+// `other` is NULL for a kernel.
+static struct cause cause_of_transfer(const struct race_transfer *transfer,
+                                      const struct race_transfer *other) {
+    if (transfer->kind == RACE_FREE)
+        return (struct cause){
+            "between a use and a stream-ordered free",
+            "Make the stream that frees the memory wait for every stream that uses it, with an event."};
+    if (transfer->kind == RACE_ALLOCATION || (other && other->kind == RACE_ALLOCATION))
+        return (struct cause){
+            "between a use and a stream-ordered allocation",
+            "Make every stream that uses the memory wait for the one that allocates it, with an event."};
+    return (struct cause){other ? "between copies in unordered streams"
+                                : "between a kernel and an asynchronous copy",
+                          order_streams};
+}
 
 void race_report_after_transfer(struct race_checker *checker, const struct race_access *access, uint32_t lane,
                                 const struct race_transfer *earlier) {
@@ -129,7 +150,7 @@ void race_report_after_transfer(struct race_checker *checker, const struct race_
         .witnesses = {witness_of_access(checker, access, lane), witness_of_transfer(earlier, "earlier ")},
         .space = PTX_GLOBAL,
         .address = access->event->addresses[lane]};
-    send(checker, &finding, kernel_and_copy);
+    send(checker, &finding, cause_of_transfer(earlier, NULL));
 }
 
 void race_report_transfer(struct race_checker *checker, const struct race_transfer *transfer,
@@ -143,6 +164,5 @@ void race_report_transfer(struct race_checker *checker, const struct race_transf
                       cell ? witness_of_cell(checker, cell) : witness_of_transfer(earlier, "earlier ")},
         .space = PTX_GLOBAL,
         .address = address};
-    send(checker, &finding,
-         cell ? kernel_and_copy : (struct cause){"between copies in unordered streams", order_streams});
+    send(checker, &finding, cause_of_transfer(transfer, earlier));
 }

@@ -54,10 +54,13 @@ struct race_launch {
 };
 
 // One end of a copy or fill that the host asked for.
+enum race_transfer_kind { RACE_COPY, RACE_FILL, RACE_ALLOCATION, RACE_FREE };
+
 struct race_transfer {
     uint64_t address, size;
     uint64_t stream, time, host_site;
-    bool writes, is_fill;
+    bool writes;
+    enum race_transfer_kind kind;
 };
 
 // Accesses
@@ -298,6 +301,8 @@ void race_launch_child(struct race_checker *checker, struct race_warp *warp,
 void race_end_children(struct race_checker *checker, const struct emu_launch_event *event);
 void race_order_streams(struct race_checker *checker, const struct emu_order_event *event);
 void race_transfer(struct race_checker *checker, const struct emu_copy_event *event);
+// An allocation or a free in stream order counts as a write of all its bytes.
+void race_allocation(struct race_checker *checker, const struct emu_allocation_event *event);
 void race_check_transfers(struct race_checker *checker, const struct race_access *access);
 void race_streams_close(struct race_checker *checker);
 

@@ -194,18 +194,32 @@ void race_transfer(struct race_checker *checker, const struct emu_copy_event *ev
     const struct race_facts *known = known_by(checker, event->stream);
     bool follows_all = race_facts_cover(known, checker->all_work);
     for (unsigned end = event->is_fill; end < 2; end++) {
-        struct race_transfer transfer = {end ? event->destination : event->source,
-                                         event->size,
-                                         event->stream,
-                                         time,
-                                         event->host_site,
-                                         end,
-                                         event->is_fill};
+        struct race_transfer transfer = {
+            end ? event->destination : event->source, event->size, event->stream, time, event->host_site, end,
+            event->is_fill ? RACE_FILL : RACE_COPY};
         struct emu_range range;
         if (!emu_address_map_find(checker->allocations, transfer.address, &range)) continue;
         if (!follows_all) check_transfer(checker, &transfer, known);
         remember(checker, transfer);
     }
+}
+
+void race_allocation(struct race_checker *checker, const struct emu_allocation_event *event) {
+    struct race_transfer transfer = {event->address,
+                                     event->size,
+                                     event->stream,
+                                     tick(checker, event->stream),
+                                     event->host_site,
+                                     .writes = true,
+                                     .kind = event->freed ? RACE_FREE : RACE_ALLOCATION};
+    const struct race_facts *known = known_by(checker, event->stream);
+    if (!race_facts_cover(known, checker->all_work)) check_transfer(checker, &transfer, known);
+    uint32_t kept = 0;
+    for (uint32_t index = 0; index < checker->transfer_count; index++)
+        if (!overlaps(&checker->transfers[index], event->address, event->size))
+            checker->transfers[kept++] = checker->transfers[index];
+    checker->transfer_count = kept;
+    if (!event->freed) remember(checker, transfer);
 }
 
 void race_check_transfers(struct race_checker *checker, const struct race_access *access) {
