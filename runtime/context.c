@@ -5,6 +5,7 @@
 #include "runtime/capture/recorder.h"
 #include "runtime/check/attach.h"
 #include "runtime/check/host.h"
+#include "runtime/child/child.h"
 #include "runtime/debug/attach.h"
 #include "runtime/libc/libc.h"
 #include "runtime/modules.h"
@@ -22,6 +23,7 @@ static const uint64_t default_limits[GPGPU_LIMIT_COUNT] = {
     [GPGPU_LIMIT_STACK_SIZE] = 1024,
     [GPGPU_LIMIT_PRINTF_SIZE] = 1 << 20,
     [GPGPU_LIMIT_HEAP_SIZE] = 8 << 20,
+    [GPGPU_LIMIT_PENDING_LAUNCHES] = 2048,
 };
 
 // How many CPUs' worth of time a container may use, or UINT_MAX.
@@ -93,10 +95,12 @@ static enum gpgpu_status create_parts(struct gpgpu_context *context) {
     context->libc->observers = &context->observers;
     context->allocator = gpgpu_allocator_create(&context->options, &context->observers);
     context->recycler = emu_recycler_create();
+    context->children = child_runtime_create();
     context->host_functions = gpgpu_host_functions_create();
     context->modules = gpgpu_modules_create(context->allocator, context->options.reporter, context->tool);
-    bool created = context->allocator && context->recycler && context->host_functions && context->modules &&
-                   create_scheduler(context) && gpgpu_libc_register(context->libc, context->host_functions);
+    bool created = context->allocator && context->recycler && context->children && context->host_functions &&
+                   context->modules && create_scheduler(context) &&
+                   gpgpu_libc_register(context->libc, context->host_functions);
     return created ? capture_recorder_create(context, &context->recorder) : GPGPU_OUT_OF_MEMORY;
 }
 
@@ -147,6 +151,7 @@ void gpgpu_context_destroy(struct gpgpu_context *context) {
     gpgpu_handles_free(&context->images.arrays);
     gpgpu_modules_destroy(context->modules);
     gpgpu_host_functions_destroy(context->host_functions);
+    child_runtime_destroy(context->children);
     gpgpu_libc_destroy(context->libc);
     gpgpu_allocator_destroy(context->allocator);
     if (context->tool) context->tool->destroy(context->tool);

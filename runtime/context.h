@@ -72,6 +72,7 @@ enum gpgpu_limit {
     GPGPU_LIMIT_STACK_SIZE,  // bytes for each thread
     GPGPU_LIMIT_PRINTF_SIZE, // bytes held back until a flush; beyond it they are written early, never lost
     GPGPU_LIMIT_HEAP_SIZE,   // fixed once a kernel that uses malloc or free has been launched
+    GPGPU_LIMIT_PENDING_LAUNCHES, // by kernels
     GPGPU_LIMIT_COUNT,
 };
 

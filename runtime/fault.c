@@ -67,12 +67,27 @@ static void print_place(FILE *out, const struct emu_fault *fault, const struct p
     ptx_print_instruction(out, fault->function, instruction);
 }
 
-static void print_fault(FILE *out, const struct emu_fault *fault, const struct ptx_module *module,
-                        const struct ptx_function *kernel, struct gpgpu_allocator *allocator) {
+// Nearest first. A run of one kernel's launches takes one line.
+static void print_ancestors(FILE *out, const struct emu_launch_event *launch) {
+    enum { MOST_LINES = 8 };
+    for (unsigned lines = 0; (launch = launch->parent) && lines < MOST_LINES; lines++) {
+        fputs("\n  launched by kernel ", out);
+        print_name(out, launch->kernel->name);
+        unsigned levels = 1;
+        for (; launch->parent && launch->parent->kernel == launch->kernel; launch = launch->parent)
+            levels++;
+        if (levels > 1) fprintf(out, ", %u levels deep", levels);
+    }
+    if (launch) fputs("\n  and so on", out);
+}
+
+static void print_fault(FILE *out, const struct emu_fault *fault, const struct emu_launch_event *launch,
+                        struct gpgpu_allocator *allocator) {
     int headline = (int)strcspn(fault->message, "\n");
     fprintf(out, "%.*s\n  in kernel ", headline, fault->message);
-    print_name(out, kernel->name);
-    if (fault->instruction) print_place(out, fault, module);
+    print_name(out, launch->kernel->name);
+    if (fault->instruction) print_place(out, fault, launch->module);
+    print_ancestors(out, launch);
     if (fault->has_address) {
         char place[GPGPU_DESCRIPTION_SIZE];
         gpgpu_allocator_describe(allocator, fault->address, place);
@@ -84,14 +99,13 @@ static void print_fault(FILE *out, const struct emu_fault *fault, const struct p
 }
 
 void gpgpu_fault_print(struct gpgpu_reporter reporter, const struct emu_fault *fault,
-                       const struct ptx_module *module, const struct ptx_function *kernel,
-                       struct gpgpu_allocator *allocator) {
-    if (fault->kind == EMU_FAULT_ASSERT) return;
+                       const struct emu_launch_event *launch, struct gpgpu_allocator *allocator) {
+    if (fault->kind == EMU_FAULT_ASSERT && !launch->parent) return;
     char *text = NULL;
     size_t length;
     FILE *out = open_memstream(&text, &length);
     if (out) {
-        print_fault(out, fault, module, kernel, allocator);
+        print_fault(out, fault, launch, allocator);
         fclose(out);
     }
     gpgpu_report(reporter, "%s", text ? text : fault->message);

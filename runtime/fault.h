@@ -9,7 +9,6 @@ struct gpgpu_allocator;
 
 enum gpgpu_status gpgpu_fault_status(const struct emu_fault *fault);
 
-// Prints nothing for a failed assertion, which has printed CUDA's own line.
+// Prints nothing for a failed assertion, which has printed CUDA's own line, but whose child the kernel is.
 void gpgpu_fault_print(struct gpgpu_reporter reporter, const struct emu_fault *fault,
-                       const struct ptx_module *module, const struct ptx_function *kernel,
-                       struct gpgpu_allocator *allocator);
+                       const struct emu_launch_event *launch, struct gpgpu_allocator *allocator);

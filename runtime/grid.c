@@ -1,6 +1,7 @@
 #include "runtime/grid.h"
 
 #include "runtime/capture/recorder.h"
+#include "runtime/child/child.h"
 #include "runtime/clock.h"
 #include "runtime/fault.h"
 #include "runtime/libc/output.h"
@@ -25,7 +26,7 @@ struct grid {
     struct emu_launch *launch;
     void *run; // the tool's
     struct gpgpu_progress shown;
-    uint64_t start_time; // only with a timeout
+    uint64_t start_time; // only with a timeout; a child's is its parent's
     atomic_bool timed_out;
     atomic_uint open_seats;
     atomic_bool exhausted; // a seat has retired, so a new one would find no block to run
@@ -46,7 +47,7 @@ static void report(const struct grid *grid, const struct emu_fault *fault) {
     gpgpu_output_flush(grid->services.output);
     struct gpgpu_reporter reporter = grid->services.reporter;
     if (!tool_takes(grid, fault))
-        gpgpu_fault_print(reporter, fault, grid->event.module, grid->event.kernel, grid->services.allocator);
+        gpgpu_fault_print(reporter, fault, &grid->event, grid->services.allocator);
     else if (reporter.take) // the library's caller is owed a reason
         gpgpu_report(reporter, "the kernel was stopped: %.*s", (int)strcspn(fault->message, "\n"),
                      fault->message);
@@ -70,6 +71,24 @@ static bool is_overdue(const struct grid *grid) {
     return timeout > 0 && (double)(running_time(grid) - grid->start_time) >= timeout * 1e9;
 }
 
+static const struct grid *parent_of(const struct grid *grid) {
+    return (const struct grid *)grid->services.parent;
+}
+
+static struct gpgpu_job *finish(struct gpgpu_job *job) {
+    struct grid *grid = (struct grid *)job;
+    child_family_destroy(grid->services.family);
+    if (parent_of(grid)) child_family_notice_end(parent_of(grid)->services.family);
+    return gpgpu_work_finish(&grid->work);
+}
+
+static struct gpgpu_job *run_tail(struct gpgpu_job *job) {
+    struct grid *grid = (struct grid *)job;
+    child_family_submit_tail(grid->services.family);
+    job->run = finish;
+    return gpgpu_work_await_inner(&grid->work);
+}
+
 static struct gpgpu_job *end(struct grid *grid) {
     if (grid->timed_out) emu_launch_time_out(grid->launch, grid->services.timeout);
     gpgpu_progress_end(&grid->shown);
@@ -79,7 +98,9 @@ static struct gpgpu_job *end(struct grid *grid) {
     if (fault) report(grid, fault);
     advance_clock(grid->services.clock, emu_launch_clock(grid->launch));
     emu_launch_destroy(grid->launch);
-    return gpgpu_work_finish(&grid->work);
+    if (!grid->services.family) return finish(&grid->work.job);
+    grid->work.job.run = run_tail;
+    return gpgpu_work_await_inner(&grid->work);
 }
 
 // Each seat that is taken opens two more, so a wide launch wakes its workers in logarithmic time.
@@ -99,6 +120,7 @@ static enum emu_progress run_slice(struct grid *grid, unsigned number) {
     enum emu_progress progress =
         tool ? tool->run_slice(tool, grid->run) : emu_launch_run(grid->launch, number);
     gpgpu_observers_unlock(grid->services.observers);
+    if (grid->services.family) child_family_submit(grid->services.family);
     if (progress != EMU_RETIRED) gpgpu_progress_update(&grid->shown, &grid->event, grid->launch);
     if (grid->services.serial) gpgpu_serial_count_slice(grid->services.serial, &grid->work.turn, progress);
     return progress;
@@ -136,16 +158,20 @@ static bool create_launch(struct grid *grid) {
 
 static struct gpgpu_job *begin(struct gpgpu_job *job) {
     struct grid *grid = (struct grid *)job;
-    if (gpgpu_scheduler_failure(grid->work.scheduler)) return gpgpu_work_finish(&grid->work);
+    if (gpgpu_scheduler_failure(grid->work.scheduler)) return finish(job);
     if (gpgpu_work_must_wait(&grid->work)) return job;
     if (!create_launch(grid)) {
         report(grid,
                &(struct emu_fault){.kind = EMU_FAULT_OUT_OF_MEMORY, .message = "the host is out of memory"});
-        return gpgpu_work_finish(&grid->work);
+        return finish(job);
     }
+    if (grid->services.family) child_family_begin(grid->services.family, &grid->work, &grid->event);
     gpgpu_observe_launch(grid->services.observers, &grid->event, false);
-    if (grid->services.timeout > 0) grid->start_time = running_time(grid);
-    return run_seat(&grid->seats[0].job);
+    if (grid->services.timeout > 0)
+        grid->start_time = parent_of(grid) ? parent_of(grid)->start_time : running_time(grid);
+    // An endless line of short children would never be stopped between slices.
+    grid->timed_out = parent_of(grid) && is_overdue(grid);
+    return grid->timed_out ? end(grid) : run_seat(&grid->seats[0].job);
 }
 
 struct gpgpu_work *gpgpu_grid_create(const struct emu_launch_config *config, const struct ptx_module *module,
@@ -166,6 +192,13 @@ struct gpgpu_work *gpgpu_grid_create(const struct emu_launch_config *config, con
                                             .config = &grid->config,
                                             .host_site = services.host_site,
                                             .is_observed = config->observer_count > 0};
+    grid->config.owner = services.family;
+    const struct grid *parent = parent_of(grid);
+    if (parent) {
+        grid->config.ancestor_id =
+            parent->config.ancestor_id ? parent->config.ancestor_id : parent->config.id;
+        grid->event.parent = &parent->event;
+    }
     atomic_init(&grid->open_seats, 1);
     for (unsigned i = 0; i < config->workers; i++)
         grid->seats[i] = (struct seat){.job = {.run = run_seat}, .grid = grid};

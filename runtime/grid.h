@@ -1,4 +1,5 @@
-// A launch from its turn in the stream to its end: shares the grid among the workers, and reports a fault.
+// A launch from its turn in the stream to its end: shares the grid among the workers, reports a fault, and
+// waits for its children.
 #pragma once
 
 #include "emu/launch.h"
@@ -17,6 +18,9 @@ struct gpgpu_grid_services {
     struct capture_recorder *recorder; // only for the launch that it is to save
     double timeout;                    // in seconds; 0: none
     uint64_t host_site;
+    struct child_family
+        *family; // NULL unless the kernel calls the device runtime; a launch that runs destroys it
+    const struct gpgpu_work *parent; // the launch that made this one, or NULL
 };
 
 // Work that is ready to submit once the caller has filled `*parameters`, or NULL. The config's parameters and

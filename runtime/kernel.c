@@ -1,6 +1,7 @@
 #include "runtime/kernel.h"
 
 #include "runtime/arithmetic.h"
+#include "runtime/child/child.h"
 #include "runtime/libc/libc.h"
 #include "runtime/message.h"
 #include "runtime/modules.h"
@@ -14,6 +15,9 @@ static const struct emu_host_function *find_host_function(void *data,
     if (gpgpu_libc_uses_heap(declaration->name)) kernel->uses_heap = true;
     const struct emu_host_function *function = gpgpu_host_functions_find(kernel->host_functions, declaration);
     if (function && function->data != kernel->libc) kernel->foreign_function = declaration->name;
+    if (function || !(function = child_find_function(declaration))) return function;
+    kernel->runtime_function = declaration->name;
+    kernel->uses_heap |= child_function_uses_heap(function);
     return function;
 }
 
@@ -49,7 +53,8 @@ static void link_kernel(struct gpgpu_context *context, struct gpgpu_kernel *kern
 }
 
 static enum gpgpu_status compile(struct gpgpu_context *context, const struct gpgpu_kernel *kernel,
-                                 bool is_observed, struct emu_program **program) {
+                                 bool is_observed, struct gpgpu_reporter reporter,
+                                 struct emu_program **program) {
     struct emu_compile_options options = {
         .no_optimize = context->options.no_optimize,
         .baseline = context->options.baseline,
@@ -68,21 +73,23 @@ static enum gpgpu_status compile(struct gpgpu_context *context, const struct gpg
 
     enum ptx_status worst = diagnostics.status;
     char *name = gpgpu_demangle(kernel->function->name);
-    gpgpu_print_diagnostics(context->options.reporter, &diagnostics, "cannot run kernel",
-                            name ? name : kernel->function->name, NULL);
+    gpgpu_print_diagnostics(reporter, &diagnostics, "cannot run kernel", name ? name : kernel->function->name,
+                            NULL);
     free(name);
     if (worst == PTX_UNSUPPORTED) return GPGPU_NOT_SUPPORTED;
     return worst == PTX_INVALID ? GPGPU_INVALID_PTX : GPGPU_OUT_OF_MEMORY;
 }
 
-static enum gpgpu_status lower(struct gpgpu_context *context, struct gpgpu_kernel *kernel) {
+static enum gpgpu_status lower(struct gpgpu_context *context, struct gpgpu_kernel *kernel,
+                               struct gpgpu_reporter reporter) {
     link_kernel(context, kernel);
-    return compile(context, kernel, !gpgpu_context_chooses_launches(context), &kernel->program);
+    return compile(context, kernel, !gpgpu_context_chooses_launches(context), reporter, &kernel->program);
 }
 
 enum gpgpu_status gpgpu_kernel_lower_observed(struct gpgpu_context *context, struct gpgpu_kernel *kernel) {
     if (!kernel->observed_program)
-        kernel->failure = compile(context, kernel, true, &kernel->observed_program);
+        kernel->failure =
+            compile(context, kernel, true, context->options.reporter, &kernel->observed_program);
     return kernel->failure;
 }
 
@@ -135,6 +142,30 @@ static void unlock(struct gpgpu_context *context) {
     pthread_mutex_unlock(&context->modules->lock);
 }
 
+enum gpgpu_status gpgpu_kernel_prepare(struct gpgpu_context *context, struct gpgpu_kernel *kernel,
+                                       struct gpgpu_kernel_attributes *attributes) {
+    if (!kernel->program && !kernel->failure)
+        kernel->failure = lower(context, kernel, context->options.reporter);
+    if (!kernel->failure) *attributes = describe(&context->device, kernel);
+    return kernel->failure;
+}
+
+static void ignore(void *data, const char *text) {
+    (void)data, (void)text;
+}
+
+bool gpgpu_kernel_try(struct gpgpu_context *context, struct gpgpu_kernel *kernel,
+                      struct gpgpu_kernel_attributes *attributes) {
+    if (kernel->has_failed_quietly) return false;
+    if (kernel->program || kernel->failure ||
+        lower(context, kernel, (struct gpgpu_reporter){ignore, NULL}) == GPGPU_OK)
+        return gpgpu_kernel_prepare(context, kernel, attributes) == GPGPU_OK;
+    if (kernel->program) emu_program_free(kernel->program);
+    kernel->program = NULL;
+    kernel->has_failed_quietly = true;
+    return false;
+}
+
 enum gpgpu_status gpgpu_kernel_acquire(struct gpgpu_context *context, uint64_t handle,
                                        struct gpgpu_kernel **kernel,
                                        struct gpgpu_kernel_attributes *attributes) {
@@ -142,14 +173,12 @@ enum gpgpu_status gpgpu_kernel_acquire(struct gpgpu_context *context, uint64_t h
     if (status) return status;
     pthread_mutex_lock(&context->modules->lock);
     struct gpgpu_kernel *found = gpgpu_handles_find(&context->modules->kernels, handle);
-    if (found && !found->program && !found->failure) found->failure = lower(context, found);
-    status = found ? found->failure : GPGPU_INVALID_HANDLE;
+    status = found ? gpgpu_kernel_prepare(context, found, attributes) : GPGPU_INVALID_HANDLE;
     if (status) {
         unlock(context);
         return status;
     }
     *kernel = found;
-    *attributes = describe(&context->device, found);
     return GPGPU_OK;
 }
 
@@ -201,8 +230,9 @@ enum gpgpu_status gpgpu_kernel_set_shared_carveout(struct gpgpu_context *context
     return GPGPU_OK;
 }
 
-static int occupancy(const struct gpgpu_device *device, const struct gpgpu_kernel_attributes *kernel,
-                     uint32_t threads, size_t dynamic_shared) {
+int gpgpu_kernel_blocks_per_sm(const struct gpgpu_device *device,
+                               const struct gpgpu_kernel_attributes *kernel, uint32_t threads,
+                               size_t dynamic_shared) {
     if (threads > kernel->max_threads_per_block || dynamic_shared > kernel->max_dynamic_shared) return 0;
     return (int)gpgpu_device_occupancy(device, threads, kernel->registers,
                                        kernel->static_shared + dynamic_shared);
@@ -213,7 +243,9 @@ enum gpgpu_status gpgpu_kernel_occupancy(struct gpgpu_context *context, uint64_t
     if (block_size <= 0) return GPGPU_INVALID_VALUE;
     struct gpgpu_kernel_attributes attributes;
     enum gpgpu_status status = gpgpu_kernel_attributes(context, kernel, &attributes);
-    if (!status) *blocks = occupancy(&context->device, &attributes, (uint32_t)block_size, dynamic_shared);
+    if (!status)
+        *blocks =
+            gpgpu_kernel_blocks_per_sm(&context->device, &attributes, (uint32_t)block_size, dynamic_shared);
     return status;
 }
 
@@ -228,7 +260,7 @@ enum gpgpu_status gpgpu_kernel_best_block_size(struct gpgpu_context *context, ui
     if (limit && limit < size) size = limit;
     for (; size > 0; size = (size - 1) / EMU_WARP_SIZE * EMU_WARP_SIZE) {
         size_t shared = shared_for ? shared_for(size) : dynamic_shared;
-        int blocks = occupancy(&context->device, &attributes, (uint32_t)size, shared);
+        int blocks = gpgpu_kernel_blocks_per_sm(&context->device, &attributes, (uint32_t)size, shared);
         if (blocks * size > best_blocks * best_size) {
             best_size = size;
             best_blocks = blocks;
@@ -245,12 +277,12 @@ enum gpgpu_status gpgpu_kernel_available_shared(struct gpgpu_context *context, u
     struct gpgpu_kernel_attributes attributes;
     enum gpgpu_status status = gpgpu_kernel_attributes(context, kernel, &attributes);
     if (status) return status;
-    if (occupancy(&context->device, &attributes, (uint32_t)block_size, 0) < blocks)
+    if (gpgpu_kernel_blocks_per_sm(&context->device, &attributes, (uint32_t)block_size, 0) < blocks)
         return GPGPU_INVALID_VALUE;
     size_t fits = 0, too_much = (size_t)attributes.max_dynamic_shared + 1;
     while (too_much - fits > 1) {
         size_t middle = (fits + too_much) / 2;
-        if (occupancy(&context->device, &attributes, (uint32_t)block_size, middle) >= blocks)
+        if (gpgpu_kernel_blocks_per_sm(&context->device, &attributes, (uint32_t)block_size, middle) >= blocks)
             fits = middle;
         else
             too_much = middle;

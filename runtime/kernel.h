@@ -50,6 +50,9 @@ enum gpgpu_status gpgpu_kernel_set_shared_carveout(struct gpgpu_context *context
                                                    int percent);
 
 // How many blocks of this size fit on one SM; 0 when the kernel cannot be launched so.
+int gpgpu_kernel_blocks_per_sm(const struct gpgpu_device *device,
+                               const struct gpgpu_kernel_attributes *kernel, uint32_t threads,
+                               size_t dynamic_shared);
 enum gpgpu_status gpgpu_kernel_occupancy(struct gpgpu_context *context, uint64_t kernel, int block_size,
                                          size_t dynamic_shared, int *blocks);
 

@@ -2,6 +2,7 @@
 
 #include "runtime/arithmetic.h"
 #include "runtime/capture/recorder.h"
+#include "runtime/child/child.h"
 #include "runtime/cluster.h"
 #include "runtime/grid.h"
 #include "runtime/libc/libc.h"
@@ -22,6 +23,7 @@ struct request {
     struct gpgpu_kernel_attributes attributes;
     struct gpgpu_stream_attributes stream;
     struct gpgpu_reporter reporter;
+    struct gpgpu_descent descent; // all 0 for the host's
 };
 
 __attribute__((format(printf, 2, 3))) static void refuse(const struct request *request, const char *format,
@@ -202,14 +204,14 @@ static struct emu_launch_config configure(struct gpgpu_context *context, const s
         .cluster = launch->cluster,
         .cooperative = launch->cooperative,
         .dynamic_shared = (uint32_t)launch->dynamic_shared,
-        .id = ++context->last_launch_id,
+        .id = request->descent.parent ? request->descent.id : ++context->last_launch_id,
         .sm_count = request->device->sm_count,
         .resident_blocks = resident_blocks(request),
         .stack_size = (uint32_t)context->limits[GPGPU_LIMIT_STACK_SIZE],
         .workers = observers->count ? 1 : (unsigned)gpgpu_min(context->options.threads, clusters),
         .policy = context->options.seed.is_set ? EMU_SEEDED : EMU_FAST,
         .yield_always = context->options.yield_always,
-        .filter = context->options.blocks.count ? &context->options.blocks : NULL,
+        .filter = context->options.blocks.count && !request->descent.parent ? &context->options.blocks : NULL,
         .observers = observers->items,
         .observer_count = observers->count,
         .next_access_id = &observers->next_access_id,
@@ -241,6 +243,10 @@ static enum gpgpu_status submit(struct gpgpu_context *context, const struct requ
     struct emu_launch_config config = configure(context, request);
     enum gpgpu_status status =
         gpgpu_context_chooses_launches(context) ? choose(context, request, &config) : GPGPU_OK;
+    struct child_family *family = NULL;
+    if (!status && kernel->runtime_function)
+        status = child_family_create(context, kernel, request->attributes.device, request->descent.family,
+                                     &family);
     if (status) return status;
     struct gpgpu_grid_services services = {
         .allocator = context->allocator,
@@ -253,13 +259,17 @@ static enum gpgpu_status submit(struct gpgpu_context *context, const struct requ
         .host_site =
             request->stream.is_inner ? request->stream.host_site : gpgpu_host_site(&context->observers),
         .tool = context->tool,
+        .family = family,
+        .parent = request->descent.parent,
         .recorder = capture_recorder_choose(context->recorder, kernel, request->launch->stream),
     };
     uint8_t *parameters;
     struct gpgpu_work *work =
         gpgpu_grid_create(&config, kernel->module->ptx, kernel->function, services, &parameters);
     if (work) copy_arguments(request, parameters);
-    return gpgpu_scheduler_submit(context->scheduler, request->launch->stream, work);
+    status = gpgpu_scheduler_submit(context->scheduler, request->launch->stream, work);
+    if (status) child_family_destroy(family);
+    return status;
 }
 
 enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu_launch *launch) {
@@ -282,5 +292,37 @@ enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu
     if (!status) status = submit(context, &request);
     pthread_mutex_unlock(&context->modules->lock);
     if (!status) gpgpu_scheduler_settle(context->scheduler);
+    return status;
+}
+
+enum gpgpu_status gpgpu_launch_check_child(struct gpgpu_context *context, const struct gpgpu_descent *descent,
+                                           const struct gpgpu_launch *launch,
+                                           struct gpgpu_reporter reporter) {
+    struct gpgpu_launch settled = *launch;
+    return check(&(struct request){.launch = &settled,
+                                   .device = &context->device,
+                                   .kernel = descent->kernel,
+                                   .attributes = *descent->attributes,
+                                   .reporter = reporter});
+}
+
+enum gpgpu_status gpgpu_launch_child(struct gpgpu_context *context, const struct gpgpu_descent *descent,
+                                     const struct gpgpu_launch *launch) {
+    struct gpgpu_launch settled = *launch;
+    struct request request = {.launch = &settled,
+                              .device = &context->device,
+                              .kernel = descent->kernel,
+                              .reporter = context->options.reporter,
+                              .descent = *descent};
+    enum gpgpu_status status = GPGPU_OK;
+    pthread_mutex_lock(&context->modules->lock);
+    if (descent->attributes)
+        request.attributes = *descent->attributes;
+    else
+        status = gpgpu_kernel_prepare(context, descent->kernel, &request.attributes);
+    if (!status) status = check(&request);
+    if (!status) status = find_stream(context, &request);
+    if (!status) status = submit(context, &request);
+    pthread_mutex_unlock(&context->modules->lock);
     return status;
 }

@@ -1,6 +1,7 @@
 // Starts a kernel. Nothing that the caller passes is used after the call returns.
 #pragma once
 
+#include "runtime/message.h"
 #include "runtime/stream.h"
 
 struct gpgpu_launch {
@@ -20,3 +21,20 @@ struct gpgpu_launch {
 // block that the kernel does not allow, too much shared memory, or missing arguments are GPGPU_INVALID_VALUE.
 // A bad cluster is GPGPU_INVALID_CLUSTER, and a cooperative grid that does not fit is GPGPU_GRID_TOO_LARGE.
 enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu_launch *launch);
+
+// Where a launch by a kernel comes from. It names its kernel itself, whose module may have lost its handles
+// by now.
+struct gpgpu_descent {
+    struct gpgpu_kernel *kernel;
+    const struct gpgpu_kernel_attributes *attributes; // NULL if the kernel cannot be lowered
+    uint64_t id;
+    const struct gpgpu_work *parent;
+    struct child_family *family; // the parent's
+};
+
+// Needs only the kernel and its attributes, and takes no lock.
+enum gpgpu_status gpgpu_launch_check_child(struct gpgpu_context *context, const struct gpgpu_descent *descent,
+                                           const struct gpgpu_launch *launch, struct gpgpu_reporter reporter);
+// Between the parent's slices, into one of its inner streams.
+enum gpgpu_status gpgpu_launch_child(struct gpgpu_context *context, const struct gpgpu_descent *descent,
+                                     const struct gpgpu_launch *launch);

@@ -12,12 +12,14 @@ dw_dep = dependency('libdw').partial_dependency(compile_args: true, includes: tr
 runtime_needs = [emu_dep, ffi_dep, dw_dep, dependency('jansson'), cc.find_library('dl', required: false)]
 subdir('capture')
 subdir('check')
+subdir('child')
 subdir('debug')
 subdir('profile')
 runtime_lib = static_library(
   'runtime',
   capture_sources,
   check_sources,
+  child_sources,
   debug_sources,
   profile_sources,
   'allocator.c',

@@ -26,6 +26,8 @@ struct gpgpu_kernel {
     struct gpgpu_host_functions *host_functions;
     const struct gpgpu_libc *libc;
     bool uses_heap;
+    bool has_failed_quietly;
+    const char *runtime_function; // one of the device runtime's that it can call, or NULL
     const char *foreign_function; // one that it can call in the host program, or NULL
 
     int max_dynamic_shared, shared_carveout; // -1 until they are set

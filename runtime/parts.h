@@ -58,6 +58,7 @@ struct gpgpu_context {
     struct gpgpu_scheduler *scheduler;
     struct gpgpu_modules *modules;
     struct gpgpu_libc *libc;
+    struct child_runtime *children;
     struct gpgpu_host_functions *host_functions;
     struct gpgpu_events events;
     struct gpgpu_images images;
@@ -78,6 +79,13 @@ enum gpgpu_status gpgpu_context_pause(struct gpgpu_context *context);
 enum gpgpu_status gpgpu_kernel_acquire(struct gpgpu_context *context, uint64_t handle,
                                        struct gpgpu_kernel **kernel,
                                        struct gpgpu_kernel_attributes *attributes);
+
+// These two need the modules locked. They lower the kernel likewise, but the second says nothing if that
+// fails.
+enum gpgpu_status gpgpu_kernel_prepare(struct gpgpu_context *context, struct gpgpu_kernel *kernel,
+                                       struct gpgpu_kernel_attributes *attributes);
+bool gpgpu_kernel_try(struct gpgpu_context *context, struct gpgpu_kernel *kernel,
+                      struct gpgpu_kernel_attributes *attributes);
 
 // Gives an acquired kernel its `observed_program`, if that is still to do.
 enum gpgpu_status gpgpu_kernel_lower_observed(struct gpgpu_context *context, struct gpgpu_kernel *kernel);

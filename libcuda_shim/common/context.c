@@ -103,7 +103,7 @@ enum abi_error shim_context_set_flags(struct shim_context *context, unsigned fla
 static void bring_to_life(struct shim_contexts *contexts, struct shim_context *context) {
     if (context->live) return;
     context->id = ++contexts->last_id;
-    context->hints = (struct shim_hints){.sync_depth = 2, .pending_launches = 2048, .l2_fetch_size = 64};
+    context->hints = (struct shim_hints){.sync_depth = 2, .l2_fetch_size = 64};
     context->live = true;
 }
 

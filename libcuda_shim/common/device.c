@@ -81,6 +81,10 @@ int shim_attribute_value(const struct shim_call *call, int device, enum abi_devi
     return value > INT_MAX ? INT_MAX : (int)value;
 }
 
+int shim_attribute_for_kernel(struct gpgpu_context *gpu, int device, int attribute) {
+    return shim_attribute_value(&(struct shim_call){.gpu = gpu}, device, attribute);
+}
+
 enum abi_error shim_device_attribute(const struct shim_call *call, int *value, int attribute, int device) {
     if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
     if (attribute <= 0 || attribute >= ABI_DEVICE_ATTRIBUTE_END) return ABI_ERROR_INVALID_VALUE;
@@ -136,6 +140,7 @@ static enum gpgpu_limit enforced_limit(unsigned limit) {
     case ABI_LIMIT_STACK_SIZE: return GPGPU_LIMIT_STACK_SIZE;
     case ABI_LIMIT_PRINTF_SIZE: return GPGPU_LIMIT_PRINTF_SIZE;
     case ABI_LIMIT_HEAP_SIZE: return GPGPU_LIMIT_HEAP_SIZE;
+    case ABI_LIMIT_PENDING_LAUNCHES: return GPGPU_LIMIT_PENDING_LAUNCHES;
     default: return GPGPU_LIMIT_COUNT;
     }
 }
@@ -143,7 +148,6 @@ static enum gpgpu_limit enforced_limit(unsigned limit) {
 static size_t *hinted_limit(struct shim_hints *hints, unsigned limit) {
     switch (limit) {
     case ABI_LIMIT_SYNC_DEPTH: return &hints->sync_depth;
-    case ABI_LIMIT_PENDING_LAUNCHES: return &hints->pending_launches;
     case ABI_LIMIT_L2_FETCH_SIZE: return &hints->l2_fetch_size;
     default: return NULL;
     }

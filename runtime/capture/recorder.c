@@ -105,10 +105,12 @@ struct capture_recorder *capture_recorder_choose(struct capture_recorder *record
         return NULL;
     recorder->kernel = kernel;
     recorder->kernel_name = gpgpu_demangle(kernel->function->name);
-    recorder->progress = kernel->foreign_function ? FAILED : WAITING;
-    if (!kernel->foreign_function) return recorder;
-    gpgpu_message("error: cannot capture %s: it can call '%s', a function of the host program",
-                  name_of(recorder), kernel->foreign_function);
+    const char *function = kernel->foreign_function ? kernel->foreign_function : kernel->runtime_function;
+    recorder->progress = function ? FAILED : WAITING;
+    if (!function) return recorder;
+    gpgpu_message("error: cannot capture %s: it can call '%s', a function of %s", name_of(recorder), function,
+                  kernel->foreign_function ? "the host program"
+                                           : "the device runtime; a child that does not can be captured");
     return NULL;
 }
 

@@ -61,6 +61,10 @@ void check_host_bad_device_free(struct check_host *host, uint64_t address, const
 // Each of these is false if it reports nothing, which leaves the message to the caller.
 bool check_host_bad_free(struct check_host *host, uint64_t address);
 
+// The thread passes a pointer to local or shared memory to a child. Arguments count from 1.
+bool check_host_private_argument(struct check_host *host, const struct emu_thread *thread, unsigned argument,
+                                 const char *kernel);
+
 struct check_bad_copy {
     uint64_t address, size;
     uint64_t room; // how many of the bytes are in bounds; if all are, they are read-only

@@ -134,6 +134,26 @@ void check_host_bad_array_copy(struct check_host *host, uint64_t address) {
     report(host, &finding);
 }
 
+// Children
+
+bool check_host_private_argument(struct check_host *host, const struct emu_thread *thread, unsigned argument,
+                                 const char *kernel) {
+    struct emu_witness witness = emu_witness_of_caller(host->config.trails, thread);
+    if (!is_checking(host) || !witness.trail) return false;
+    char detail[512];
+    SET_TEXT(detail, "it is argument %u of %s", argument, kernel);
+    SET_TEXT(witness.deed, "launch");
+    return report(
+        host, &(struct emu_finding){.kind = EMU_FOUND_PRIVATE_ARGUMENT,
+                                    .headline = "a child kernel is given a pointer to local or shared memory",
+                                    .witnesses = {witness},
+                                    .witness_count = 1,
+                                    .detail = detail,
+                                    .symbol = kernel,
+                                    .advice = "A child can reach only global and constant memory. Pass the "
+                                              "value, or put it in global memory."});
+}
+
 // Leaks
 
 static void report_leak(struct check_host *host, const struct check_allocation *leak) {

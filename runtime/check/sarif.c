@@ -17,6 +17,7 @@ static const char *const DESCRIPTIONS[] = {
     [EMU_FOUND_DOUBLE_FREE] = "Memory is freed twice.",
     [EMU_FOUND_INVALID_FREE] = "A pointer is freed that the matching allocator did not give.",
     [EMU_FOUND_BAD_COPY] = "A copy or a fill reaches outside its allocation.",
+    [EMU_FOUND_PRIVATE_ARGUMENT] = "A child kernel is given a pointer to local or shared memory.",
     [EMU_FOUND_LEAK] = "An allocation is never freed.",
     [EMU_FOUND_RACE] = "Nothing orders two accesses to the same bytes, of which one is a write.",
     [EMU_FOUND_SAME_VALUE_RACE] = "Nothing orders two writes of the same value to the same bytes.",

@@ -3,6 +3,7 @@
 #include "emu/program.h"
 #include "frontend/container.h"
 #include "frontend/parse.h"
+#include "runtime/child/child.h"
 #include "runtime/cli/capture_file.h"
 #include "runtime/cli/command.h"
 #include "runtime/device.h"
@@ -50,7 +51,8 @@ static void show(struct inspection *inspection, struct ptx_diagnostics *diagnost
 
 static const struct emu_host_function *find_host_function(void *functions,
                                                           const struct ptx_function *declaration) {
-    return gpgpu_host_functions_find(functions, declaration);
+    const struct emu_host_function *function = gpgpu_host_functions_find(functions, declaration);
+    return function ? function : child_find_function(declaration);
 }
 
 static void list_kernel(const struct ptx_function *kernel, bool can_run) {

@@ -71,31 +71,38 @@ bool gpgpu_libc_restore_block(struct gpgpu_libc *libc, uint64_t address, uint64_
     return true;
 }
 
-static uint64_t device_aligned_malloc(const struct gpgpu_caller *caller, uint64_t size, uint64_t alignment) {
-    struct gpgpu_libc *libc = libc_of(caller);
+uint64_t gpgpu_libc_allocate(struct gpgpu_libc *libc, const struct emu_thread *thread, uint64_t size,
+                             uint64_t alignment) {
     uint64_t address = gpgpu_heap_allocate(&libc->heap, size, alignment);
-    if (address) announce(libc->observers, caller->thread, address, size, false);
+    if (address) announce(libc->observers, thread, address, size, false);
     return address;
+}
+
+static uint64_t device_aligned_malloc(const struct gpgpu_caller *caller, uint64_t size, uint64_t alignment) {
+    return gpgpu_libc_allocate(libc_of(caller), caller->thread, size, alignment);
 }
 
 static uint64_t device_malloc(const struct gpgpu_caller *caller, uint64_t size) {
     return device_aligned_malloc(caller, size, 1);
 }
 
-static void device_free(const struct gpgpu_caller *caller, uint64_t address) {
+void gpgpu_libc_free(struct gpgpu_libc *libc, struct emu_thread *thread, uint64_t address) {
     if (!address) return;
-    struct gpgpu_libc *libc = libc_of(caller);
     uint64_t size;
     if (gpgpu_heap_free(&libc->heap, address, &size)) {
-        announce(libc->observers, caller->thread, address, size, true);
+        announce(libc->observers, thread, address, size, true);
         return;
     }
-    if (libc->observers->host) check_host_bad_device_free(libc->observers->host, address, caller->thread);
+    if (libc->observers->host) check_host_bad_device_free(libc->observers->host, address, thread);
     char reason[128];
     snprintf(reason, sizeof reason,
              "free of 0x%" PRIx64 ", which the device's malloc did not return, or which is already freed",
              address);
-    emu_thread_fail(caller->thread, reason);
+    emu_thread_fail(thread, reason);
+}
+
+static void device_free(const struct gpgpu_caller *caller, uint64_t address) {
+    gpgpu_libc_free(libc_of(caller), caller->thread, address);
 }
 
 #define ADDRESS(function) ((void (*)(void))(function))

@@ -16,6 +16,10 @@ struct gpgpu_libc *gpgpu_libc_create(void);
 void gpgpu_libc_destroy(struct gpgpu_libc *libc);
 
 bool gpgpu_libc_register(struct gpgpu_libc *libc, struct gpgpu_host_functions *functions);
+// malloc and free, for a thread that is calling the host.
+uint64_t gpgpu_libc_allocate(struct gpgpu_libc *libc, const struct emu_thread *thread, uint64_t size,
+                             uint64_t alignment);
+void gpgpu_libc_free(struct gpgpu_libc *libc, struct emu_thread *thread, uint64_t address);
 // gpgpu_heap_restore, and tells the checkers.
 bool gpgpu_libc_restore_block(struct gpgpu_libc *libc, uint64_t address, uint64_t size);
 // Whether the heap must be open before a kernel that calls this function runs.
