@@ -7,36 +7,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-enum { PORTABLE_CLUSTER_BLOCKS = 8, LAST_POLICY = 2 };
-
-static enum gpgpu_status set(struct gpgpu_kernel *kernel, enum gpgpu_cluster_setting setting,
-                             uint32_t value) {
-    struct gpgpu_cluster_settings *settings = &kernel->cluster;
-    if (setting <= GPGPU_CLUSTER_DEPTH && kernel->function->required_cluster[0]) return GPGPU_NOT_PERMITTED;
-    switch (setting) {
-    case GPGPU_CLUSTER_WIDTH: settings->shape.x = value; break;
-    case GPGPU_CLUSTER_HEIGHT: settings->shape.y = value; break;
-    case GPGPU_CLUSTER_DEPTH: settings->shape.z = value; break;
-    case GPGPU_CLUSTER_NON_PORTABLE: settings->non_portable = value; break;
-    case GPGPU_CLUSTER_POLICY:
-        if (value > LAST_POLICY) return GPGPU_INVALID_VALUE;
-        settings->policy = (int)value;
-        break;
-    }
-    return GPGPU_OK;
-}
-
-enum gpgpu_status gpgpu_kernel_set_cluster(struct gpgpu_context *context, uint64_t kernel,
-                                           enum gpgpu_cluster_setting setting, int value) {
-    if (value < 0) return GPGPU_INVALID_VALUE;
-    struct gpgpu_kernel *found;
-    struct gpgpu_kernel_attributes attributes;
-    enum gpgpu_status status = gpgpu_kernel_acquire(context, kernel, &found, &attributes);
-    if (status) return status;
-    status = set(found, setting, (uint32_t)value);
-    pthread_mutex_unlock(&context->modules->lock);
-    return status;
-}
+enum { PORTABLE_CLUSTER_BLOCKS = 8 };
 
 static bool is_given(struct emu_dim3 shape) {
     return shape.x || shape.y || shape.z;

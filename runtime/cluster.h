@@ -4,18 +4,6 @@
 #include "runtime/kernel.h"
 #include "runtime/launch.h"
 
-enum gpgpu_cluster_setting {
-    GPGPU_CLUSTER_WIDTH,
-    GPGPU_CLUSTER_HEIGHT,
-    GPGPU_CLUSTER_DEPTH,
-    GPGPU_CLUSTER_NON_PORTABLE,
-    GPGPU_CLUSTER_POLICY,
-};
-
-// Lasts until a reset. A shape that the PTX requires cannot be changed: GPGPU_NOT_PERMITTED.
-enum gpgpu_status gpgpu_kernel_set_cluster(struct gpgpu_context *context, uint64_t kernel,
-                                           enum gpgpu_cluster_setting setting, int value);
-
 // These two look only at the launch's kernel, block, shared memory and cluster.
 // How many clusters can be on the device at once.
 enum gpgpu_status gpgpu_cluster_occupancy(struct gpgpu_context *context, const struct gpgpu_launch *launch,

@@ -60,6 +60,10 @@ void *gpgpu_handles_remove(struct gpgpu_handles *table, uint64_t handle) {
     return object;
 }
 
+uint64_t gpgpu_handle_as(uint64_t handle, enum gpgpu_handle_kind from, enum gpgpu_handle_kind to) {
+    return handle % (1 << KIND_BITS) == from ? handle - from + to : 0;
+}
+
 uint64_t gpgpu_handles_next(const struct gpgpu_handles *table, uint64_t previous) {
     for (uint32_t index = previous ? index_of(previous) + 1 : 0; index < table->count; index++)
         if (table->slots[index].object) return handle_at(table, index);

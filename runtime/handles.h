@@ -15,6 +15,9 @@ enum gpgpu_handle_kind {
     GPGPU_USER_OBJECT_HANDLE,
     GPGPU_MODULE_HANDLE,
     GPGPU_KERNEL_HANDLE,
+    GPGPU_LIBRARY_HANDLE,
+    GPGPU_LIBRARY_KERNEL_HANDLE,
+    GPGPU_LINK_HANDLE,
     GPGPU_ARRAY_HANDLE,
 };
 
@@ -30,6 +33,9 @@ uint64_t gpgpu_handles_add(struct gpgpu_handles *table, void *object);
 // Both return the object, or NULL for a number that is not in the table.
 void *gpgpu_handles_find(const struct gpgpu_handles *table, uint64_t handle);
 void *gpgpu_handles_remove(struct gpgpu_handles *table, uint64_t handle);
+
+// One object may go by handles of two kinds. This gives its other one; 0 if the handle is not of kind `from`.
+uint64_t gpgpu_handle_as(uint64_t handle, enum gpgpu_handle_kind from, enum gpgpu_handle_kind to);
 
 // Visits the table: the first handle after `previous`, which starts at 0 and may have been removed; else 0.
 uint64_t gpgpu_handles_next(const struct gpgpu_handles *table, uint64_t previous);

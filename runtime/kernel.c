@@ -190,6 +190,27 @@ enum gpgpu_status gpgpu_kernel_attributes(struct gpgpu_context *context, uint64_
     return status;
 }
 
+enum gpgpu_status gpgpu_library_kernel_attributes(struct gpgpu_context *context, uint64_t kernel,
+                                                  struct gpgpu_kernel_attributes *attributes) {
+    struct gpgpu_kernel *found;
+    enum gpgpu_status status = gpgpu_kernel_acquire(context, kernel, &found, attributes);
+    if (status) return status;
+    struct gpgpu_kernel fresh = *found;
+    gpgpu_kernel_forget_settings(&fresh);
+    *attributes = describe(&context->device, &fresh);
+    unlock(context);
+    return GPGPU_OK;
+}
+
+enum gpgpu_status gpgpu_kernel_identify(struct gpgpu_context *context, uint64_t kernel,
+                                        struct gpgpu_kernel_identity *identity) {
+    pthread_mutex_lock(&context->modules->lock);
+    const struct gpgpu_kernel *found = gpgpu_handles_find(&context->modules->kernels, kernel);
+    if (found) *identity = (struct gpgpu_kernel_identity){found->function->name, found->module->handle};
+    unlock(context);
+    return found ? GPGPU_OK : GPGPU_INVALID_HANDLE;
+}
+
 enum gpgpu_status gpgpu_kernel_parameter(struct gpgpu_context *context, uint64_t kernel, size_t index,
                                          size_t *offset, size_t *size) {
     struct gpgpu_kernel *found;
@@ -203,31 +224,6 @@ enum gpgpu_status gpgpu_kernel_parameter(struct gpgpu_context *context, uint64_t
     }
     unlock(context);
     return valid ? GPGPU_OK : GPGPU_INVALID_VALUE;
-}
-
-enum gpgpu_status gpgpu_kernel_set_max_dynamic_shared(struct gpgpu_context *context, uint64_t kernel,
-                                                      int bytes) {
-    struct gpgpu_kernel *found;
-    struct gpgpu_kernel_attributes attributes;
-    enum gpgpu_status status = gpgpu_kernel_acquire(context, kernel, &found, &attributes);
-    if (status) return status;
-    bool valid =
-        bytes >= 0 && (uint32_t)bytes <= context->device.shared_per_block_opt_in - attributes.static_shared;
-    if (valid) found->max_dynamic_shared = bytes;
-    unlock(context);
-    return valid ? GPGPU_OK : GPGPU_INVALID_VALUE;
-}
-
-enum gpgpu_status gpgpu_kernel_set_shared_carveout(struct gpgpu_context *context, uint64_t kernel,
-                                                   int percent) {
-    if (percent < -1 || percent > 100) return GPGPU_INVALID_VALUE;
-    struct gpgpu_kernel *found;
-    struct gpgpu_kernel_attributes attributes;
-    enum gpgpu_status status = gpgpu_kernel_acquire(context, kernel, &found, &attributes);
-    if (status) return status;
-    found->shared_carveout = percent;
-    unlock(context);
-    return GPGPU_OK;
 }
 
 int gpgpu_kernel_blocks_per_sm(const struct gpgpu_device *device,

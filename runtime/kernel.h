@@ -36,18 +36,22 @@ struct gpgpu_kernel_attributes {
     bool needs_cluster;
 };
 
+struct gpgpu_kernel_identity {
+    const char *name;
+    uint64_t module;
+};
+
+// This alone does not lower the kernel, so it answers for one that cannot run too.
+enum gpgpu_status gpgpu_kernel_identify(struct gpgpu_context *context, uint64_t kernel,
+                                        struct gpgpu_kernel_identity *identity);
 enum gpgpu_status gpgpu_kernel_attributes(struct gpgpu_context *context, uint64_t kernel,
                                           struct gpgpu_kernel_attributes *attributes);
+// The same, without what was set at the level GPGPU_FOR_FUNCTION.
+enum gpgpu_status gpgpu_library_kernel_attributes(struct gpgpu_context *context, uint64_t kernel,
+                                                  struct gpgpu_kernel_attributes *attributes);
 // Where a parameter lies in a packed buffer.
 enum gpgpu_status gpgpu_kernel_parameter(struct gpgpu_context *context, uint64_t kernel, size_t index,
                                          size_t *offset, size_t *size);
-
-// The opt-in to more shared memory than a block gets by default. Both settings last until a reset.
-enum gpgpu_status gpgpu_kernel_set_max_dynamic_shared(struct gpgpu_context *context, uint64_t kernel,
-                                                      int bytes);
-// A hint, which is checked and kept.
-enum gpgpu_status gpgpu_kernel_set_shared_carveout(struct gpgpu_context *context, uint64_t kernel,
-                                                   int percent);
 
 // How many blocks of this size fit on one SM; 0 when the kernel cannot be launched so.
 int gpgpu_kernel_blocks_per_sm(const struct gpgpu_device *device,

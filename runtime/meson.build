@@ -42,6 +42,8 @@ runtime_lib = static_library(
   'json_text.c',
   'kernel.c',
   'kernel_name.c',
+  'kernel_settings.c',
+  'linker.c',
   'launch.c',
   'launch_filter.c',
   'ledger.c',

@@ -40,7 +40,18 @@ static void *find_demangler(void) {
     return library ? dlsym(library, "__cxa_demangle") : NULL;
 }
 
+// With -rdc=true, nvcc puts __nv_static_N_, then N characters for the file and one more, before a static
+// name.
+static const char *without_file_prefix(const char *name) {
+    static const char prefix[] = "__nv_static_";
+    if (strncmp(name, prefix, strlen(prefix)) != 0) return name;
+    char *end;
+    size_t length = strtoul(name + strlen(prefix), &end, 10), rest = strlen(end);
+    return length && rest > 2 && length < rest - 2 && end[length + 1] == '_' ? end + length + 2 : name;
+}
+
 char *gpgpu_demangle(const char *name) {
+    name = without_file_prefix(name);
     if (strncmp(name, "_Z", 2) != 0) return strdup(name);
     char *(*demangle)(const char *, char *, size_t *, int *) = find_demangler();
     int status;

@@ -47,6 +47,7 @@ static void free_kernel(struct gpgpu_kernel *kernel) {
     if (!kernel) return;
     if (kernel->program) emu_program_free(kernel->program);
     if (kernel->observed_program) emu_program_free(kernel->observed_program);
+    free(kernel->staged);
     free(kernel);
 }
 
@@ -65,18 +66,11 @@ void gpgpu_module_free(struct gpgpu_module *module) {
     free(module);
 }
 
-static void forget_settings(struct gpgpu_kernel *kernel) {
-    kernel->max_dynamic_shared = -1;
-    kernel->shared_carveout = -1;
-    const uint32_t *required = kernel->function->required_cluster;
-    kernel->cluster = (struct gpgpu_cluster_settings){.shape = {required[0], required[1], required[2]}};
-}
-
 static void restore(struct gpgpu_module *module) {
     if (!module->ptx || module->failure) return;
     gpgpu_variables_initialize(&module->variables);
     for (uint32_t i = 0; i < kernel_slots(module); i++)
-        if (module->kernels[i]) forget_settings(module->kernels[i]);
+        if (module->kernels[i]) gpgpu_kernel_forget_settings(module->kernels[i]);
 }
 
 static void clear(struct gpgpu_modules *table, bool keep_registered) {
@@ -147,8 +141,8 @@ unsigned gpgpu_modules_needed_target(struct gpgpu_modules *table) {
     return needed;
 }
 
-static enum gpgpu_status status_of(const struct ptx_diagnostics *diagnostics, enum gpgpu_status unsupported,
-                                   enum gpgpu_status invalid) {
+enum gpgpu_status gpgpu_status_of(const struct ptx_diagnostics *diagnostics, enum gpgpu_status unsupported,
+                                  enum gpgpu_status invalid) {
     if (diagnostics->status == PTX_UNSUPPORTED) return unsupported;
     return diagnostics->status == PTX_INVALID ? invalid : GPGPU_OUT_OF_MEMORY;
 }
@@ -161,11 +155,11 @@ static enum gpgpu_status parse_image(struct gpgpu_module *module, unsigned targe
     if (read_image(module, &image, diagnostics))
         source.text = text = ptx_image_text(&image, target, &source.size, diagnostics);
     ptx_image_free(&image);
-    if (!text) return status_of(diagnostics, GPGPU_NO_PTX, GPGPU_INVALID_IMAGE);
+    if (!text) return gpgpu_status_of(diagnostics, GPGPU_NO_PTX, GPGPU_INVALID_IMAGE);
 
     module->ptx = ptx_parse(&source, diagnostics);
     free(text);
-    return module->ptx ? GPGPU_OK : status_of(diagnostics, GPGPU_NOT_SUPPORTED, GPGPU_INVALID_PTX);
+    return module->ptx ? GPGPU_OK : gpgpu_status_of(diagnostics, GPGPU_NOT_SUPPORTED, GPGPU_INVALID_PTX);
 }
 
 static enum gpgpu_status open_module(struct gpgpu_modules *table, struct gpgpu_module *module,
@@ -178,7 +172,7 @@ static enum gpgpu_status open_module(struct gpgpu_modules *table, struct gpgpu_m
                                                             module->placement, table->allocator, diagnostics)
                                     : gpgpu_variables_create(&module->variables, module->ptx,
                                                              ++table->last_id, home, red_zones, diagnostics);
-    if (!placed) return status_of(diagnostics, GPGPU_NOT_SUPPORTED, GPGPU_INVALID_PTX);
+    if (!placed) return gpgpu_status_of(diagnostics, GPGPU_NOT_SUPPORTED, GPGPU_INVALID_PTX);
     module->kernels = calloc((size_t)module->ptx->functions.count + 1, sizeof *module->kernels);
     return module->kernels ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
 }
@@ -201,7 +195,7 @@ static struct gpgpu_kernel *create_kernel(struct gpgpu_modules *table, struct gp
     if (!kernel) return NULL;
     *kernel = (struct gpgpu_kernel){
         .module = module, .function = function, .handle = gpgpu_handles_add(&table->kernels, kernel)};
-    forget_settings(kernel);
+    gpgpu_kernel_forget_settings(kernel);
     if (kernel->handle) return kernel;
     free(kernel);
     return NULL;
@@ -211,8 +205,13 @@ enum gpgpu_status gpgpu_modules_find_kernel(struct gpgpu_modules *table, struct 
                                             const char *name, uint64_t *handle) {
     const struct ptx_function *function = ptx_find_function(module->ptx, name);
     if (!function || !function->is_kernel || !function->is_defined) return GPGPU_NOT_FOUND;
-    struct gpgpu_kernel **kernel = &module->kernels[function->index];
-    if (!*kernel) *kernel = create_kernel(table, module, function);
+    return gpgpu_modules_kernel_at(table, module, function->index, handle);
+}
+
+enum gpgpu_status gpgpu_modules_kernel_at(struct gpgpu_modules *table, struct gpgpu_module *module,
+                                          uint32_t index, uint64_t *handle) {
+    struct gpgpu_kernel **kernel = &module->kernels[index];
+    if (!*kernel) *kernel = create_kernel(table, module, module->ptx->functions.items[index]);
     if (!*kernel) return GPGPU_OUT_OF_MEMORY;
     *handle = (*kernel)->handle;
     return GPGPU_OK;

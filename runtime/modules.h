@@ -6,7 +6,7 @@
 
 #include "emu/program.h"
 #include "runtime/handles.h"
-#include "runtime/kernel.h"
+#include "runtime/kernel_settings.h"
 #include "runtime/message.h"
 #include "runtime/tool.h"
 #include "runtime/variables.h"
@@ -30,6 +30,9 @@ struct gpgpu_kernel {
     const char *runtime_function; // one of the device runtime's that it can call, or NULL
     const char *foreign_function; // one that it can call in the host program, or NULL
 
+    struct gpgpu_settings settings[GPGPU_SETTING_LEVELS];
+    struct gpgpu_staged_launch *staged; // NULL until it is used
+    // What the settings come to.
     int max_dynamic_shared, shared_carveout; // -1 until they are set
     struct gpgpu_cluster_settings cluster;
 };
@@ -37,7 +40,8 @@ struct gpgpu_kernel {
 struct gpgpu_module {
     uint64_t handle;
     char *name;
-    bool registered, is_open;
+    bool registered; // it outlasts resets, and can be on every device
+    bool is_library, is_open;
     unsigned device;
     // A registered module is on device 0, and has the handles of its copies on the others, made when needed.
     uint64_t copies[GPGPU_MOST_DEVICES];
@@ -85,12 +89,18 @@ enum gpgpu_status gpgpu_modules_open(struct gpgpu_modules *table, struct gpgpu_m
                                      unsigned target, char **log);
 enum gpgpu_status gpgpu_modules_find_kernel(struct gpgpu_modules *table, struct gpgpu_module *module,
                                             const char *name, uint64_t *handle);
+enum gpgpu_status gpgpu_modules_kernel_at(struct gpgpu_modules *table, struct gpgpu_module *module,
+                                          uint32_t index, uint64_t *handle);
+// Drops those of the level GPGPU_FOR_FUNCTION.
+void gpgpu_kernel_forget_settings(struct gpgpu_kernel *kernel);
 // Takes away the handles of the module and its kernels.
 void gpgpu_modules_withdraw(struct gpgpu_modules *table, struct gpgpu_module *module);
 
 // A withdrawn module, while no launch is running.
 void gpgpu_module_free(struct gpgpu_module *module);
 
+enum gpgpu_status gpgpu_status_of(const struct ptx_diagnostics *diagnostics, enum gpgpu_status unsupported,
+                                  enum gpgpu_status invalid);
 // Prints what the diagnostics hold under a headline, and frees them. `log`, unless NULL, takes their text.
 void gpgpu_print_diagnostics(struct gpgpu_reporter reporter, struct ptx_diagnostics *diagnostics,
                              const char *headline, const char *name, char **log);

@@ -49,6 +49,10 @@ static enum abi_error read_extra(void *const *extra, struct gpgpu_launch *launch
     return ABI_SUCCESS;
 }
 
+static bool is_event(const struct abi_launch_attribute *attribute) {
+    return attribute->id == ABI_LAUNCH_PROGRAMMATIC_EVENT || attribute->id == ABI_LAUNCH_COMPLETION_EVENT;
+}
+
 enum abi_error shim_launch_translate(const struct shim_call *call, const struct shim_launch *launch,
                                      struct gpgpu_launch *request) {
     *request = (struct gpgpu_launch){.stream = shim_stream(call, launch->stream),
@@ -60,14 +64,20 @@ enum abi_error shim_launch_translate(const struct shim_call *call, const struct 
     if (launch->attribute_count > 0 && !launch->attributes) return ABI_ERROR_INVALID_VALUE;
     enum abi_error error = shim_registry_kernel(call, launch->function, &request->kernel);
     for (unsigned i = 0; i < launch->attribute_count && !error; i++)
-        error = shim_launch_read_attribute(&launch->attributes[i], request);
+        if (!is_event(&launch->attributes[i]))
+            error = shim_launch_read_attribute(&launch->attributes[i], request);
     return !error && launch->extra ? read_extra(launch->extra, request) : error;
 }
 
 enum abi_error shim_launch(const struct shim_call *call, const struct shim_launch *launch) {
     struct gpgpu_launch request;
     enum abi_error error = shim_launch_translate(call, launch, &request);
-    return error ? error : shim_error(gpgpu_launch(call->gpu, &request));
+    if (!error) error = shim_error(gpgpu_launch(call->gpu, &request));
+    // A launch's events may fire while it runs, and must by its end.
+    for (unsigned i = 0; i < launch->attribute_count && !error; i++)
+        if (is_event(&launch->attributes[i]))
+            error = shim_event_record(call, launch->attributes[i].value.words[0], launch->stream, 0);
+    return error;
 }
 
 enum abi_error shim_cluster_occupancy(const struct shim_call *call, int *clusters,
@@ -91,10 +101,44 @@ enum abi_error shim_function_describe(const struct shim_call *call, uint64_t fun
     return error ? error : shim_error(gpgpu_kernel_attributes(call->gpu, kernel, attributes));
 }
 
+static int attribute_value(const struct gpgpu_kernel_attributes *kernel, int attribute) {
+    switch (attribute) {
+    case ABI_FUNCTION_MAX_THREADS_PER_BLOCK: return (int)kernel->max_threads_per_block;
+    case ABI_FUNCTION_SHARED_SIZE_BYTES: return (int)kernel->static_shared;
+    case ABI_FUNCTION_CONST_SIZE_BYTES: return (int)kernel->constant_size;
+    case ABI_FUNCTION_LOCAL_SIZE_BYTES: return (int)kernel->local_size;
+    case ABI_FUNCTION_NUM_REGS: return (int)kernel->registers;
+    case ABI_FUNCTION_PTX_VERSION: return (int)kernel->ptx_target;
+    case ABI_FUNCTION_BINARY_VERSION: return (int)kernel->binary_target;
+    case ABI_FUNCTION_MAX_DYNAMIC_SHARED: return (int)kernel->max_dynamic_shared;
+    case ABI_FUNCTION_CARVEOUT: return kernel->shared_carveout;
+    case ABI_FUNCTION_CLUSTER_REQUIRED: return kernel->needs_cluster;
+    case ABI_FUNCTION_CLUSTER_WIDTH: return (int)kernel->cluster.shape.x;
+    case ABI_FUNCTION_CLUSTER_HEIGHT: return (int)kernel->cluster.shape.y;
+    case ABI_FUNCTION_CLUSTER_DEPTH: return (int)kernel->cluster.shape.z;
+    case ABI_FUNCTION_CLUSTER_NON_PORTABLE: return kernel->cluster.non_portable;
+    case ABI_FUNCTION_CLUSTER_POLICY: return kernel->cluster.policy;
+    default: return 0; // the cache mode
+    }
+}
+
+enum abi_error shim_function_attribute(const struct gpgpu_kernel_attributes *kernel, int attribute,
+                                       int *value) {
+    if (attribute < 0 || attribute > ABI_FUNCTION_CLUSTER_POLICY) return ABI_ERROR_INVALID_VALUE;
+    return SHIM_STORE(value, attribute_value(kernel, attribute));
+}
+
+enum abi_error shim_function_identify(const struct shim_call *call, uint64_t function,
+                                      struct gpgpu_kernel_identity *identity) {
+    uint64_t kernel;
+    enum abi_error error = shim_registry_kernel(call, function, &kernel);
+    return error ? error : shim_error(gpgpu_kernel_identify(call->gpu, kernel, identity));
+}
+
 enum abi_error shim_function_name(const struct shim_call *call, const char **name, uint64_t function) {
-    struct gpgpu_kernel_attributes attributes = {0};
-    enum abi_error error = shim_function_describe(call, function, &attributes);
-    return error ? error : SHIM_STORE(name, attributes.name);
+    struct gpgpu_kernel_identity identity = {0};
+    enum abi_error error = shim_function_identify(call, function, &identity);
+    return error ? error : SHIM_STORE(name, identity.name);
 }
 
 enum abi_error shim_function_parameter(const struct shim_call *call, uint64_t function, size_t index,
@@ -107,21 +151,24 @@ enum abi_error shim_function_parameter(const struct shim_call *call, uint64_t fu
     return shim_error(gpgpu_kernel_parameter(call->gpu, kernel, index, offset, size ? size : &unwanted));
 }
 
-enum abi_error shim_function_set_attribute(const struct shim_call *call, uint64_t function, int attribute,
-                                           int value) {
+enum abi_error shim_function_set_attribute(const struct shim_call *call, uint64_t function,
+                                           enum gpgpu_setting_level level, int attribute, int value) {
+    static const int attributes[GPGPU_SETTING_COUNT] = {
+        [GPGPU_MAX_DYNAMIC_SHARED] = ABI_FUNCTION_MAX_DYNAMIC_SHARED,
+        [GPGPU_SHARED_CARVEOUT] = ABI_FUNCTION_CARVEOUT,
+        [GPGPU_CLUSTER_WIDTH] = ABI_FUNCTION_CLUSTER_WIDTH,
+        [GPGPU_CLUSTER_HEIGHT] = ABI_FUNCTION_CLUSTER_HEIGHT,
+        [GPGPU_CLUSTER_DEPTH] = ABI_FUNCTION_CLUSTER_DEPTH,
+        [GPGPU_CLUSTER_NON_PORTABLE] = ABI_FUNCTION_CLUSTER_NON_PORTABLE,
+        [GPGPU_CLUSTER_POLICY] = ABI_FUNCTION_CLUSTER_POLICY,
+    };
     uint64_t kernel;
     enum abi_error error = shim_registry_kernel(call, function, &kernel);
     if (error) return error;
-    if (attribute == ABI_FUNCTION_MAX_DYNAMIC_SHARED)
-        return shim_error(gpgpu_kernel_set_max_dynamic_shared(call->gpu, kernel, value));
-    if (attribute == ABI_FUNCTION_CARVEOUT)
-        return shim_error(gpgpu_kernel_set_shared_carveout(call->gpu, kernel, value));
-    // The attributes before these can only be read. The rest are about clusters, in the order of the
-    // settings.
-    if (attribute <= ABI_FUNCTION_CLUSTER_REQUIRED || attribute > ABI_FUNCTION_CLUSTER_POLICY)
-        return ABI_ERROR_INVALID_VALUE;
-    return shim_error(
-        gpgpu_kernel_set_cluster(call->gpu, kernel, attribute - ABI_FUNCTION_CLUSTER_WIDTH, value));
+    for (enum gpgpu_setting setting = 0; setting < GPGPU_SETTING_COUNT; setting++)
+        if (attributes[setting] == attribute)
+            return shim_error(gpgpu_kernel_set(call->gpu, kernel, level, setting, value));
+    return ABI_ERROR_INVALID_VALUE;
 }
 
 enum abi_error shim_function_prefer(const struct shim_call *call, uint64_t function, unsigned config,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libcuda_shim/common/call.h"
-#include "runtime/kernel.h"
+#include "runtime/kernel_settings.h"
 #include "runtime/launch.h"
 
 struct shim_launch {
@@ -25,12 +25,17 @@ enum abi_error shim_launch_read_attribute(const struct abi_launch_attribute *att
 
 enum abi_error shim_function_describe(const struct shim_call *call, uint64_t function,
                                       struct gpgpu_kernel_attributes *attributes);
+enum abi_error shim_function_identify(const struct shim_call *call, uint64_t function,
+                                      struct gpgpu_kernel_identity *identity);
+// One of a kernel's attributes, by the driver API's number for it.
+enum abi_error shim_function_attribute(const struct gpgpu_kernel_attributes *kernel, int attribute,
+                                       int *value);
 enum abi_error shim_function_name(const struct shim_call *call, const char **name, uint64_t function);
 // `size` may be NULL.
 enum abi_error shim_function_parameter(const struct shim_call *call, uint64_t function, size_t index,
                                        size_t *offset, size_t *size);
-enum abi_error shim_function_set_attribute(const struct shim_call *call, uint64_t function, int attribute,
-                                           int value);
+enum abi_error shim_function_set_attribute(const struct shim_call *call, uint64_t function,
+                                           enum gpgpu_setting_level level, int attribute, int value);
 // A cache or bank preference, from 0 to `last`: checked, and without effect.
 enum abi_error shim_function_prefer(const struct shim_call *call, uint64_t function, unsigned config,
                                     unsigned last);

@@ -6,10 +6,12 @@
 #include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/registry.h"
 #include "libcuda_shim/common/visible.h"
+#include "runtime/handles.h"
 
 struct shim_tables {
     struct shim_contexts contexts;
     struct shim_registry registry;
+    struct gpgpu_handles links;      // see driver/link.c
     void *resources;                 // a search tree; see resource.h
     struct shim_obstacle *obstacles; // see private.h
     void *mentions;                  // a search tree of strings

@@ -7,6 +7,7 @@
 #include "runtime/module.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct shim_binary {
     uint64_t module;
@@ -20,9 +21,9 @@ struct shim_symbol {
     const char *name;
     size_t size;
     struct shim_binary *binary;
-    _Atomic uint64_t kernels[GPGPU_MOST_DEVICES]; // once they have been looked up
-    bool bound;                                   // host code has been pointed at this managed variable
-    void *stand_in;                               // what it was pointed at if the module could not be loaded
+    uint64_t kernels[GPGPU_MOST_DEVICES]; // once they have been looked up
+    bool bound;                           // host code has been pointed at this managed variable
+    void *stand_in;                       // what it was pointed at if the module could not be loaded
     struct shim_symbol *next_in_bucket, *next_in_binary;
 };
 
@@ -30,12 +31,34 @@ static struct shim_symbol **bucket(struct shim_registry *registry, uint64_t host
     return &registry->buckets[host * 0x9E3779B97F4A7C15 >> (64 - SHIM_REGISTRY_BUCKET_BITS)];
 }
 
-static struct shim_symbol *find(enum shim_symbol_kind kind, uint64_t host) {
-    struct shim_symbol *symbol = *bucket(&shim_process_lock()->registry, host);
+// Under the lock.
+static struct shim_symbol *find(struct shim_registry *registry, enum shim_symbol_kind kind, uint64_t host) {
+    struct shim_symbol *symbol = *bucket(registry, host);
     while (symbol && (symbol->host != host || symbol->kind != kind))
         symbol = symbol->next_in_bucket;
-    shim_process_unlock();
     return symbol;
+}
+
+// What a search needs of a symbol. Once the lock is released, another thread may close the library that holds
+// the symbol and its name.
+struct sighting {
+    bool exists;
+    enum abi_error failure;
+    uint64_t module, kernel;
+    char *name; // the caller frees it; NULL when `kernel` is known
+};
+
+static struct sighting sight(const struct shim_call *call, enum shim_symbol_kind kind, uint64_t host) {
+    struct sighting seen = {0};
+    const struct shim_symbol *symbol = find(&shim_process_lock()->registry, kind, host);
+    if (symbol) {
+        uint64_t kernel = symbol->kernels[call->device];
+        seen = (struct sighting){true, symbol->binary->failure, symbol->binary->module, kernel,
+                                 kernel ? NULL : strdup(symbol->name)};
+        if (!seen.kernel && !seen.name) seen.failure = ABI_ERROR_OUT_OF_MEMORY;
+    }
+    shim_process_unlock();
+    return seen;
 }
 
 struct shim_binary *shim_registry_add_binary(const struct abi_fatbin_wrapper *wrapper) {
@@ -87,26 +110,24 @@ void shim_registry_remove_binary(struct shim_binary *binary) {
     free(binary);
 }
 
-static enum abi_error find_module(const struct shim_call *call, const struct shim_binary *binary,
-                                  uint64_t *module) {
-    if (binary->failure) return binary->failure;
-    return shim_error(gpgpu_module_on_device(call->gpu, binary->module, call->device, module));
-}
-
-static enum abi_error locate(const struct shim_call *call, const struct shim_symbol *symbol,
-                             uint64_t *address, uint64_t *size) {
-    uint64_t module;
-    enum abi_error error = call->gpu ? find_module(call, symbol->binary, &module) : ABI_ERROR_NOT_INITIALIZED;
-    if (error) return error;
-    enum gpgpu_status status = gpgpu_module_variable(call->gpu, module, symbol->name, address, size);
-    return status == GPGPU_NOT_FOUND ? ABI_ERROR_INVALID_SYMBOL : shim_error(status);
+// Frees the sighting's name.
+static enum abi_error locate(const struct shim_call *call, struct sighting seen, uint64_t *address,
+                             uint64_t *size) {
+    enum abi_error error = !call->gpu    ? ABI_ERROR_NOT_INITIALIZED
+                           : seen.exists ? seen.failure
+                                         : ABI_ERROR_INVALID_SYMBOL;
+    if (!error)
+        error = shim_error(gpgpu_module_on_device(call->gpu, seen.module, call->device, &seen.module));
+    if (!error) error = shim_error(gpgpu_module_variable(call->gpu, seen.module, seen.name, address, size));
+    free(seen.name);
+    return error == ABI_ERROR_NOT_FOUND ? ABI_ERROR_INVALID_SYMBOL : error;
 }
 
 // Host code goes through the pointer whatever we answer. If the module failed, which has been reported and
 // fails every launch, the pointer gets ordinary memory so that the program lives to see the error.
 static enum abi_error bind_managed(const struct shim_call *call, struct shim_symbol *symbol) {
     uint64_t address = 0, size = 0;
-    enum abi_error error = locate(call, symbol, &address, &size);
+    enum abi_error error = locate(call, sight(call, SHIM_SYMBOL_MANAGED, symbol->host), &address, &size);
     struct shim_registry *registry = &shim_process_lock()->registry;
     if (!symbol->bound && !error) {
         symbol->bound = true;
@@ -135,27 +156,33 @@ enum abi_error shim_registry_bind_managed(const struct shim_call *call, struct s
 }
 
 bool shim_registry_has_kernel(uint64_t host) {
-    return find(SHIM_SYMBOL_KERNEL, host) != NULL;
+    bool found = find(&shim_process_lock()->registry, SHIM_SYMBOL_KERNEL, host) != NULL;
+    shim_process_unlock();
+    return found;
 }
 
-static enum abi_error look_up_kernel(const struct shim_call *call, struct shim_symbol *symbol,
-                                     uint64_t *kernel) {
-    *kernel = symbol->kernels[call->device];
-    if (*kernel) return ABI_SUCCESS;
+static enum abi_error look_up_kernel(const struct shim_call *call, uint64_t host, struct sighting *seen) {
+    if (seen->failure || seen->kernel) return seen->failure;
     uint64_t module;
-    enum abi_error error = find_module(call, symbol->binary, &module);
-    if (error) return error;
-    enum gpgpu_status status = gpgpu_module_kernel(call->gpu, module, symbol->name, kernel);
-    if (status == GPGPU_OK) symbol->kernels[call->device] = *kernel;
-    return status == GPGPU_NOT_FOUND ? ABI_ERROR_INVALID_DEVICE_FUNCTION : shim_error(status);
+    enum gpgpu_status status = gpgpu_module_on_device(call->gpu, seen->module, call->device, &module);
+    if (!status) status = gpgpu_module_kernel(call->gpu, module, seen->name, &seen->kernel);
+    if (status) return status == GPGPU_NOT_FOUND ? ABI_ERROR_INVALID_DEVICE_FUNCTION : shim_error(status);
+    struct shim_symbol *symbol = find(&shim_process_lock()->registry, SHIM_SYMBOL_KERNEL, host);
+    if (symbol && symbol->binary->module == seen->module) symbol->kernels[call->device] = seen->kernel;
+    shim_process_unlock();
+    return ABI_SUCCESS;
 }
 
 enum abi_error shim_registry_kernel(const struct shim_call *call, uint64_t function, uint64_t *kernel) {
-    struct shim_symbol *symbol = find(SHIM_SYMBOL_KERNEL, function);
-    if (symbol) return look_up_kernel(call, symbol, kernel);
-    struct gpgpu_kernel_attributes attributes;
-    enum gpgpu_status status = gpgpu_kernel_attributes(call->gpu, function, &attributes);
-    *kernel = function;
+    struct sighting seen = sight(call, SHIM_SYMBOL_KERNEL, function);
+    enum abi_error error = seen.exists ? look_up_kernel(call, function, &seen) : ABI_SUCCESS;
+    free(seen.name);
+    *kernel = seen.exists ? seen.kernel : function;
+    if (seen.exists) return error;
+    enum gpgpu_status status =
+        gpgpu_is_library_kernel(function)
+            ? gpgpu_library_kernel_on_device(call->gpu, function, call->device, kernel)
+            : gpgpu_kernel_identify(call->gpu, function, &(struct gpgpu_kernel_identity){0});
     return status == GPGPU_INVALID_HANDLE ? ABI_ERROR_INVALID_DEVICE_FUNCTION : shim_error(status);
 }
 
@@ -171,6 +198,5 @@ uint64_t shim_registry_host_of(uint64_t kernel, unsigned device) {
 
 enum abi_error shim_registry_variable(const struct shim_call *call, uint64_t host, uint64_t *address,
                                       uint64_t *size) {
-    const struct shim_symbol *symbol = find(SHIM_SYMBOL_VARIABLE, host);
-    return symbol ? locate(call, symbol, address, size) : ABI_ERROR_INVALID_SYMBOL;
+    return locate(call, sight(call, SHIM_SYMBOL_VARIABLE, host), address, size);
 }

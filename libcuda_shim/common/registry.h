@@ -30,7 +30,8 @@ enum abi_error shim_registry_bind_managed(const struct shim_call *call, struct s
 
 bool shim_registry_has_kernel(uint64_t host);
 
-// The runtime's handle for a kernel's host address, which is also its cudaKernel_t, or for a CUfunction.
+// The runtime's handle for a kernel's host address, which is also its cudaKernel_t, or for a CUkernel
+// or CUfunction. All but the last stand for the kernel on the call's device.
 enum abi_error shim_registry_kernel(const struct shim_call *call, uint64_t function, uint64_t *kernel);
 // The other way: the host address, or the handle itself for a kernel that has none.
 uint64_t shim_registry_host_of(uint64_t kernel, unsigned device);

@@ -106,7 +106,7 @@ SHIM_CALL(CUDART, cudaFuncGetParamInfo, CONTEXT,
           (uint64_t function, size_t index, size_t *offset, size_t *size),
           shim_function_parameter(call, function, index, offset, size));
 SHIM_CALL(CUDART, cudaFuncSetAttribute, CONTEXT, (uint64_t function, int attribute, int value),
-          shim_function_set_attribute(call, function, attribute, value));
+          shim_function_set_attribute(call, function, GPGPU_FOR_FUNCTION, attribute, value));
 SHIM_CALL(CUDART, cudaFuncSetCacheConfig, CONTEXT, (uint64_t function, unsigned config),
           shim_function_prefer(call, function, config, ABI_CACHE_CONFIG_LAST));
 SHIM_CALL(CUDART, cudaFuncSetSharedMemConfig, CONTEXT, (uint64_t function, unsigned config),

@@ -29,38 +29,16 @@ static enum abi_error ask(const struct shim_call *call, shim_cluster_query *quer
     return query(call, answer, &request);
 }
 
-static int attribute_value(const struct gpgpu_kernel_attributes *kernel, int attribute) {
-    switch (attribute) {
-    case ABI_FUNCTION_MAX_THREADS_PER_BLOCK: return (int)kernel->max_threads_per_block;
-    case ABI_FUNCTION_SHARED_SIZE_BYTES: return (int)kernel->static_shared;
-    case ABI_FUNCTION_CONST_SIZE_BYTES: return (int)kernel->constant_size;
-    case ABI_FUNCTION_LOCAL_SIZE_BYTES: return (int)kernel->local_size;
-    case ABI_FUNCTION_NUM_REGS: return (int)kernel->registers;
-    case ABI_FUNCTION_PTX_VERSION: return (int)kernel->ptx_target;
-    case ABI_FUNCTION_BINARY_VERSION: return (int)kernel->binary_target;
-    case ABI_FUNCTION_MAX_DYNAMIC_SHARED: return (int)kernel->max_dynamic_shared;
-    case ABI_FUNCTION_CARVEOUT: return kernel->shared_carveout;
-    case ABI_FUNCTION_CLUSTER_REQUIRED: return kernel->needs_cluster;
-    case ABI_FUNCTION_CLUSTER_WIDTH: return (int)kernel->cluster.shape.x;
-    case ABI_FUNCTION_CLUSTER_HEIGHT: return (int)kernel->cluster.shape.y;
-    case ABI_FUNCTION_CLUSTER_DEPTH: return (int)kernel->cluster.shape.z;
-    case ABI_FUNCTION_CLUSTER_NON_PORTABLE: return kernel->cluster.non_portable;
-    case ABI_FUNCTION_CLUSTER_POLICY: return kernel->cluster.policy;
-    default: return 0; // the cache mode
-    }
-}
-
 static enum abi_error get_attribute(const struct shim_call *call, int *value, int attribute,
                                     uint64_t function) {
-    if (attribute < 0 || attribute > ABI_FUNCTION_CLUSTER_POLICY) return ABI_ERROR_INVALID_VALUE;
     struct gpgpu_kernel_attributes kernel;
     enum abi_error error = shim_function_describe(call, function, &kernel);
-    return error ? error : SHIM_STORE(value, attribute_value(&kernel, attribute));
+    return error ? error : shim_function_attribute(&kernel, attribute, value);
 }
 
 static enum abi_error get_module(const struct shim_call *call, uint64_t *module, uint64_t function) {
-    struct gpgpu_kernel_attributes kernel;
-    enum abi_error error = shim_function_describe(call, function, &kernel);
+    struct gpgpu_kernel_identity kernel;
+    enum abi_error error = shim_function_identify(call, function, &kernel);
     return error ? error : SHIM_STORE(module, kernel.module);
 }
 
@@ -119,7 +97,7 @@ SHIM_CALL(DRIVER, cuFuncGetParamInfo, CONTEXT,
 SHIM_CALL(DRIVER, cuFuncIsLoaded, CONTEXT, (int *state, uint64_t function), load(call, state, function));
 SHIM_CALL(DRIVER, cuFuncLoad, CONTEXT, (uint64_t function), load(call, &(int){0}, function));
 SHIM_CALL(DRIVER, cuFuncSetAttribute, CONTEXT, (uint64_t function, int attribute, int value),
-          shim_function_set_attribute(call, function, attribute, value));
+          shim_function_set_attribute(call, function, GPGPU_FOR_FUNCTION, attribute, value));
 SHIM_CALL(DRIVER, cuFuncSetCacheConfig, CONTEXT, (uint64_t function, unsigned config),
           shim_function_prefer(call, function, config, ABI_CACHE_CONFIG_LAST));
 SHIM_CALL(DRIVER, cuFuncSetSharedMemConfig, CONTEXT, (uint64_t function, unsigned config),

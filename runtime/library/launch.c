@@ -1,5 +1,6 @@
 #include "runtime/launch.h"
 
+#include "runtime/kernel_settings.h"
 #include "runtime/library/handles.h"
 #include "runtime/library/types.h"
 #include "runtime/memory.h"
@@ -92,7 +93,8 @@ static enum heddle_status allow_shared(struct heddle_kernel *kernel, size_t size
     struct gpgpu_kernel_attributes attributes;
     enum heddle_status status = lower(kernel, &attributes);
     if (status || size <= attributes.max_dynamic_shared) return status;
-    if (size <= INT_MAX && !gpgpu_kernel_set_max_dynamic_shared(gpu, kernel->handle, (int)size))
+    if (size <= INT_MAX &&
+        !gpgpu_kernel_set(gpu, kernel->handle, GPGPU_FOR_FUNCTION, GPGPU_MAX_DYNAMIC_SHARED, (int)size))
         return HEDDLE_OK;
     return library_refuse_launch(
         kernel, "it asks for %zu bytes of dynamic shared memory, but may have %u", size,

@@ -1,3 +1,4 @@
+#include "runtime/kernel_settings.h"
 #include "tests/runtime/fixture.h"
 
 enum { LEGACY = GPGPU_LEGACY_STREAM };
@@ -52,8 +53,9 @@ START_TEST(more_shared_memory_takes_an_opt_in) {
     int blocks;
     OK(gpgpu_kernel_occupancy(gpu, launch.kernel, 32, MOST, &blocks));
     ck_assert_int_eq(blocks, 0);
-    EXPECT(gpgpu_kernel_set_max_dynamic_shared(gpu, launch.kernel, MOST + 1), GPGPU_INVALID_VALUE);
-    OK(gpgpu_kernel_set_max_dynamic_shared(gpu, launch.kernel, MOST));
+    EXPECT(gpgpu_kernel_set(gpu, launch.kernel, GPGPU_FOR_FUNCTION, GPGPU_MAX_DYNAMIC_SHARED, MOST + 1),
+           GPGPU_INVALID_VALUE);
+    OK(gpgpu_kernel_set(gpu, launch.kernel, GPGPU_FOR_FUNCTION, GPGPU_MAX_DYNAMIC_SHARED, MOST));
     OK(gpgpu_kernel_occupancy(gpu, launch.kernel, 32, MOST, &blocks));
     ck_assert_int_eq(blocks, 1);
     OK(gpgpu_launch(gpu, &launch));
