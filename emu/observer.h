@@ -113,6 +113,7 @@ struct emu_copy_event {
     uint64_t destination, source, size;
     bool is_fill;
     uint64_t host_site;
+    bool is_signal; // a fill of one word that others may be waiting for, so it races with nothing
 };
 
 // Work that `later` gets from now on follows all that `earlier` has been given. EMU_HOST_STREAM is the host.
@@ -121,6 +122,8 @@ struct emu_order_event {
 };
 
 #define EMU_HOST_STREAM UINT64_MAX
+// As `earlier`: all the work that has begun, in whichever stream.
+#define EMU_EVERY_STREAM (UINT64_MAX - 1)
 
 struct emu_observer {
     void *data;

@@ -68,6 +68,7 @@ runtime_lib = static_library(
   'scheduler/streams.c',
   'scheduler/waits.c',
   'serial.c',
+  'signals.c',
   'source_files.c',
   'spans.c',
   'stream.c',

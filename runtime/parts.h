@@ -12,12 +12,15 @@
 #include "runtime/handles.h"
 #include "runtime/kernel.h"
 #include "runtime/observers.h"
+#include "runtime/signals.h"
 #include "runtime/tool.h"
 
 #include <signal.h>
 #include <stdatomic.h>
 
 struct gpgpu_kernel;
+
+enum { GPGPU_REMEMBERED_SIGNALS = 64 };
 
 struct gpgpu_events {
     pthread_mutex_t lock;
@@ -61,6 +64,7 @@ struct gpgpu_context {
     struct child_runtime *children;
     struct gpgpu_host_functions *host_functions;
     struct gpgpu_events events;
+    struct gpgpu_signal written_signals[GPGPU_REMEMBERED_SIGNALS]; // for observers, and under their lock
     struct gpgpu_images images;
     struct gpgpu_guard guard;
     struct capture_recorder *recorder; // NULL without --capture

@@ -128,7 +128,8 @@ static void forget_what_host_knows(struct race_checker *checker) {
 }
 
 void race_order_streams(struct race_checker *checker, const struct emu_order_event *event) {
-    struct race_facts *earlier = known_by(checker, event->earlier);
+    struct race_facts *earlier =
+        event->earlier == EMU_EVERY_STREAM ? checker->all_work : known_by(checker, event->earlier);
     void **later = earlier ? race_table_place(&checker->heap, &checker->streams, key_of(event->later)) : NULL;
     if (!later) return;
     race_facts_merge(&checker->heap, (struct race_facts **)later, earlier);
@@ -189,7 +190,7 @@ static void remember(struct race_checker *checker, struct race_transfer transfer
 
 // Pageable memory is left out: a copy from it is set aside at once, and one to it blocks.
 void race_transfer(struct race_checker *checker, const struct emu_copy_event *event) {
-    if (!event->size) return;
+    if (!event->size || event->is_signal) return;
     uint64_t time = tick(checker, event->stream);
     const struct race_facts *known = known_by(checker, event->stream);
     bool follows_all = race_facts_cover(known, checker->all_work);
