@@ -2,6 +2,7 @@
 
 #include "libcuda_shim/common/call.h"
 #include "libcuda_shim/common/private.h"
+#include "libcuda_shim/common/trace.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,20 +17,54 @@
 #include "libcuda_shim/entries.def"
 #undef SHIM_ENTRY
 
+// A definition brings a signature, and perhaps a mark. Their addresses are NULL without one.
+#define SIGNATURE(api, name) extern const char shim_signature_##api##_##name[] __attribute__((weak));
+#define SHIM_ENTRY(api, name, streams, since)                                                           \
+    SHIM_SYMBOLS_##streams(SIGNATURE, api, name) extern const struct shim_mark shim_mark_##api##_##name \
+        __attribute__((weak));
+#include "libcuda_shim/entries.def"
+#undef SHIM_ENTRY
+
+struct symbol {
+    struct shim_traced traced;
+    shim_function *tracer;
+};
+
+#define SYMBOL(api, name)                                                                             \
+    static const struct symbol symbol_##api##_##name;                                                 \
+    static uint64_t trace_##api##_##name(double first, double second, ...) {                          \
+        va_list words;                                                                                \
+        va_start(words, second);                                                                      \
+        uint64_t result = shim_trace_call(&symbol_##api##_##name.traced, __builtin_return_address(0), \
+                                          (struct shim_reals){first, second}, words);                 \
+        va_end(words);                                                                                \
+        return result;                                                                                \
+    }                                                                                                 \
+    static const struct symbol symbol_##api##_##name = {                                              \
+        {#name, SHIM_##api, (shim_function *)SHIM_SYMBOL(api, name), shim_signature_##api##_##name},  \
+        (shim_function *)trace_##api##_##name};
+#define SHIM_ENTRY(api, name, streams, since) SHIM_SYMBOLS_##streams(SYMBOL, api, name)
+#include "libcuda_shim/entries.def"
+#undef SHIM_ENTRY
+
+static shim_function *function_of(const struct symbol *symbol) {
+    return shim_trace_wants(&symbol->traced) ? symbol->tracer : symbol->traced.function;
+}
+
 struct entry {
     const char *name;
-    shim_function *legacy, *per_thread; // the second is NULL without a twin
+    const struct shim_mark *mark;
+    const struct symbol *legacy, *per_thread; // the second is NULL without a twin
     char suffix[sizeof "_ptsz"];
     unsigned char api;
     int since;
 };
 
-#define FUNCTION(api, symbol) (shim_function *)SHIM_SYMBOL(api, symbol)
 #define TWIN_PLAIN(api, name) NULL, ""
-#define TWIN_PTSZ(api, name) FUNCTION(api, name##_ptsz), "_ptsz"
-#define TWIN_PTDS(api, name) FUNCTION(api, name##_ptds), "_ptds"
+#define TWIN_PTSZ(api, name) &symbol_##api##_##name##_ptsz, "_ptsz"
+#define TWIN_PTDS(api, name) &symbol_##api##_##name##_ptds, "_ptds"
 #define SHIM_ENTRY(api, name, streams, since) \
-    {#name, FUNCTION(api, name), TWIN_##streams(api, name), SHIM_##api, since},
+    {#name, &shim_mark_##api##_##name, &symbol_##api##_##name, TWIN_##streams(api, name), SHIM_##api, since},
 
 static const struct entry cudart_entries[] = {
 #include "libcuda_shim/cudart/entries.def"
@@ -64,8 +99,8 @@ static shim_function *find(unsigned api, const char *symbol) {
     size_t length = suffix ? (size_t)(suffix - symbol) : strlen(symbol);
     const struct entry *entry = search((struct key){symbol, length, api});
     if (!entry) return NULL;
-    if (!suffix) return entry->legacy;
-    return strcmp(suffix, entry->suffix) == 0 ? entry->per_thread : NULL;
+    if (!suffix) return function_of(entry->legacy);
+    return strcmp(suffix, entry->suffix) == 0 ? function_of(entry->per_thread) : NULL;
 }
 
 shim_function *shim_find_driver_variant(const char *name, int version, bool per_thread, bool *known) {
@@ -81,11 +116,24 @@ shim_function *shim_find_driver_variant(const char *name, int version, bool per_
         if (is_variant && entry->since <= version) best = entry;
     }
     if (!best) return NULL;
-    return per_thread && best->per_thread ? best->per_thread : best->legacy;
+    return function_of(per_thread && best->per_thread ? best->per_thread : best->legacy);
 }
 
 static int refuse_cudart(const char *symbol) {
-    return shim_refuse_entry(SHIM_CUDART, symbol);
+    enum abi_error error = shim_refuse_entry(SHIM_CUDART, symbol);
+    shim_trace_line("%s(...) = cudaErrorNotSupported", symbol);
+    return error;
 }
 
-const struct shim_core heddle_shim_core = {find, refuse_cudart, shim_private_note_obstacle};
+static bool describe(unsigned index, struct shim_description *description) {
+    size_t in_cudart = SHIM_COUNT(cudart_entries);
+    if (index >= in_cudart + SHIM_COUNT(driver_entries)) return false;
+    const struct entry *entry =
+        index < in_cudart ? &cudart_entries[index] : &driver_entries[index - in_cudart];
+    struct shim_mark plain = {entry->legacy->traced.signature ? SHIM_SUPPORT_WORKS : SHIM_SUPPORT_REFUSED,
+                              ""};
+    *description = (struct shim_description){entry->api, entry->name, entry->mark ? *entry->mark : plain};
+    return true;
+}
+
+const struct shim_core heddle_shim_core = {find, refuse_cudart, shim_private_note_obstacle, describe};

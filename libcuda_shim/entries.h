@@ -27,6 +27,13 @@ struct shim_mark {
     const char *note;
 };
 
+// A row of entries.def.
+struct shim_description {
+    unsigned api;
+    const char *name;
+    struct shim_mark mark;
+};
+
 struct shim_core {
     // NULL if the ABI has no such symbol.
     shim_function *(*find)(unsigned api, const char *symbol);
@@ -34,6 +41,8 @@ struct shim_core {
     int (*refuse_cudart)(const char *symbol);
     // Keeps why the static runtime in a file could not be redirected, to say if that runtime is used.
     void (*note_obstacle)(const char *file, const char *obstacle);
+    // For docs/api.md. False after the last row.
+    bool (*describe)(unsigned index, struct shim_description *description);
 };
 
 // The core's only export, private to Heddle.

@@ -261,6 +261,10 @@ unsigned gpgpu_context_device_count(const struct gpgpu_context *context) {
     return context->options.device_count;
 }
 
+void gpgpu_context_trace(struct gpgpu_context *context, const char *line) {
+    gpgpu_observers_trace(&context->observers, line);
+}
+
 enum gpgpu_status gpgpu_context_observe(struct gpgpu_context *context, const struct emu_observer *observer) {
     struct gpgpu_observers *observers = &context->observers;
     if (observers->count == GPGPU_MOST_OBSERVERS) return GPGPU_INVALID_VALUE;

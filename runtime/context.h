@@ -65,6 +65,9 @@ enum gpgpu_status gpgpu_context_error(struct gpgpu_context *context);
 const struct gpgpu_device *gpgpu_context_device(struct gpgpu_context *context);
 unsigned gpgpu_context_device_count(const struct gpgpu_context *context);
 
+// Adds a whole line to the trace, if the options ask for one.
+void gpgpu_context_trace(struct gpgpu_context *context, const char *line);
+
 // Attaches a tool, which is copied. Only before the first module is used or the first work is submitted.
 enum gpgpu_status gpgpu_context_observe(struct gpgpu_context *context, const struct emu_observer *observer);
 

@@ -183,11 +183,26 @@ static enum gpgpu_status submit(struct gpgpu_context *context, uint64_t handle,
     return blocks ? gpgpu_context_after_wait(context, status) : status;
 }
 
-static bool copy_blocks(struct gpgpu_context *context, const struct plan *plan, bool asynchronous) {
+static bool copy_blocks(struct gpgpu_context *context, const struct plan *plan,
+                        const struct gpgpu_copy *copy) {
     enum gpgpu_memory_kind to = plan->destination.kind, from = plan->source.kind;
-    if (!asynchronous) return to != GPGPU_MEMORY_DEVICE || from != GPGPU_MEMORY_DEVICE;
+    if (copy->reading != GPGPU_READ_AS_USUAL) return false;
+    if (!copy->asynchronous) return to != GPGPU_MEMORY_DEVICE || from != GPGPU_MEMORY_DEVICE;
     if (!to || !((to | from) & ON_DEVICE)) return true;
     return !from && (volume(plan->extent) > LARGEST_STAGED || context->staged_size >= MOST_STAGED);
+}
+
+static enum gpgpu_status plan_copy(struct gpgpu_context *context, const struct gpgpu_copy *copy,
+                                   struct plan *plan) {
+    *plan = (struct plan){.extent = copy->extent};
+    enum gpgpu_status status =
+        resolve(context, copy->destination, copy->extent, DESTINATION, &plan->destination);
+    return status ? status : resolve(context, copy->source, copy->extent, SOURCE, &plan->source);
+}
+
+enum gpgpu_status gpgpu_copy_check(struct gpgpu_context *context, const struct gpgpu_copy *copy) {
+    struct plan plan;
+    return is_empty(copy->extent) ? GPGPU_OK : plan_copy(context, copy, &plan);
 }
 
 // The sticky error and a bad stream come before any other complaint, and count even for an empty transfer.
@@ -195,12 +210,13 @@ enum gpgpu_status gpgpu_copy(struct gpgpu_context *context, const struct gpgpu_c
     struct gpgpu_stream_attributes stream;
     enum gpgpu_status status = gpgpu_stream_attributes(context, copy->stream, &stream);
     if (status || is_empty(copy->extent)) return status;
-    struct plan plan = {.extent = copy->extent};
-    status = resolve(context, copy->destination, copy->extent, DESTINATION, &plan.destination);
-    if (!status) status = resolve(context, copy->source, copy->extent, SOURCE, &plan.source);
+    struct plan plan;
+    status = plan_copy(context, copy, &plan);
     if (status) return status;
-    bool blocks = !stream.is_inner && copy_blocks(context, &plan, copy->asynchronous);
-    plan.is_staged = !stream.is_inner && !blocks && !plan.source.kind;
+    bool blocks = !stream.is_inner && copy_blocks(context, &plan, copy);
+    bool reads_early =
+        copy->reading == GPGPU_READ_AS_USUAL ? !plan.source.kind : copy->reading == GPGPU_READ_AT_ONCE;
+    plan.is_staged = !stream.is_inner && !blocks && reads_early;
     return submit(context, copy->stream, stream, &plan, blocks);
 }
 

@@ -1,8 +1,9 @@
 // Copies and fills, in stream order.
 //
 // The runtime finds out what memory each address is in, and blocks the caller when CUDA would: `asynchronous`
-// says only which family of calls was used. Pageable memory is never touched after the call returns. A range
-// that leaves its allocation is refused with GPGPU_INVALID_VALUE, and an empty one does nothing.
+// says only which family of calls was used. Pageable memory is never touched after the call returns, unless
+// `reading` is set. A range that leaves its allocation is refused with GPGPU_INVALID_VALUE, and an empty one
+// does nothing.
 #pragma once
 
 #include "runtime/stream.h"
@@ -21,11 +22,19 @@ struct gpgpu_place {
     bool on_device;       // the caller says that this is device memory, so pageable memory is refused
 };
 
+// When an asynchronous copy reads its source. With any but the first, the caller is never blocked.
+enum gpgpu_reading {
+    GPGPU_READ_AS_USUAL, // pageable memory before the call returns, and any other in stream order
+    GPGPU_READ_IN_ORDER,
+    GPGPU_READ_AT_ONCE,
+};
+
 struct gpgpu_copy {
     struct gpgpu_place destination, source;
     struct gpgpu_extent extent;
     uint64_t stream;
     bool asynchronous;
+    enum gpgpu_reading reading;
 };
 
 struct gpgpu_fill {
@@ -38,6 +47,8 @@ struct gpgpu_fill {
 };
 
 enum gpgpu_status gpgpu_copy(struct gpgpu_context *context, const struct gpgpu_copy *copy);
+// Checks both places as gpgpu_copy would, and copies nothing.
+enum gpgpu_status gpgpu_copy_check(struct gpgpu_context *context, const struct gpgpu_copy *copy);
 enum gpgpu_status gpgpu_fill(struct gpgpu_context *context, const struct gpgpu_fill *fill);
 
 // For a caller that refuses a copy itself, because only `room` of its bytes are in a variable.

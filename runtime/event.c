@@ -82,6 +82,14 @@ static enum gpgpu_status snapshot(struct gpgpu_context *context, uint64_t event,
     return found ? GPGPU_OK : GPGPU_INVALID_HANDLE;
 }
 
+enum gpgpu_status gpgpu_event_is_timed(struct gpgpu_context *context, uint64_t event, bool *timed) {
+    struct event copy;
+    enum gpgpu_status status = snapshot(context, event, &copy);
+    if (!status) *timed = copy.timed;
+    gpgpu_work_release(copy.record);
+    return status;
+}
+
 enum gpgpu_status gpgpu_stream_wait_event(struct gpgpu_context *context, uint64_t stream, uint64_t event) {
     struct event copy;
     enum gpgpu_status status = snapshot(context, event, &copy);
@@ -92,6 +100,26 @@ enum gpgpu_status gpgpu_stream_wait_event(struct gpgpu_context *context, uint64_
     else
         gpgpu_work_release(copy.record);
     return gpgpu_scheduler_submit(context->scheduler, stream, wait);
+}
+
+enum gpgpu_status gpgpu_device_record_event(struct gpgpu_context *context, unsigned device, uint64_t event) {
+    uint64_t stream;
+    enum gpgpu_status status =
+        gpgpu_scheduler_open_device_stream(context->scheduler, device, GPGPU_FOLLOWS_DEVICE, &stream);
+    if (status) return status;
+    status = gpgpu_event_record(context, event, stream);
+    gpgpu_scheduler_close_stream(context->scheduler, stream);
+    return status;
+}
+
+enum gpgpu_status gpgpu_device_wait_event(struct gpgpu_context *context, unsigned device, uint64_t event) {
+    uint64_t stream;
+    enum gpgpu_status status =
+        gpgpu_scheduler_open_device_stream(context->scheduler, device, GPGPU_LEADS_DEVICE, &stream);
+    if (status) return status;
+    status = gpgpu_stream_wait_event(context, stream, event);
+    gpgpu_scheduler_close_stream(context->scheduler, stream);
+    return status;
 }
 
 static enum gpgpu_status await(struct gpgpu_context *context, uint64_t event, bool wait) {

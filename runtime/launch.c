@@ -272,6 +272,13 @@ static enum gpgpu_status submit(struct gpgpu_context *context, const struct requ
     return status;
 }
 
+// For CUDA_LAUNCH_BLOCKING, with which a launch returns its kernel's fault.
+static enum gpgpu_status block(struct gpgpu_context *context, uint64_t stream) {
+    struct gpgpu_stream_attributes attributes;
+    enum gpgpu_status status = gpgpu_stream_attributes(context, stream, &attributes);
+    return status || attributes.is_inner ? status : gpgpu_stream_synchronize(context, stream);
+}
+
 enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu_launch *launch) {
     if (context->tool) context->tool->start(context->tool, NULL);
     gpgpu_scheduler_throttle(context->scheduler, launch->stream);
@@ -291,8 +298,9 @@ enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu
     if (!status && request.kernel->uses_heap) status = gpgpu_memory_open_heap(context);
     if (!status) status = submit(context, &request);
     pthread_mutex_unlock(&context->modules->lock);
-    if (!status) gpgpu_scheduler_settle(context->scheduler);
-    return status;
+    if (status) return status;
+    gpgpu_scheduler_settle(context->scheduler);
+    return context->options.launch_blocking ? block(context, launch->stream) : GPGPU_OK;
 }
 
 enum gpgpu_status gpgpu_launch_check_child(struct gpgpu_context *context, const struct gpgpu_descent *descent,

@@ -26,14 +26,16 @@ static FILE *open_trace(const char *pattern) {
 bool gpgpu_observers_open(struct gpgpu_observers *observers, const struct gpgpu_options *options) {
     *observers =
         (struct gpgpu_observers){.lock = PTHREAD_MUTEX_INITIALIZER, .turn = PTHREAD_MUTEX_INITIALIZER};
-    if (!options->trace && !*options->trace_file) return true;
+    if (!options->trace && !options->trace_api && !*options->trace_file) return true;
     observers->trace = open_trace(options->trace_file);
     if (!observers->trace) {
         gpgpu_report(options->reporter, "cannot write the trace to %s: %s",
                      *options->trace_file ? options->trace_file : "stderr", strerror(errno));
         return false;
     }
-    observers->items[observers->count++] = emu_trace_observer(observers->trace);
+    observers->traces_instructions = options->trace || !options->trace_api;
+    if (observers->traces_instructions)
+        observers->items[observers->count++] = emu_trace_observer(observers->trace);
     return true;
 }
 
@@ -59,14 +61,25 @@ void gpgpu_observers_lock(struct gpgpu_observers *observers) {
 // The trace is then complete up to the last slice, however the process ends.
 static void flush_trace(struct gpgpu_observers *observers) {
     if (!observers->trace || (fflush(observers->trace) == 0 && !ferror(observers->trace))) return;
-    if (!observers->trace_failed) gpgpu_message("error: cannot write the whole trace: %s", strerror(errno));
-    observers->trace_failed = true;
+    if (!atomic_exchange(&observers->trace_failed, true))
+        gpgpu_message("error: cannot write the whole trace: %s", strerror(errno));
 }
 
 void gpgpu_observers_unlock(struct gpgpu_observers *observers) {
     if (!observers->count) return;
     flush_trace(observers);
     pthread_mutex_unlock(&observers->lock);
+}
+
+// The tracer writes its lines in pieces, so this must come between slices.
+void gpgpu_observers_trace(struct gpgpu_observers *observers, const char *line) {
+    if (!observers->trace) return;
+    if (observers->traces_instructions) gpgpu_observers_lock(observers);
+    flockfile(observers->trace);
+    fputs(line, observers->trace);
+    flush_trace(observers);
+    funlockfile(observers->trace);
+    if (observers->traces_instructions) gpgpu_observers_unlock(observers);
 }
 
 uint64_t gpgpu_host_site(const struct gpgpu_observers *observers) {

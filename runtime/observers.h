@@ -19,7 +19,8 @@ struct gpgpu_observers {
     struct check_host *host; // NULL unless the checkers are attached
     uint64_t next_access_id;
     FILE *trace;
-    bool trace_failed;
+    bool traces_instructions;
+    atomic_bool trace_failed;
     // A worker holds `lock` for one slice after another. Taking `turn` first lets a waiting thread in
     // between.
     pthread_mutex_t lock, turn;
@@ -36,6 +37,9 @@ unsigned gpgpu_observers_events(struct gpgpu_observers *observers);
 // the heap's and the output's.
 void gpgpu_observers_lock(struct gpgpu_observers *observers);
 void gpgpu_observers_unlock(struct gpgpu_observers *observers);
+
+// Adds a whole line to the trace, if there is one.
+void gpgpu_observers_trace(struct gpgpu_observers *observers, const char *line);
 
 // Names the caller's backtrace for an event, or is 0 when no tool wants it.
 uint64_t gpgpu_host_site(const struct gpgpu_observers *observers);

@@ -31,6 +31,12 @@ static const char *parse_switch(const char *text, void *field) {
     return NULL;
 }
 
+// CUDA takes any other text for 0.
+static const char *parse_cuda_switch(const char *text, void *field) {
+    *(bool *)field = strtol(text, NULL, 10) == 1;
+    return NULL;
+}
+
 static const char *parse_threads(const char *text, void *field) {
     unsigned threads = parse_number(text, MOST_THREADS);
     if (!threads) return "a number from 1 to 4096";
@@ -157,6 +163,9 @@ const struct gpgpu_option gpgpu_option_table[] = {
      FIELD(host_access), ALL},
     {"--trace", "HEDDLE_TRACE", NULL, "print each instruction to stderr as it runs", parse_switch,
      FIELD(trace), ALL},
+    {"--trace-api", "HEDDLE_TRACE_API", NULL,
+     "print each CUDA call to stderr, with its arguments and its result", parse_switch, FIELD(trace_api),
+     ALL},
     {"--trace-file", "HEDDLE_TRACE_FILE", "FILE", "trace to FILE instead; %p becomes the process id",
      parse_path, FIELD(trace_file), ALL},
     {"--capture", "HEDDLE_CAPTURE", "FILE", "save one launch in FILE, for heddle launch to replay",
@@ -173,6 +182,7 @@ const struct gpgpu_option gpgpu_option_table[] = {
     {"--baseline", "HEDDLE_BASELINE", NULL, "use none of the host's optional instructions, such as AVX2",
      parse_switch, FIELD(baseline), ALL},
     {NULL, "HEDDLE_YIELD_ALWAYS", NULL, NULL, parse_switch, FIELD(yield_always), ALL},
+    {NULL, "CUDA_LAUNCH_BLOCKING", NULL, NULL, parse_cuda_switch, FIELD(launch_blocking), ALL},
     {NULL, "HEDDLE_MODE", "MODE", NULL, parse_mode, FIELD(mode), ALL},
     {"-x", "HEDDLE_COMMAND", "FILE", "run the debugger's commands in FILE", borrow_text, FIELD(command_file),
      DEBUGGER},

@@ -34,11 +34,13 @@ struct gpgpu_seed {
 // All zeros are the defaults.
 struct gpgpu_options {
     enum gpgpu_mode mode;
-    unsigned threads;            // 0: one for each CPU that the process may use
-    unsigned device;             // 75 for sm_75; 0: follow the program's PTX
-    unsigned device_count;       // 0: one
-    uint64_t memory_size;        // of each device; 0: see gpgpu_device_memory_size
-    bool trace;                  // implied by a trace file
+    unsigned threads;      // 0: one for each CPU that the process may use
+    unsigned device;       // 75 for sm_75; 0: follow the program's PTX
+    unsigned device_count; // 0: one
+    uint64_t memory_size;  // of each device; 0: see gpgpu_device_memory_size
+    bool trace;            // implied by a trace file, unless that is for the next
+    bool trace_api;
+    bool launch_blocking;
     char trace_file[PATH_MAX];   // %p stands for the process id; empty: stderr
     char capture_file[PATH_MAX]; // likewise; empty: no capture
     struct gpgpu_launch_choice launches;

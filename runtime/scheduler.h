@@ -73,6 +73,12 @@ enum gpgpu_status gpgpu_scheduler_open_stream(struct gpgpu_scheduler *scheduler,
 // has done, and has the parent's age under serial scheduling. Tools are told that `host_site` asked for it.
 enum gpgpu_status gpgpu_scheduler_open_inner_stream(struct gpgpu_work *parent, unsigned device,
                                                     uint64_t host_site, uint64_t *stream);
+// A stream whose work waits for all the device's earlier work, or holds up all its later work.
+enum gpgpu_device_tie { GPGPU_FOLLOWS_DEVICE = 1, GPGPU_LEADS_DEVICE };
+enum gpgpu_status gpgpu_scheduler_open_device_stream(struct gpgpu_scheduler *scheduler, unsigned device,
+                                                     enum gpgpu_device_tie tie, uint64_t *stream);
+enum gpgpu_status gpgpu_scheduler_set_priority(struct gpgpu_scheduler *scheduler, uint64_t stream,
+                                               int priority);
 enum gpgpu_status gpgpu_scheduler_close_stream(struct gpgpu_scheduler *scheduler, uint64_t stream);
 enum gpgpu_status gpgpu_scheduler_describe_stream(struct gpgpu_scheduler *scheduler, uint64_t stream,
                                                   struct gpgpu_stream_attributes *attributes);

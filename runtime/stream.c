@@ -7,16 +7,24 @@
 #include <stdalign.h>
 #include <string.h>
 
+// The default needs no look at the device, which would fix its profile.
+static int clamp(struct gpgpu_context *context, int priority) {
+    if (priority == 0) return 0;
+    const struct gpgpu_device *profile = gpgpu_context_device(context);
+    if (priority > profile->least_priority) return profile->least_priority;
+    return priority < profile->greatest_priority ? profile->greatest_priority : priority;
+}
+
 enum gpgpu_status gpgpu_stream_create(struct gpgpu_context *context, unsigned device, bool non_blocking,
                                       int priority, uint64_t *stream) {
     enum gpgpu_status error = gpgpu_context_error(context);
     if (error) return error;
-    if (priority) {
-        const struct gpgpu_device *profile = gpgpu_context_device(context);
-        if (priority > profile->least_priority) priority = profile->least_priority;
-        if (priority < profile->greatest_priority) priority = profile->greatest_priority;
-    }
-    return gpgpu_scheduler_open_stream(context->scheduler, device, non_blocking, priority, stream);
+    return gpgpu_scheduler_open_stream(context->scheduler, device, non_blocking, clamp(context, priority),
+                                       stream);
+}
+
+enum gpgpu_status gpgpu_stream_set_priority(struct gpgpu_context *context, uint64_t stream, int priority) {
+    return gpgpu_scheduler_set_priority(context->scheduler, stream, clamp(context, priority));
 }
 
 enum gpgpu_status gpgpu_stream_destroy(struct gpgpu_context *context, uint64_t stream) {

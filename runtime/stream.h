@@ -30,6 +30,7 @@ struct gpgpu_stream_attributes {
 // The priority is a hint: it is clamped to the device's range and kept, but all streams take equal turns.
 enum gpgpu_status gpgpu_stream_create(struct gpgpu_context *context, unsigned device, bool non_blocking,
                                       int priority, uint64_t *stream);
+enum gpgpu_status gpgpu_stream_set_priority(struct gpgpu_context *context, uint64_t stream, int priority);
 // Returns at once; work that is pending still runs.
 enum gpgpu_status gpgpu_stream_destroy(struct gpgpu_context *context, uint64_t stream);
 enum gpgpu_status gpgpu_stream_attributes(struct gpgpu_context *context, uint64_t stream,

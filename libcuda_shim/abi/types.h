@@ -35,6 +35,10 @@ struct abi_launch_attribute {
     union {
         int enabled;
         struct abi_dim3 shape;
+        struct {
+            uint64_t handle;
+            unsigned flags;
+        } event;
         uint64_t words[8];
     } value;
 };
@@ -132,7 +136,7 @@ struct abi_driver_side_3d {
     size_t pitch, height;
 };
 
-// CUDA_MEMCPY3D
+// CUDA_MEMCPY3D, and CUDA_MEMCPY3D_PEER, which has each side's context in `reserved`
 struct abi_driver_copy_3d {
     struct abi_driver_side_3d source, destination;
     struct abi_extent extent;

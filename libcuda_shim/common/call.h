@@ -56,6 +56,7 @@ enum abi_error shim_refuse_entry(unsigned api, const char *name);
 // Heads the definition of an entry point that does not go through shim_call_begin and shim_call_end.
 #define SHIM_FUNCTION(api, type, name, parameters) \
     SHIM_CHECK_ROW(api, name, PLAIN);              \
+    SHIM_SIGN(api, name, type, parameters);        \
     type SHIM_SYMBOL(api, name) parameters;        \
     type SHIM_SYMBOL(api, name) parameters
 
@@ -79,7 +80,11 @@ enum abi_error shim_refuse_entry(unsigned api, const char *name);
 #define SHIM_TWIN_PTSZ(name) name##_ptsz
 #define SHIM_TWIN_PTDS(name) name##_ptds
 #define SHIM_TEXT(symbol) #symbol
+// Tells the tables that the symbol is defined, and the trace how to read its arguments.
+#define SHIM_SIGN(api, symbol, type, parameters) \
+    const char shim_signature_##api##_##symbol[] = #type #parameters
 #define SHIM_WRAP(abi, symbol, needs, is_twin, parameters, work)                                      \
+    SHIM_SIGN(abi, symbol, enum abi_error, parameters);                                               \
     enum abi_error SHIM_SYMBOL(abi, symbol) parameters;                                               \
     enum abi_error SHIM_SYMBOL(abi, symbol) parameters {                                              \
         struct shim_call *call =                                                                      \

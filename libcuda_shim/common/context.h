@@ -10,7 +10,7 @@
 // Kept and read back, but without effect on an emulator.
 struct shim_hints {
     unsigned cache_config;
-    size_t sync_depth, l2_fetch_size;
+    size_t sync_depth, l2_fetch_size, persisting_l2_size;
 };
 
 struct shim_context {

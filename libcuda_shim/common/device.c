@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LARGEST_L2_FETCH = 128 };
+enum { LARGEST_L2_FETCH = 128, LARGEST_POLICY_WINDOW = 128 << 20 };
 
 static int64_t attribute_value(const struct gpgpu_device *device, enum abi_device_attribute attribute) {
     switch (attribute) {
@@ -19,6 +19,10 @@ static int64_t attribute_value(const struct gpgpu_device *device, enum abi_devic
     case ABI_DEVICE_MEMORY_CLOCK_RATE: return device->memory_clock_khz;
     case ABI_DEVICE_GLOBAL_MEMORY_BUS_WIDTH: return device->memory_bus_bits;
     case ABI_DEVICE_L2_CACHE_SIZE: return device->l2_cache_size;
+    // These two only bound hints, and the profiler's model takes no notice of them.
+    case ABI_DEVICE_MAX_PERSISTING_L2_CACHE_SIZE:
+        return device->target >= 80 ? device->l2_cache_size / 8 * 5 : 0;
+    case ABI_DEVICE_MAX_ACCESS_POLICY_WINDOW_SIZE: return device->target >= 80 ? LARGEST_POLICY_WINDOW : 0;
     case ABI_DEVICE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO: return device->single_to_double_ratio;
     case ABI_DEVICE_ASYNC_ENGINE_COUNT: return device->copy_engines;
     case ABI_DEVICE_GPU_OVERLAP: return device->copy_engines > 0;
@@ -59,6 +63,8 @@ static int64_t attribute_value(const struct gpgpu_device *device, enum abi_devic
     case ABI_DEVICE_LOCAL_L1_CACHE_SUPPORTED: return device->l1_cache;
     case ABI_DEVICE_COOPERATIVE_LAUNCH: return device->cooperative_launch;
     case ABI_DEVICE_CLUSTER_LAUNCH: return device->max_cluster_blocks > 1;
+    case ABI_DEVICE_CAN_USE_64_BIT_STREAM_MEM_OPS:
+    case ABI_DEVICE_CAN_USE_STREAM_WAIT_VALUE_NOR:
     case ABI_DEVICE_MEM_SYNC_DOMAIN_COUNT: return 1;
     case ABI_DEVICE_NUMA_ID:
     case ABI_DEVICE_HOST_NUMA_ID: return -1;
@@ -149,6 +155,7 @@ static size_t *hinted_limit(struct shim_hints *hints, unsigned limit) {
     switch (limit) {
     case ABI_LIMIT_SYNC_DEPTH: return &hints->sync_depth;
     case ABI_LIMIT_L2_FETCH_SIZE: return &hints->l2_fetch_size;
+    case ABI_LIMIT_PERSISTING_L2_SIZE: return &hints->persisting_l2_size;
     default: return NULL;
     }
 }
@@ -156,7 +163,6 @@ static size_t *hinted_limit(struct shim_hints *hints, unsigned limit) {
 enum abi_error shim_limit(const struct shim_call *call, size_t *value, unsigned limit) {
     if (enforced_limit(limit) != GPGPU_LIMIT_COUNT)
         return SHIM_STORE(value, gpgpu_context_limit(call->gpu, enforced_limit(limit)));
-    if (limit == ABI_LIMIT_PERSISTING_L2_SIZE) return SHIM_STORE(value, 0);
     const size_t *hint = hinted_limit(&call->context->hints, limit);
     if (!hint) return ABI_ERROR_UNSUPPORTED_LIMIT;
     shim_process_lock();
@@ -168,8 +174,10 @@ enum abi_error shim_limit(const struct shim_call *call, size_t *value, unsigned 
 enum abi_error shim_set_limit(const struct shim_call *call, unsigned limit, size_t value) {
     if (enforced_limit(limit) != GPGPU_LIMIT_COUNT)
         return shim_error(gpgpu_context_set_limit(call->gpu, enforced_limit(limit), value));
-    // A request is cut down to the largest size, and the device reports that as 0.
-    if (limit == ABI_LIMIT_PERSISTING_L2_SIZE) return ABI_SUCCESS;
+    if (limit == ABI_LIMIT_PERSISTING_L2_SIZE &&
+        value >
+            (size_t)shim_attribute_value(call, (int)call->device, ABI_DEVICE_MAX_PERSISTING_L2_CACHE_SIZE))
+        return ABI_ERROR_INVALID_VALUE;
     size_t *hint = hinted_limit(&call->context->hints, limit);
     if (!hint) return ABI_ERROR_UNSUPPORTED_LIMIT;
     if (limit == ABI_LIMIT_L2_FETCH_SIZE && value > LARGEST_L2_FETCH) return ABI_ERROR_INVALID_VALUE;

@@ -4,6 +4,7 @@
 #include "libcuda_shim/common/registry.h"
 #include "libcuda_shim/common/stream.h"
 #include "runtime/cluster.h"
+#include "runtime/event.h"
 
 enum abi_error shim_launch_read_attribute(const struct abi_launch_attribute *attribute,
                                           struct gpgpu_launch *launch) {
@@ -49,8 +50,15 @@ static enum abi_error read_extra(void *const *extra, struct gpgpu_launch *launch
     return ABI_SUCCESS;
 }
 
-static bool is_event(const struct abi_launch_attribute *attribute) {
+static bool names_event(const struct abi_launch_attribute *attribute) {
     return attribute->id == ABI_LAUNCH_PROGRAMMATIC_EVENT || attribute->id == ABI_LAUNCH_COMPLETION_EVENT;
+}
+
+static enum abi_error check_event(const struct shim_call *call,
+                                  const struct abi_launch_attribute *attribute) {
+    bool timed;
+    enum abi_error error = shim_error(gpgpu_event_is_timed(call->gpu, attribute->value.event.handle, &timed));
+    return !error && (timed || attribute->value.event.flags) ? ABI_ERROR_INVALID_VALUE : error;
 }
 
 enum abi_error shim_launch_translate(const struct shim_call *call, const struct shim_launch *launch,
@@ -64,8 +72,9 @@ enum abi_error shim_launch_translate(const struct shim_call *call, const struct 
     if (launch->attribute_count > 0 && !launch->attributes) return ABI_ERROR_INVALID_VALUE;
     enum abi_error error = shim_registry_kernel(call, launch->function, &request->kernel);
     for (unsigned i = 0; i < launch->attribute_count && !error; i++)
-        if (!is_event(&launch->attributes[i]))
-            error = shim_launch_read_attribute(&launch->attributes[i], request);
+        error = names_event(&launch->attributes[i])
+                    ? check_event(call, &launch->attributes[i])
+                    : shim_launch_read_attribute(&launch->attributes[i], request);
     return !error && launch->extra ? read_extra(launch->extra, request) : error;
 }
 
@@ -73,10 +82,10 @@ enum abi_error shim_launch(const struct shim_call *call, const struct shim_launc
     struct gpgpu_launch request;
     enum abi_error error = shim_launch_translate(call, launch, &request);
     if (!error) error = shim_error(gpgpu_launch(call->gpu, &request));
-    // A launch's events may fire while it runs, and must by its end.
+    // CUDA may fire these events before the kernel ends, but does not promise to.
     for (unsigned i = 0; i < launch->attribute_count && !error; i++)
-        if (is_event(&launch->attributes[i]))
-            error = shim_event_record(call, launch->attributes[i].value.words[0], launch->stream, 0);
+        if (names_event(&launch->attributes[i]))
+            error = shim_event_record(call, launch->attributes[i].value.event.handle, launch->stream, 0);
     return error;
 }
 

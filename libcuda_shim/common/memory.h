@@ -1,5 +1,4 @@
-// Allocation, registration and the hints for managed memory, for both APIs. The current context owns what is
-// made.
+// Allocation and registration, for both APIs. The current context owns what is made.
 #pragma once
 
 #include "libcuda_shim/common/call.h"
@@ -31,14 +30,3 @@ enum abi_error shim_host_flags(const struct shim_call *call, unsigned *flags, ui
 
 // Either pointer may be NULL.
 enum abi_error shim_memory_usage(const struct shim_call *call, size_t *available, size_t *total);
-
-// The older calls give a location as a device number, or as ABI_CPU_DEVICE.
-struct abi_location shim_location_of(int device);
-
-// Managed memory is always where both sides need it, so these only check their arguments.
-enum abi_error shim_managed_prefetch(const struct shim_call *call, uint64_t address, size_t size,
-                                     struct abi_location location, unsigned flags, uint64_t stream);
-enum abi_error shim_managed_advise(const struct shim_call *call, uint64_t address, size_t size, int advice,
-                                   struct abi_location location);
-enum abi_error shim_managed_attach(const struct shim_call *call, uint64_t stream, uint64_t address,
-                                   size_t size, unsigned flags);

@@ -1,6 +1,7 @@
 #include "libcuda_shim/common/resource.h"
 
 #include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/memo.h"
 #include "libcuda_shim/common/process.h"
 #include "runtime/event.h"
 #include "runtime/image.h"
@@ -72,6 +73,7 @@ enum abi_error shim_resource_destroy(const struct shim_call *call, enum shim_res
                                      uint64_t handle) {
     // Forgotten first: once an address is free, another thread may be given it.
     struct resource *resource = forget(kind, handle);
+    if (resource) shim_memos_drop(handle);
     enum gpgpu_status status = destroy(call->gpu, kind, handle);
     if (status != GPGPU_OK && resource)
         remember(resource);
@@ -106,6 +108,7 @@ void shim_resources_destroy(struct gpgpu_context *gpu, const struct shim_context
         next = resource->next;
         if (resource->kind == SHIM_RESOURCE_MEMORY) gpgpu_memory_abandon(gpu, resource->handle);
         if (resource->kind == SHIM_RESOURCE_ARRAY) gpgpu_array_abandon(gpu, resource->handle);
+        shim_memos_drop(resource->handle);
         destroy(gpu, resource->kind, resource->handle);
         free(resource);
     }

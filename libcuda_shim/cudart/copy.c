@@ -1,5 +1,6 @@
 // The runtime API's fills, and the copies that cannot involve an array.
 #include "libcuda_shim/common/copy.h"
+#include "libcuda_shim/common/batch.h"
 #include "libcuda_shim/common/device.h"
 #include "libcuda_shim/common/registry.h"
 #include "runtime/copy.h"
@@ -18,6 +19,16 @@ static enum abi_error copy_peer(const struct shim_call *call, uint64_t destinati
     if (!shim_is_device(destination_device) || !shim_is_device(source_device))
         return ABI_ERROR_INVALID_DEVICE;
     return shim_copy(call, destination, source, size, ABI_COPY_DEVICE_TO_DEVICE, SHIM_ASYNC(stream));
+}
+
+static enum abi_error copy_peer_3d(const struct shim_call *call, const struct abi_cudart_peer_copy *copy,
+                                   struct shim_order order) {
+    if (!copy) return ABI_ERROR_INVALID_VALUE;
+    if (!shim_is_device(copy->destination_device) || !shim_is_device(copy->source_device))
+        return ABI_ERROR_INVALID_DEVICE;
+    struct abi_cudart_copy_3d box = {copy->source, copy->destination, copy->extent,
+                                     ABI_COPY_DEVICE_TO_DEVICE};
+    return shim_cudart_copy_3d(call, &box, order);
 }
 
 static enum abi_error find_in_symbol(const struct shim_call *call, uint64_t symbol, size_t offset,
@@ -70,6 +81,36 @@ SHIM_CALL(CUDART, cudaMemcpyPeer, CONTEXT,
 SHIM_CALL(CUDART, cudaMemcpyPeerAsync, CONTEXT,
           (uint64_t to, int to_device, uint64_t from, int from_device, size_t size, uint64_t stream),
           copy_peer(call, to, to_device, from, from_device, size, stream));
+SHIM_STREAM_CALL(CUDART, cudaMemcpy3DPeer, PTDS, (const struct abi_cudart_peer_copy *copy),
+                 copy_peer_3d(call, copy, SHIM_BLOCKING));
+SHIM_STREAM_CALL(CUDART, cudaMemcpy3DPeerAsync, PTSZ,
+                 (const struct abi_cudart_peer_copy *copy, uint64_t stream),
+                 copy_peer_3d(call, copy, SHIM_ASYNC(stream)));
+
+// CUDA 13 dropped the index of the copy that failed.
+SHIM_STREAM_CALL(CUDART12, cudaMemcpyBatchAsync, PTSZ,
+                 (const uint64_t *to, const uint64_t *from, const size_t *sizes, size_t count,
+                  const struct abi_copy_attributes *attributes, const size_t *starts, size_t attribute_count,
+                  size_t *failed, uint64_t stream),
+                 shim_copy_batch(call,
+                                 (struct shim_copy_batch){
+                                     to, from, sizes, count, attributes, {starts, attribute_count}},
+                                 failed, stream));
+SHIM_STREAM_CALL(CUDART13, cudaMemcpyBatchAsync, PTSZ,
+                 (const uint64_t *to, const uint64_t *from, const size_t *sizes, size_t count,
+                  const struct abi_copy_attributes *attributes, const size_t *starts, size_t attribute_count,
+                  uint64_t stream),
+                 shim_copy_batch(call,
+                                 (struct shim_copy_batch){
+                                     to, from, sizes, count, attributes, {starts, attribute_count}},
+                                 NULL, stream));
+SHIM_STREAM_CALL(CUDART12, cudaMemcpy3DBatchAsync, PTSZ,
+                 (size_t count, const struct abi_batched_box *boxes, size_t *failed, uint64_t flags,
+                  uint64_t stream),
+                 shim_copy_boxes(call, boxes, count, failed, flags, stream));
+SHIM_STREAM_CALL(CUDART13, cudaMemcpy3DBatchAsync, PTSZ,
+                 (size_t count, const struct abi_batched_box *boxes, uint64_t flags, uint64_t stream),
+                 shim_copy_boxes(call, boxes, count, NULL, flags, stream));
 
 SHIM_STREAM_CALL(CUDART, cudaMemcpyToSymbol, PTDS,
                  (uint64_t symbol, uint64_t from, size_t size, size_t offset, unsigned kind),

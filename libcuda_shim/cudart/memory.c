@@ -1,6 +1,7 @@
 // The runtime API's allocation, and its questions about pointers and symbols.
 #include "libcuda_shim/common/memory.h"
 #include "libcuda_shim/common/registry.h"
+#include "libcuda_shim/common/trace.h"
 #include "runtime/memory.h"
 
 static enum abi_error allocate_3d(const struct shim_call *call, struct abi_pitched_pointer *pointer,
@@ -54,30 +55,6 @@ SHIM_CALL(CUDART, cudaHostGetFlags, CONTEXT, (unsigned *flags, uint64_t host),
 
 SHIM_CALL(CUDART, cudaMallocManaged, CONTEXT, (uint64_t * address, size_t size, unsigned flags),
           shim_allocate_managed(call, address, size, flags));
-SHIM_STREAM_CALL(CUDART, cudaStreamAttachMemAsync, PTSZ,
-                 (uint64_t stream, uint64_t address, size_t size, unsigned flags),
-                 shim_managed_attach(call, stream, address, size, flags));
-
-// CUDA 13 gave the plain names to what CUDA 12 calls _v2.
-SHIM_CALL(CUDART12, cudaMemAdvise, CONTEXT, (uint64_t address, size_t size, int advice, int device),
-          shim_managed_advise(call, address, size, advice, shim_location_of(device)));
-SHIM_CALL(CUDART12, cudaMemAdvise_v2, CONTEXT,
-          (uint64_t address, size_t size, int advice, struct abi_location location),
-          shim_managed_advise(call, address, size, advice, location));
-SHIM_CALL(CUDART13, cudaMemAdvise, CONTEXT,
-          (uint64_t address, size_t size, int advice, struct abi_location location),
-          shim_managed_advise(call, address, size, advice, location));
-SHIM_STREAM_CALL(CUDART12, cudaMemPrefetchAsync, PTSZ,
-                 (uint64_t address, size_t size, int device, uint64_t stream),
-                 shim_managed_prefetch(call, address, size, shim_location_of(device), 0, stream));
-SHIM_STREAM_CALL(CUDART12, cudaMemPrefetchAsync_v2, PTSZ,
-                 (uint64_t address, size_t size, struct abi_location location, unsigned flags,
-                  uint64_t stream),
-                 shim_managed_prefetch(call, address, size, location, flags, stream));
-SHIM_STREAM_CALL(CUDART13, cudaMemPrefetchAsync, PTSZ,
-                 (uint64_t address, size_t size, struct abi_location location, unsigned flags,
-                  uint64_t stream),
-                 shim_managed_prefetch(call, address, size, location, flags, stream));
 
 SHIM_CALL(CUDART, cudaMemGetInfo, CONTEXT, (size_t * available, size_t *total),
           shim_memory_usage(call, available, total));
@@ -91,5 +68,6 @@ SHIM_CALL(CUDART, cudaGetSymbolSize, CONTEXT, (size_t * size, uint64_t symbol),
 
 SHIM_FUNCTION(CUDART, struct abi_channel_format, cudaCreateChannelDesc,
               (int x, int y, int z, int w, int kind)) {
+    shim_trace_line("cudaCreateChannelDesc(x=%d, y=%d, z=%d, w=%d, kind=%d)", x, y, z, w, kind);
     return (struct abi_channel_format){x, y, z, w, kind};
 }

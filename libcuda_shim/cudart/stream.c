@@ -2,6 +2,7 @@
 #include "libcuda_shim/common/stream.h"
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/resource.h"
+#include "libcuda_shim/common/stream_attributes.h"
 #include "runtime/event.h"
 
 SHIM_CALL(CUDART, cudaStreamCreate, CONTEXT, (uint64_t * stream), shim_stream_create(call, stream, 0, 0));
@@ -9,6 +10,7 @@ SHIM_CALL(CUDART, cudaStreamCreateWithFlags, CONTEXT, (uint64_t * stream, unsign
           shim_stream_create(call, stream, flags, 0));
 SHIM_CALL(CUDART, cudaStreamCreateWithPriority, CONTEXT, (uint64_t * stream, unsigned flags, int priority),
           shim_stream_create(call, stream, flags, priority));
+SHIM_NOTE(CUDART, cudaStreamCreateWithPriority, "the priority is a hint: all streams take equal turns");
 SHIM_CALL(CUDART, cudaStreamDestroy, CONTEXT, (uint64_t stream),
           shim_resource_destroy(call, SHIM_RESOURCE_STREAM, stream));
 SHIM_STREAM_CALL(CUDART, cudaStreamSynchronize, PTSZ, (uint64_t stream),
@@ -22,6 +24,18 @@ SHIM_STREAM_CALL(CUDART, cudaStreamGetId, PTSZ, (uint64_t stream, uint64_t *id),
                  shim_stream_id(call, stream, id));
 SHIM_STREAM_CALL(CUDART, cudaStreamGetDevice, PTSZ, (uint64_t stream, int *device),
                  shim_stream_device(call, stream, device));
+SHIM_STREAM_CALL(CUDART, cudaStreamGetAttribute, PTSZ,
+                 (uint64_t stream, unsigned attribute, union abi_stream_attribute *value),
+                 shim_stream_attribute(call, stream, attribute, value));
+SHIM_STREAM_CALL(CUDART, cudaStreamSetAttribute, PTSZ,
+                 (uint64_t stream, unsigned attribute, const union abi_stream_attribute *value),
+                 shim_stream_set_attribute(call, stream, attribute, value));
+SHIM_HINT(CUDART, cudaStreamSetAttribute, "");
+SHIM_STREAM_CALL(CUDART, cudaStreamCopyAttributes, PTSZ, (uint64_t to, uint64_t from),
+                 shim_stream_copy_attributes(call, to, from));
+SHIM_HINT(CUDART, cudaStreamCopyAttributes, "");
+SHIM_CALL(CUDART, cudaCtxResetPersistingL2Cache, CONTEXT, (void), ABI_SUCCESS);
+SHIM_HINT(CUDART, cudaCtxResetPersistingL2Cache, "");
 SHIM_STREAM_CALL(CUDART, cudaStreamWaitEvent, PTSZ, (uint64_t stream, uint64_t event, unsigned flags),
                  shim_event_wait(call, stream, event, flags));
 SHIM_STREAM_CALL(CUDART, cudaStreamAddCallback, PTSZ,

@@ -1,5 +1,7 @@
 // The driver API's copies and fills.
 #include "libcuda_shim/common/array.h"
+#include "libcuda_shim/common/batch.h"
+#include "libcuda_shim/common/context.h"
 
 static enum abi_error read_side(const struct shim_call *call, const struct abi_driver_side_3d *given,
                                 struct abi_extent extent, struct shim_side *side) {
@@ -35,6 +37,25 @@ static enum abi_error copy_2d(const struct shim_call *call, const struct abi_dri
     struct abi_driver_copy_3d box = {
         widen(copy->source), widen(copy->destination), {copy->width, copy->height, 1}};
     return shim_driver_copy_3d(call, &box, order);
+}
+
+static enum abi_error check_contexts(uint64_t first, uint64_t second) {
+    struct shim_context *context;
+    enum abi_error error = shim_context_find(first, &context);
+    return error ? error : shim_context_find(second, &context);
+}
+
+static enum abi_error copy_peer(const struct shim_call *call, uint64_t to, uint64_t to_context, uint64_t from,
+                                uint64_t from_context, size_t size, struct shim_order order) {
+    enum abi_error error = check_contexts(to_context, from_context);
+    return error ? error : shim_copy(call, to, from, size, ABI_COPY_DEVICE_TO_DEVICE, order);
+}
+
+static enum abi_error copy_peer_3d(const struct shim_call *call, const struct abi_driver_copy_3d *copy,
+                                   struct shim_order order) {
+    if (!copy) return ABI_ERROR_INVALID_VALUE;
+    enum abi_error error = check_contexts(copy->destination.reserved, copy->source.reserved);
+    return error ? error : shim_driver_copy_3d(call, copy, order);
 }
 
 static enum abi_error to_array(const struct shim_call *call, uint64_t array, size_t offset, uint64_t from,
@@ -88,6 +109,43 @@ SHIM_STREAM_CALL(DRIVER, cuMemcpy3D_v2, PTDS, (const struct abi_driver_copy_3d *
                  shim_driver_copy_3d(call, copy, SHIM_BLOCKING));
 SHIM_STREAM_CALL(DRIVER, cuMemcpy3DAsync_v2, PTSZ, (const struct abi_driver_copy_3d *copy, uint64_t stream),
                  shim_driver_copy_3d(call, copy, SHIM_ASYNC(stream)));
+
+SHIM_STREAM_CALL(DRIVER, cuMemcpyPeer, PTDS,
+                 (uint64_t to, uint64_t to_context, uint64_t from, uint64_t from_context, size_t size),
+                 copy_peer(call, to, to_context, from, from_context, size, SHIM_BLOCKING));
+SHIM_STREAM_CALL(DRIVER, cuMemcpyPeerAsync, PTSZ,
+                 (uint64_t to, uint64_t to_context, uint64_t from, uint64_t from_context, size_t size,
+                  uint64_t stream),
+                 copy_peer(call, to, to_context, from, from_context, size, SHIM_ASYNC(stream)));
+SHIM_STREAM_CALL(DRIVER, cuMemcpy3DPeer, PTDS, (const struct abi_driver_copy_3d *copy),
+                 copy_peer_3d(call, copy, SHIM_BLOCKING));
+SHIM_STREAM_CALL(DRIVER, cuMemcpy3DPeerAsync, PTSZ, (const struct abi_driver_copy_3d *copy, uint64_t stream),
+                 copy_peer_3d(call, copy, SHIM_ASYNC(stream)));
+
+// CUDA 13 dropped the index of the copy that failed.
+SHIM_STREAM_CALL(DRIVER, cuMemcpyBatchAsync, PTSZ,
+                 (const uint64_t *to, const uint64_t *from, const size_t *sizes, size_t count,
+                  const struct abi_copy_attributes *attributes, const size_t *starts, size_t attribute_count,
+                  size_t *failed, uint64_t stream),
+                 shim_copy_batch(call,
+                                 (struct shim_copy_batch){
+                                     to, from, sizes, count, attributes, {starts, attribute_count}},
+                                 failed, stream));
+SHIM_STREAM_CALL(DRIVER, cuMemcpyBatchAsync_v2, PTSZ,
+                 (const uint64_t *to, const uint64_t *from, const size_t *sizes, size_t count,
+                  const struct abi_copy_attributes *attributes, const size_t *starts, size_t attribute_count,
+                  uint64_t stream),
+                 shim_copy_batch(call,
+                                 (struct shim_copy_batch){
+                                     to, from, sizes, count, attributes, {starts, attribute_count}},
+                                 NULL, stream));
+SHIM_STREAM_CALL(DRIVER, cuMemcpy3DBatchAsync, PTSZ,
+                 (size_t count, const struct abi_batched_box *boxes, size_t *failed, uint64_t flags,
+                  uint64_t stream),
+                 shim_copy_boxes(call, boxes, count, failed, flags, stream));
+SHIM_STREAM_CALL(DRIVER, cuMemcpy3DBatchAsync_v2, PTSZ,
+                 (size_t count, const struct abi_batched_box *boxes, uint64_t flags, uint64_t stream),
+                 shim_copy_boxes(call, boxes, count, NULL, flags, stream));
 
 SHIM_STREAM_CALL(DRIVER, cuMemcpyHtoA_v2, PTDS, (uint64_t to, size_t offset, uint64_t from, size_t size),
                  to_array(call, to, offset, from, size, ABI_COPY_HOST_TO_DEVICE, SHIM_BLOCKING));

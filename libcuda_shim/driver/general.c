@@ -3,6 +3,7 @@
 #include "libcuda_shim/common/lookup.h"
 #include "libcuda_shim/common/private.h"
 #include "libcuda_shim/common/process.h"
+#include "libcuda_shim/common/trace.h"
 
 static enum abi_error store_text(const char **result, const char *text) {
     if (result) *result = text;
@@ -30,7 +31,8 @@ SHIM_CALL(DRIVER, cuGetProcAddress_v2, NOTHING,
           (const char *name, shim_function **function, int version, uint64_t flags, int *status),
           shim_look_up(call, name, function, version, flags, status));
 SHIM_CALL(DRIVER, cuGetExportTable, NOTHING, (const void **table),
-          shim_private_refuse(table, __builtin_return_address(0)));
+          shim_private_refuse(table, shim_trace_caller(__builtin_return_address(0))));
+SHIM_REFUSED(DRIVER, cuGetExportTable, "NVIDIA's private interface, which its closed libraries need");
 
 // As on a GPU with no profiler attached, these have no effect.
 SHIM_CALL(DRIVER, cuProfilerStart, CONTEXT, (void), ABI_SUCCESS);

@@ -38,18 +38,3 @@ SHIM_CALL(DRIVER, cuMemHostGetFlags, CONTEXT, (unsigned *flags, uint64_t host),
 
 SHIM_CALL(DRIVER, cuMemAllocManaged, CONTEXT, (uint64_t * address, size_t size, unsigned flags),
           shim_allocate_managed(call, address, size, flags));
-SHIM_STREAM_CALL(DRIVER, cuStreamAttachMemAsync, PTSZ,
-                 (uint64_t stream, uint64_t address, size_t size, unsigned flags),
-                 shim_managed_attach(call, stream, address, size, flags));
-SHIM_CALL(DRIVER, cuMemAdvise, CONTEXT, (uint64_t address, size_t size, int advice, int device),
-          shim_managed_advise(call, address, size, advice, shim_location_of(device)));
-SHIM_CALL(DRIVER, cuMemAdvise_v2, CONTEXT,
-          (uint64_t address, size_t size, int advice, struct abi_location location),
-          shim_managed_advise(call, address, size, advice, location));
-SHIM_STREAM_CALL(DRIVER, cuMemPrefetchAsync, PTSZ,
-                 (uint64_t address, size_t size, int device, uint64_t stream),
-                 shim_managed_prefetch(call, address, size, shim_location_of(device), 0, stream));
-SHIM_STREAM_CALL(DRIVER, cuMemPrefetchAsync_v2, PTSZ,
-                 (uint64_t address, size_t size, struct abi_location location, unsigned flags,
-                  uint64_t stream),
-                 shim_managed_prefetch(call, address, size, location, flags, stream));

@@ -3,6 +3,7 @@
 #include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/resource.h"
+#include "libcuda_shim/common/stream_attributes.h"
 #include "runtime/event.h"
 
 static enum abi_error get_context(const struct shim_call *call, uint64_t stream, uint64_t *context,
@@ -13,10 +14,24 @@ static enum abi_error get_context(const struct shim_call *call, uint64_t stream,
     return SHIM_STORE(context, shim_context_handle(shim_resource_owner(SHIM_RESOURCE_STREAM, stream)));
 }
 
+static enum abi_error get_green_context(const struct shim_call *call, uint64_t stream,
+                                        uint64_t *green_context) {
+    enum abi_error error = shim_stream_check(call, stream);
+    return error ? error : SHIM_STORE(green_context, 0);
+}
+
+static enum abi_error tie_context(const struct shim_call *call, uint64_t handle, uint64_t event,
+                                  enum gpgpu_status (*tie)(struct gpgpu_context *, unsigned, uint64_t)) {
+    struct shim_context *context;
+    enum abi_error error = shim_context_find(handle, &context);
+    return error ? error : shim_error(tie(call->gpu, context->device, event));
+}
+
 SHIM_CALL(DRIVER, cuStreamCreate, CONTEXT, (uint64_t * stream, unsigned flags),
           shim_stream_create(call, stream, flags, 0));
 SHIM_CALL(DRIVER, cuStreamCreateWithPriority, CONTEXT, (uint64_t * stream, unsigned flags, int priority),
           shim_stream_create(call, stream, flags, priority));
+SHIM_NOTE(DRIVER, cuStreamCreateWithPriority, "the priority is a hint: all streams take equal turns");
 SHIM_CALL(DRIVER, cuStreamDestroy, INIT, (uint64_t stream),
           shim_resource_destroy(call, SHIM_RESOURCE_STREAM, stream));
 SHIM_CALL(DRIVER, cuStreamDestroy_v2, INIT, (uint64_t stream),
@@ -36,6 +51,20 @@ SHIM_STREAM_CALL(DRIVER, cuStreamGetCtx, PTSZ, (uint64_t stream, uint64_t *conte
 SHIM_STREAM_CALL(DRIVER, cuStreamGetCtx_v2, PTSZ,
                  (uint64_t stream, uint64_t *context, uint64_t *green_context),
                  get_context(call, stream, context, green_context));
+SHIM_CALL(DRIVER, cuStreamGetGreenCtx, CONTEXT, (uint64_t stream, uint64_t *green_context),
+          get_green_context(call, stream, green_context));
+SHIM_STREAM_CALL(DRIVER, cuStreamGetAttribute, PTSZ,
+                 (uint64_t stream, unsigned attribute, union abi_stream_attribute *value),
+                 shim_stream_attribute(call, stream, attribute, value));
+SHIM_STREAM_CALL(DRIVER, cuStreamSetAttribute, PTSZ,
+                 (uint64_t stream, unsigned attribute, const union abi_stream_attribute *value),
+                 shim_stream_set_attribute(call, stream, attribute, value));
+SHIM_HINT(DRIVER, cuStreamSetAttribute, "");
+SHIM_STREAM_CALL(DRIVER, cuStreamCopyAttributes, PTSZ, (uint64_t to, uint64_t from),
+                 shim_stream_copy_attributes(call, to, from));
+SHIM_HINT(DRIVER, cuStreamCopyAttributes, "");
+SHIM_CALL(DRIVER, cuCtxResetPersistingL2Cache, CONTEXT, (void), ABI_SUCCESS);
+SHIM_HINT(DRIVER, cuCtxResetPersistingL2Cache, "");
 SHIM_STREAM_CALL(DRIVER, cuStreamWaitEvent, PTSZ, (uint64_t stream, uint64_t event, unsigned flags),
                  shim_event_wait(call, stream, event, flags));
 SHIM_STREAM_CALL(DRIVER, cuStreamAddCallback, PTSZ,
@@ -66,6 +95,12 @@ SHIM_STREAM_CALL(DRIVER, cuEventRecord, PTSZ, (uint64_t event, uint64_t stream),
                  shim_event_record(call, event, stream, 0));
 SHIM_STREAM_CALL(DRIVER, cuEventRecordWithFlags, PTSZ, (uint64_t event, uint64_t stream, unsigned flags),
                  shim_event_record(call, event, stream, flags));
+SHIM_CALL(DRIVER, cuCtxRecordEvent, INIT, (uint64_t context, uint64_t event),
+          tie_context(call, context, event, gpgpu_device_record_event));
+SHIM_NOTE(DRIVER, cuCtxRecordEvent, "takes in all the contexts of the device");
+SHIM_CALL(DRIVER, cuCtxWaitEvent, INIT, (uint64_t context, uint64_t event),
+          tie_context(call, context, event, gpgpu_device_wait_event));
+SHIM_NOTE(DRIVER, cuCtxWaitEvent, "takes in all the contexts of the device");
 SHIM_CALL(DRIVER, cuEventSynchronize, INIT, (uint64_t event),
           shim_error(gpgpu_event_synchronize(call->gpu, event)));
 SHIM_CALL(DRIVER, cuEventQuery, INIT, (uint64_t event), shim_error(gpgpu_event_query(call->gpu, event)));

@@ -30,8 +30,10 @@ void gpgpu_work_release(struct gpgpu_work *work) {
 // done when it was submitted to the moment when it starts, and its stream's past to whoever waits for it.
 
 static void report_implicit_order(const struct gpgpu_queue *queue, uint64_t later) {
-    if (queue->attributes.non_blocking) return;
     const struct gpgpu_defaults *defaults = defaults_of(queue);
+    if (defaults->leaders_id) report_order(queue->scheduler, defaults->leaders_id, later);
+    if (queue->tie == GPGPU_FOLLOWS_DEVICE) report_order(queue->scheduler, defaults->device_id, later);
+    if (queue->attributes.non_blocking) return;
     report_order(queue->scheduler, is_legacy(queue) ? defaults->blocking_id : defaults->legacy.attributes.id,
                  later);
 }
@@ -46,6 +48,8 @@ static void report_end(const struct gpgpu_work *work) {
     const struct gpgpu_defaults *defaults = defaults_of(work->queue);
     report_order(work->scheduler, work->stream_id, work->id);
     report_order(work->scheduler, work->stream_id, work->parent ? work->parent->id : defaults->device_id);
+    if (work->queue->tie == GPGPU_LEADS_DEVICE)
+        report_order(work->scheduler, work->stream_id, defaults->leaders_id);
     if (!work->queue->attributes.non_blocking)
         report_order(work->scheduler, work->stream_id, defaults->blocking_id);
 }
@@ -68,11 +72,25 @@ struct gpgpu_work *gpgpu_work_before(const struct gpgpu_scheduler *scheduler, ui
     return work;
 }
 
+// Inner work is part of its parent, which has been past the leaders.
+static struct gpgpu_work *leader_before(const struct gpgpu_work *work) {
+    if (!defaults_of(work->queue)->leaders_id || work->parent) return NULL;
+    struct gpgpu_work *leader = NULL;
+    for (const struct gpgpu_queue *queue = work->scheduler->busy; queue && !leader; queue = queue->next_busy)
+        if (queue->tie == GPGPU_LEADS_DEVICE && defaults_of(queue) == defaults_of(work->queue))
+            leader = work_before(queue, work->id);
+    return leader;
+}
+
 // Work in another stream that must be done first, or NULL. The legacy stream and each blocking stream wait
 // for one another's earlier work.
 static struct gpgpu_work *obstacle_to(const struct gpgpu_work *work) {
     if (work->after && !work->after->done) return work->after;
-    if (work->queue->attributes.non_blocking) return NULL;
+    if (work->queue->tie == GPGPU_FOLLOWS_DEVICE)
+        return gpgpu_work_before(work->scheduler, work->id,
+                                 (struct gpgpu_scope){1U << work->queue->attributes.device, false});
+    struct gpgpu_work *leader = leader_before(work);
+    if (leader || work->queue->attributes.non_blocking) return leader;
     return is_legacy(work->queue) ? gpgpu_work_before(work->scheduler, work->id, scope_of_legacy(work->queue))
                                   : work_before(&defaults_of(work->queue)->legacy, work->id);
 }

@@ -10,6 +10,7 @@ struct gpgpu_queue {
     struct gpgpu_stream_attributes attributes;
     uint64_t handle; // 0 once it is closed: it is then freed when it runs empty
     bool per_thread;
+    enum gpgpu_device_tie tie;       // 0 for none
     struct gpgpu_work *parent;       // of an inner stream
     struct gpgpu_work *first, *last; // only the first can have started
     size_t length;
@@ -24,6 +25,7 @@ struct gpgpu_defaults {
     pthread_key_t thread_queue;
     // Of streams that exist only in order events: all its blocking streams together, and all its streams.
     uint64_t blocking_id, device_id;
+    uint64_t leaders_id; // likewise, of those that lead the device; 0 until there has been one
 };
 
 struct gpgpu_scheduler {

@@ -86,6 +86,31 @@ enum gpgpu_status gpgpu_scheduler_open_inner_stream(struct gpgpu_work *parent, u
     return open_stream(parent->scheduler, attributes, parent, stream);
 }
 
+enum gpgpu_status gpgpu_scheduler_open_device_stream(struct gpgpu_scheduler *scheduler, unsigned device,
+                                                     enum gpgpu_device_tie tie, uint64_t *stream) {
+    struct gpgpu_defaults *defaults = &scheduler->devices[device];
+    pthread_mutex_lock(&scheduler->lock);
+    if (tie == GPGPU_LEADS_DEVICE && !defaults->leaders_id) defaults->leaders_id = scheduler->next_id++;
+    struct gpgpu_queue *queue =
+        open_queue(scheduler, (struct gpgpu_stream_attributes){.device = device, .non_blocking = true});
+    if (queue) {
+        queue->tie = tie;
+        *stream = queue->handle;
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    return queue ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
+}
+
+enum gpgpu_status gpgpu_scheduler_set_priority(struct gpgpu_scheduler *scheduler, uint64_t stream,
+                                               int priority) {
+    struct gpgpu_queue *queue;
+    pthread_mutex_lock(&scheduler->lock);
+    enum gpgpu_status status = gpgpu_scheduler_find_queue(scheduler, stream, &queue);
+    if (!status) queue->attributes.priority = priority;
+    pthread_mutex_unlock(&scheduler->lock);
+    return status;
+}
+
 enum gpgpu_status gpgpu_scheduler_close_stream(struct gpgpu_scheduler *scheduler, uint64_t stream) {
     pthread_mutex_lock(&scheduler->lock);
     struct gpgpu_queue *queue = opened_queue(scheduler, stream);

@@ -47,6 +47,14 @@ if shim_can_redirect
   executable('scan_listing', 'scan_listing.c', shim_scanner, include_directories: root_include, dependencies: dl_dep)
 endif
 
+list_entries = executable('list_entries', 'list_entries.c', include_directories: root_include, link_with: shim_core)
+test(
+  'docs/api.md is up to date',
+  find_program('python3'),
+  args: [files('api_docs.py'), list_entries, meson.project_source_root() / 'docs/api.md'],
+  suite: 'unit',
+)
+
 against_toolkit = [files('against_toolkit.py'), meson.project_build_root() / 'libcuda_shim']
 test('shim against the toolkit', find_program('python3'), args: against_toolkit, suite: 'e2e', timeout: 300)
 test(
