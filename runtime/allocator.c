@@ -19,13 +19,12 @@ enum {
     WIDEST_MARGIN = 16 << 20,
 };
 
-static uint64_t charge(uint64_t size) {
+uint64_t gpgpu_allocator_cost(uint64_t size) {
     return gpgpu_round_up(size, CHARGE_UNIT);
 }
 
-static struct budget *budget_of(struct gpgpu_allocator *allocator, enum gpgpu_memory_kind kind,
-                                unsigned device) {
-    return kind == GPGPU_MEMORY_DEVICE ? &allocator->devices[device].budget : &allocator->host;
+uint64_t gpgpu_allocator_reach(uint64_t size) {
+    return gpgpu_round_up(size + OVERRUN, (uint64_t)getpagesize());
 }
 
 static void hand_out_keys(struct gpgpu_allocator *allocator, unsigned device) {
@@ -64,8 +63,10 @@ struct gpgpu_allocator *gpgpu_allocator_create(const struct gpgpu_options *optio
 void gpgpu_allocator_destroy(struct gpgpu_allocator *allocator) {
     if (!allocator) return;
     for (struct area *area = allocator->areas; area != allocator->areas + AREA_COUNT; area++) {
-        for (struct gpgpu_span *span; (span = area->blocks.root); free(span))
+        for (struct gpgpu_span *span; (span = area->blocks.root); free(span)) {
             gpgpu_spans_remove(&area->blocks, span);
+            gpgpu_shared_file_close(&as_block(span)->exported);
+        }
         gpgpu_quarantine_clear(&area->quarantine);
         gpgpu_region_release(&area->region);
     }
@@ -90,9 +91,39 @@ bool gpgpu_allocator_set_peer(struct gpgpu_allocator *allocator, unsigned device
     return changes;
 }
 
-static bool add_block(struct gpgpu_allocator *allocator, struct area *area, struct block contents) {
+static uint32_t locks_for(uint32_t devices) {
+    uint32_t locks = 0;
+    for (unsigned device = 0; device < GPGPU_MOST_DEVICES; device++)
+        if (devices >> device & 1) locks |= gpgpu_granted_to(device);
+    return locks;
+}
+
+bool gpgpu_allocator_publish(struct gpgpu_allocator *allocator, struct block *block) {
+    struct emu_range *range = &block->range;
+    struct gpgpu_access access = block->allocation.access;
+    // Any mapping may come to have an alias while a launch runs.
+    range->is_shared = block->is_shared || block->allocation.origin == GPGPU_FROM_MAPPING;
+    if (is_lent(block)) {
+        range->locks = locks_for(access.readers);
+        range->reading_locks = (uint16_t)locks_for(access.readers & ~access.writers);
+        block->allocation.read_only = !access.writers;
+    }
+    bool is_reachable =
+        !is_lent(block) || (range->locks && (block->told_size || !allocator->observers->host));
+    if (is_reachable && !block->is_published)
+        return block->is_published = emu_address_map_add(allocator->map, *range);
+    if (is_reachable)
+        emu_address_map_change(allocator->map, *range);
+    else
+        emu_address_map_remove(allocator->map, range->address);
+    block->is_published = is_reachable;
+    return true;
+}
+
+bool gpgpu_allocator_add(struct gpgpu_allocator *allocator, struct area *area, struct block contents) {
     struct block *block = malloc(sizeof *block);
-    if (!block || !emu_address_map_add(allocator->map, contents.range)) {
+    if (contents.allocation.origin != GPGPU_FROM_POOL) contents.told_size = contents.allocation.size;
+    if (!block || !gpgpu_allocator_publish(allocator, &contents)) {
         free(block);
         return false;
     }
@@ -100,7 +131,8 @@ static bool add_block(struct gpgpu_allocator *allocator, struct area *area, stru
     block->allocation.id = ++allocator->last_id;
     gpgpu_spans_insert(&area->blocks, &block->span);
     budget_of(allocator, block->allocation.kind, block->allocation.device)->used += block->charge;
-    gpgpu_allocator_announce(allocator, block, false);
+    if (block->told_size)
+        gpgpu_allocator_announce(allocator, block, gpgpu_allocator_now(allocator, block), false);
     return true;
 }
 
@@ -114,16 +146,24 @@ static void vacate(const struct gpgpu_allocator *allocator, struct area *area, s
     gpgpu_quarantine_hold(&area->quarantine, span.address);
 }
 
-static void remove_block(struct gpgpu_allocator *allocator, struct block *block) {
+void gpgpu_allocator_remove(struct gpgpu_allocator *allocator, struct block *block,
+                            struct gpgpu_moment moment) {
     const struct gpgpu_allocation *allocation = &block->allocation;
     struct area *area = area_of(allocator, allocation->address);
-    gpgpu_allocator_announce(allocator, block, true);
+    moment.size = block->told_size;
+    if (moment.size) gpgpu_allocator_announce(allocator, block, moment, true);
     emu_address_map_remove(allocator->map, allocation->address);
     gpgpu_spans_remove(&area->blocks, &block->span);
     budget_of(allocator, allocation->kind, allocation->device)->used -= block->charge;
-    if (area->region.size) vacate(allocator, area, block->span);
+    if (block->is_in_file) gpgpu_region_detach(&area->region, allocation->address, block->range.size);
+    gpgpu_shared_file_close(&block->exported);
+    if (area->region.size && allocation->origin != GPGPU_FROM_MAPPING) vacate(allocator, area, block->span);
     allocator->freed[allocator->free_count++ % REMEMBERED_FREES] = *allocation;
     free(block);
+}
+
+static void remove_block(struct gpgpu_allocator *allocator, struct block *block) {
+    gpgpu_allocator_remove(allocator, block, gpgpu_allocator_now(allocator, block));
 }
 
 // The area for this kind of memory, reserved on first use; NULL when that fails.
@@ -154,36 +194,53 @@ static bool find_room(const struct gpgpu_allocator *allocator, struct area *area
     return true;
 }
 
-static bool place(struct gpgpu_allocator *allocator, const struct gpgpu_request *request, uint64_t *result) {
-    uint64_t charged = request->size - request->spare;
-    const struct budget *budget = budget_of(allocator, request->kind, request->device);
-    struct area *area = charged <= budget->capacity ? open_area(allocator, request->kind) : NULL;
-    if (!area || budget->used + charge(charged) > budget->capacity) return false;
-
-    struct gpgpu_region *region = &area->region;
-    uint64_t page = (uint64_t)getpagesize(), alignment = gpgpu_max(request->alignment, page);
-    uint64_t mapped = gpgpu_round_up(request->size + OVERRUN, page), address;
-    if (!find_room(allocator, area, mapped, alignment, &address)) return false;
-
+struct block gpgpu_allocator_draft(const struct area *area, const struct gpgpu_request *request,
+                                   uint64_t address, uint64_t reach) {
     bool is_one_devices = request->kind == GPGPU_MEMORY_DEVICE && request->use != GPGPU_FOR_HEAP;
-    struct block block = {
-        .span = {.address = address, .size = mapped + page},
+    return (struct block){
+        .span = {.address = address, .size = reach},
         .allocation = {.address = address,
                        .size = request->size,
                        .kind = request->kind,
                        .device = request->device,
                        .flags = request->flags,
-                       .read_only = request->read_only},
+                       .read_only = request->read_only,
+                       .origin = request->origin,
+                       .owner = request->owner,
+                       .access = request->access},
         .range = {.address = address,
-                  .size = request->exact ? request->size : mapped,
-                  .host = gpgpu_region_host(region, address),
+                  .size = request->exact ? request->size : reach,
+                  .host = gpgpu_region_host(&area->region, address),
                   .read_only = request->read_only,
                   .locks = is_one_devices ? gpgpu_owned_by(request->device) : 0},
         .purpose = request->purpose,
         .use = request->use,
-        .charge = charge(charged),
+        .is_in_file = request->backing.file.token != 0,
+        .is_shared = request->backing.is_shared,
     };
-    if (!gpgpu_region_commit(region, address, mapped) || !add_block(allocator, area, block)) {
+}
+
+bool gpgpu_allocator_place(struct gpgpu_allocator *allocator, const struct gpgpu_request *request,
+                           uint64_t *result) {
+    uint64_t charged = request->size - request->spare;
+    const struct budget *budget = budget_of(allocator, request->kind, request->device);
+    struct area *area = charged <= budget->capacity ? open_area(allocator, request->kind) : NULL;
+    if (!area || budget->used + gpgpu_allocator_cost(charged) > budget->capacity) return false;
+
+    struct gpgpu_region *region = &area->region;
+    uint64_t page = (uint64_t)getpagesize(), alignment = gpgpu_max(request->alignment, page);
+    uint64_t mapped = gpgpu_allocator_reach(request->size), address;
+    if (!find_room(allocator, area, mapped, alignment, &address)) return false;
+
+    struct block block = gpgpu_allocator_draft(area, request, address, mapped);
+    block.span.size += page;
+    block.charge = gpgpu_allocator_cost(charged);
+    struct gpgpu_backing backing = request->backing;
+    if (!gpgpu_region_commit(region, address, mapped) ||
+        (block.is_in_file &&
+         !gpgpu_region_attach(region, address, mapped, backing.file.descriptor, backing.offset)) ||
+        !gpgpu_allocator_add(allocator, area, block)) {
+        if (block.is_in_file) gpgpu_region_detach(region, address, mapped);
         if (allocator->observers->host) gpgpu_quarantine_hold(&area->quarantine, address);
         return false;
     }
@@ -194,7 +251,7 @@ static bool place(struct gpgpu_allocator *allocator, const struct gpgpu_request 
 enum gpgpu_status gpgpu_allocator_allocate(struct gpgpu_allocator *allocator, struct gpgpu_request request,
                                            uint64_t *address) {
     pthread_mutex_lock(&allocator->lock);
-    bool placed = place(allocator, &request, address);
+    bool placed = gpgpu_allocator_place(allocator, &request, address);
     pthread_mutex_unlock(&allocator->lock);
     return placed ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
 }
@@ -211,7 +268,7 @@ static enum gpgpu_status adopt(struct gpgpu_allocator *allocator, struct gpgpu_a
         .allocation = allocation,
         .range = {address, allocation.size, (uint8_t *)address, .read_only = allocation.read_only},
     };
-    return add_block(allocator, area, block) ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
+    return gpgpu_allocator_add(allocator, area, block) ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
 }
 
 enum gpgpu_status gpgpu_allocator_register(struct gpgpu_allocator *allocator, uint64_t address, uint64_t size,
@@ -227,11 +284,15 @@ enum gpgpu_status gpgpu_allocator_register(struct gpgpu_allocator *allocator, ui
     return status;
 }
 
+static bool is_programs(const struct block *block) {
+    return !block->purpose && !is_lent(block);
+}
+
 bool gpgpu_allocator_free(struct gpgpu_allocator *allocator, uint64_t address, unsigned kinds) {
     pthread_mutex_lock(&allocator->lock);
     struct block *block = block_at(allocator, address);
-    bool found =
-        block && block->allocation.address == address && (block->allocation.kind & kinds) && !block->purpose;
+    bool found = block && block->allocation.address == address && (block->allocation.kind & kinds) &&
+                 is_programs(block) && !block->is_doomed;
     if (found) remove_block(allocator, block);
     pthread_mutex_unlock(&allocator->lock);
     return found;
@@ -243,7 +304,7 @@ void gpgpu_allocator_reset(struct gpgpu_allocator *allocator) {
         uint64_t address = 0;
         for (struct block *block; (block = as_block(gpgpu_spans_after(&area->blocks, address)));) {
             address = block->span.address;
-            if (!block->purpose) remove_block(allocator, block);
+            if (is_programs(block)) remove_block(allocator, block);
         }
     }
     pthread_mutex_unlock(&allocator->lock);
@@ -291,11 +352,13 @@ static size_t list_mappings(const struct gpgpu_allocator *allocator, struct gpgp
     size_t count = 0;
     for (const struct area *area = allocator->areas; area != allocator->areas + AREA_COUNT; area++) {
         for (struct gpgpu_span *span = gpgpu_spans_after(&area->blocks, 0); span;
-             span = gpgpu_spans_after(&area->blocks, span->address), count++) {
+             span = gpgpu_spans_after(&area->blocks, span->address)) {
             const struct block *block = as_block(span);
+            if (!block->is_published) continue;
             if (mappings)
                 mappings[count] = (struct gpgpu_mapping){block->allocation, block->range.size,
                                                          block->range.host, block->purpose};
+            count++;
         }
     }
     return count;
@@ -338,7 +401,8 @@ bool gpgpu_allocator_restore(struct gpgpu_allocator *allocator, const struct gpg
     };
     pthread_mutex_lock(&allocator->lock);
     if (!allocator->last_id) allocator->is_restored = true;
-    bool added = allocator->is_restored && add_block(allocator, &allocator->areas[REGISTERED_AREA], block);
+    bool added =
+        allocator->is_restored && gpgpu_allocator_add(allocator, &allocator->areas[REGISTERED_AREA], block);
     pthread_mutex_unlock(&allocator->lock);
     return added;
 }

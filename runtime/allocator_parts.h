@@ -10,9 +10,9 @@ enum {
     REMEMBERED_FREES = 32,
 };
 
-// The device region, the one that the host sees too (pinned and managed memory), and the program's own
-// memory.
-enum area_name { DEVICE_AREA, VISIBLE_AREA, REGISTERED_AREA, AREA_COUNT };
+// The device region, the one that the host sees too (pinned and managed memory), the one for mappings, and
+// the program's own memory.
+enum area_name { DEVICE_AREA, VISIBLE_AREA, VIRTUAL_AREA, REGISTERED_AREA, AREA_COUNT };
 
 struct area {
     struct gpgpu_region region; // never reserved for registered memory
@@ -37,8 +37,13 @@ struct block {
     struct emu_range range;
     const char *purpose;
     enum gpgpu_use use;
-    uint64_t charge; // against the device's memory
-    bool was_zeroed;
+    uint64_t charge;                   // against the device's memory
+    uint64_t told_size;                // as tools know it, or 0 while to them it is free
+    struct gpgpu_shared_file exported; // for IPC handles
+    unsigned open_count;               // of another process's
+    bool was_zeroed, is_in_file, is_shared;
+    bool is_published; // its range is in the map
+    bool is_doomed;    // a stream is to free it
 };
 
 struct gpgpu_allocator {
@@ -68,6 +73,11 @@ static inline struct area *area_of(struct gpgpu_allocator *allocator, uint64_t a
     return area;
 }
 
+// Whether its access is given device by device, and its life is not the program's to end.
+static inline bool is_lent(const struct block *block) {
+    return block->allocation.origin == GPGPU_FROM_POOL || block->allocation.origin == GPGPU_FROM_MAPPING;
+}
+
 static inline bool holds(const struct gpgpu_allocation *allocation, uint64_t address) {
     return address - allocation->address < allocation->size;
 }
@@ -77,5 +87,26 @@ static inline struct block *block_at(struct gpgpu_allocator *allocator, uint64_t
     return block && holds(&block->allocation, address) ? block : NULL;
 }
 
+static inline struct budget *budget_of(struct gpgpu_allocator *allocator, enum gpgpu_memory_kind kind,
+                                       unsigned device) {
+    return kind == GPGPU_MEMORY_DEVICE ? &allocator->devices[device].budget : &allocator->host;
+}
+
+// A block for the request, of which kernels can reach `reach` bytes.
+struct block gpgpu_allocator_draft(const struct area *area, const struct gpgpu_request *request,
+                                   uint64_t address, uint64_t reach);
+bool gpgpu_allocator_add(struct gpgpu_allocator *allocator, struct area *area, struct block contents);
+bool gpgpu_allocator_place(struct gpgpu_allocator *allocator, const struct gpgpu_request *request,
+                           uint64_t *result);
+// The moment's size is ignored.
+void gpgpu_allocator_remove(struct gpgpu_allocator *allocator, struct block *block,
+                            struct gpgpu_moment moment);
+// Brings the map in step with the block. False when the host has no memory.
+bool gpgpu_allocator_publish(struct gpgpu_allocator *allocator, struct block *block);
+
+// For a change that the caller is making now, outside any stream.
+struct gpgpu_moment gpgpu_allocator_now(const struct gpgpu_allocator *allocator, const struct block *block);
 // Tells the observers, and the host's checker, that a block has come or is about to go.
-void gpgpu_allocator_announce(const struct gpgpu_allocator *allocator, const struct block *block, bool freed);
+void gpgpu_allocator_announce(const struct gpgpu_allocator *allocator, const struct block *block,
+                              struct gpgpu_moment moment, bool freed);
+void gpgpu_allocator_announce_sharing(const struct gpgpu_allocator *allocator, const struct block *block);

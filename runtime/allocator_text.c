@@ -59,9 +59,22 @@ static void relate(char *text, uint64_t address, const struct gpgpu_allocation *
              allocation->address, note ? " (" : "", note ? note : "", note ? ")" : "");
 }
 
+static const char *note_on(const struct block *block) {
+    struct gpgpu_access access = block->allocation.access;
+    switch (block->allocation.origin) {
+    case GPGPU_FROM_POOL: return "from a memory pool or a graph";
+    case GPGPU_FROM_PROCESS: return "another process's";
+    case GPGPU_FROM_MAPPING:
+        if (!access.readers) return "a mapping that cuMemSetAccess has given no access to";
+        return access.writers ? "a mapping, open only to those that cuMemSetAccess names"
+                              : "a read-only mapping";
+    default: return block->purpose;
+    }
+}
+
 static void relate_to_block(const struct gpgpu_allocator *allocator, char *text, uint64_t address,
                             const struct block *block) {
-    relate(text, address, &block->allocation, block->purpose);
+    relate(text, address, &block->allocation, note_on(block));
     if (allocator->device_count == 1 || block->range.locks != gpgpu_owned_by(block->allocation.device))
         return;
     size_t length = strlen(text);
@@ -92,7 +105,8 @@ void gpgpu_allocator_describe(struct gpgpu_allocator *allocator, uint64_t addres
 bool gpgpu_allocator_describe_hidden(struct gpgpu_allocator *allocator, uint64_t address,
                                      char text[GPGPU_DESCRIPTION_SIZE]) {
     // A region never changes its place once it is reserved.
-    if (allocator->host_access || !gpgpu_region_holds(&allocator->areas[DEVICE_AREA].region, address))
+    if (allocator->host_access || !(gpgpu_region_holds(&allocator->areas[DEVICE_AREA].region, address) ||
+                                    gpgpu_region_holds(&allocator->areas[VIRTUAL_AREA].region, address)))
         return false;
     if (pthread_mutex_trylock(&allocator->lock) != 0) {
         snprintf(text, GPGPU_DESCRIPTION_SIZE, "0x%" PRIx64 " is a device address", address);

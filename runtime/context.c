@@ -8,6 +8,8 @@
 #include "runtime/child/child.h"
 #include "runtime/debug/attach.h"
 #include "runtime/libc/libc.h"
+#include "runtime/memory/ipc_event.h"
+#include "runtime/memory/virtual.h"
 #include "runtime/modules.h"
 #include "runtime/parts.h"
 #include "runtime/profile/attach.h"
@@ -85,7 +87,8 @@ static bool create_scheduler(struct gpgpu_context *context) {
     }
     context->scheduler = gpgpu_scheduler_create(context->options.device_count, context->options.threads,
                                                 &context->observers, context->serial);
-    return context->scheduler;
+    if (context->scheduler) context->watcher = gpgpu_watcher_create(context->scheduler, &context->observers);
+    return context->watcher;
 }
 
 static enum gpgpu_status create_parts(struct gpgpu_context *context) {
@@ -94,13 +97,15 @@ static enum gpgpu_status create_parts(struct gpgpu_context *context) {
     if (status) return status;
     context->libc->observers = &context->observers;
     context->allocator = gpgpu_allocator_create(&context->options, &context->observers);
+    context->pools = gpgpu_pools_create(context->allocator, &context->observers);
+    context->virtual = gpgpu_virtual_create();
     context->recycler = emu_recycler_create();
     context->children = child_runtime_create();
     context->host_functions = gpgpu_host_functions_create();
     context->modules = gpgpu_modules_create(context->allocator, context->options.reporter, context->tool);
-    bool created = context->allocator && context->recycler && context->children && context->host_functions &&
-                   context->modules && create_scheduler(context) &&
-                   gpgpu_libc_register(context->libc, context->host_functions);
+    bool created = context->allocator && context->pools && context->virtual && context->recycler &&
+                   context->children && context->host_functions && context->modules &&
+                   create_scheduler(context) && gpgpu_libc_register(context->libc, context->host_functions);
     return created ? capture_recorder_create(context, &context->recorder) : GPGPU_OUT_OF_MEMORY;
 }
 
@@ -139,6 +144,8 @@ enum gpgpu_status gpgpu_context_create(const struct gpgpu_options *options, stru
 
 void gpgpu_context_destroy(struct gpgpu_context *context) {
     if (!context) return;
+    if (context->scheduler) gpgpu_scheduler_shut_down(context->scheduler);
+    gpgpu_watcher_destroy(context->watcher);
     gpgpu_scheduler_destroy(context->scheduler);
     capture_recorder_destroy(context->recorder);
     gpgpu_serial_destroy(context->serial);
@@ -153,6 +160,8 @@ void gpgpu_context_destroy(struct gpgpu_context *context) {
     gpgpu_host_functions_destroy(context->host_functions);
     child_runtime_destroy(context->children);
     gpgpu_libc_destroy(context->libc);
+    gpgpu_pools_destroy(context->pools);
+    gpgpu_virtual_destroy(context->virtual);
     gpgpu_allocator_destroy(context->allocator);
     if (context->tool) context->tool->destroy(context->tool);
     gpgpu_launch_filter_destroy(context->filter);
@@ -182,7 +191,9 @@ void gpgpu_context_notice_abort(struct gpgpu_context *context) {
 }
 
 enum gpgpu_status gpgpu_context_after_wait(struct gpgpu_context *context, enum gpgpu_status status) {
-    if (status != GPGPU_NOT_READY) gpgpu_output_flush(&context->libc->output);
+    if (status == GPGPU_NOT_READY) return status;
+    gpgpu_output_flush(&context->libc->output);
+    gpgpu_pools_notice_wait(context->pools);
     return status;
 }
 
@@ -209,7 +220,7 @@ enum gpgpu_status gpgpu_context_reset_device(struct gpgpu_context *context, unsi
 enum gpgpu_status gpgpu_context_reset(struct gpgpu_context *context) {
     enum gpgpu_status status = gpgpu_context_pause(context);
     if (status) return status;
-    if (context->observers.host) check_host_report_leaks(context->observers.host);
+    if (context->observers.host) check_host_report_reset(context->observers.host);
     gpgpu_events_clear(&context->events);
     gpgpu_images_clear(&context->images);
     gpgpu_arrays_clear(context);

@@ -24,6 +24,7 @@ struct end {
     struct gpgpu_place place;
     uint8_t *host;
     enum gpgpu_memory_kind kind; // 0 for pageable memory
+    bool is_in_pool;
 };
 
 // A copy, or a fill when `value_size` is set.
@@ -87,8 +88,21 @@ static void transfer_row(const struct transfer *transfer, uint64_t row) {
                 size);
 }
 
+// Whether a pool's memory is allocated is known only in stream order.
+static void check_end(const struct transfer *transfer, const struct end *end) {
+    const struct plan *plan = &transfer->plan;
+    struct check_bad_copy copy = {end->place.address, volume(plan->extent),
+                                  .is_written = end == &plan->destination, .is_fill = plan->value_size != 0,
+                                  .site = plan->host_site};
+    if (end->is_in_pool) check_host_notice_copy(transfer->observers->host, &copy);
+}
+
 static struct gpgpu_job *run_transfer(struct gpgpu_job *job) {
     struct transfer *transfer = (struct transfer *)job;
+    if (transfer->observers->host && !gpgpu_scheduler_failure(transfer->work.scheduler)) {
+        check_end(transfer, &transfer->plan.source);
+        check_end(transfer, &transfer->plan.destination);
+    }
     if (!gpgpu_scheduler_failure(transfer->work.scheduler))
         for (uint64_t row = 0; row < transfer->plan.extent.height * transfer->plan.extent.depth; row++)
             transfer_row(transfer, row);
@@ -141,8 +155,16 @@ static enum gpgpu_status resolve(struct gpgpu_context *context, struct gpgpu_pla
     enum gpgpu_lookup lookup =
         gpgpu_allocator_find(context->allocator, place.address, &allocation, &end->host);
     const char *problem = NULL;
-    if (lookup == GPGPU_ALLOCATED) {
+    if (lookup == GPGPU_ALLOCATED && allocation.origin == GPGPU_FROM_MAPPING) {
         end->kind = allocation.kind;
+        room = gpgpu_allocator_mapped_room(context->allocator, place.address, size, false);
+        if (size > room)
+            problem = "they are not all mapped with access";
+        else if (written && size > gpgpu_allocator_mapped_room(context->allocator, place.address, size, true))
+            problem = "they are mapped as read-only";
+    } else if (lookup == GPGPU_ALLOCATED) {
+        end->kind = allocation.kind;
+        end->is_in_pool = allocation.origin == GPGPU_FROM_POOL;
         if (written && allocation.read_only) problem = "they are registered as read-only";
         room = allocation.address + allocation.size - place.address;
         if (size > room) problem = "they do not fit";
@@ -150,7 +172,8 @@ static enum gpgpu_status resolve(struct gpgpu_context *context, struct gpgpu_pla
         problem = "they are in no CUDA allocation";
     }
     if (!problem) return GPGPU_OK;
-    if (checker_reports(context, (struct check_bad_copy){place.address, size, room, written, role == FILLED}))
+    if (checker_reports(
+            context, (struct check_bad_copy){place.address, size, room, written, .is_fill = role == FILLED}))
         return GPGPU_INVALID_VALUE;
 
     char where[GPGPU_DESCRIPTION_SIZE];

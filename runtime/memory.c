@@ -27,6 +27,8 @@ enum gpgpu_status gpgpu_memory_allocate(struct gpgpu_context *context, unsigned 
     }
     if (kind == GPGPU_MEMORY_DEVICE) gpgpu_guard_install(&context->guard);
     struct gpgpu_request request = {.kind = kind, .device = device, .size = size, .flags = flags};
+    if (!gpgpu_allocator_allocate(context->allocator, request, address)) return GPGPU_OK;
+    gpgpu_pools_squeeze(context->pools);
     return gpgpu_allocator_allocate(context->allocator, request, address);
 }
 
@@ -46,7 +48,9 @@ static enum gpgpu_status free_when_idle(struct gpgpu_context *context, uint64_t 
     enum gpgpu_status status = gpgpu_context_pause(context);
     if (status) return status;
     status = gpgpu_context_error(context);
-    if (!status && !gpgpu_allocator_free(context->allocator, address, kinds)) status = missing;
+    if (!status && !gpgpu_allocator_free(context->allocator, address, kinds) &&
+        !(kinds & GPGPU_MEMORY_DEVICE && gpgpu_pools_free(context->pools, address)))
+        status = missing;
     gpgpu_scheduler_resume(context->scheduler);
     return status;
 }
@@ -54,15 +58,18 @@ static enum gpgpu_status free_when_idle(struct gpgpu_context *context, uint64_t 
 enum gpgpu_status gpgpu_memory_free(struct gpgpu_context *context, uint64_t address, unsigned kinds) {
     if (!address) return gpgpu_context_error(context);
     enum gpgpu_status status = free_when_idle(context, address, kinds, GPGPU_INVALID_VALUE);
+    return status == GPGPU_INVALID_VALUE ? gpgpu_memory_refuse_free(context, address) : status;
+}
+
+enum gpgpu_status gpgpu_memory_refuse_free(struct gpgpu_context *context, uint64_t address) {
     struct check_host *host = context->observers.host;
-    if (status == GPGPU_INVALID_VALUE && !(host && check_host_bad_free(host, address))) {
-        char place[GPGPU_DESCRIPTION_SIZE];
-        gpgpu_allocator_describe(context->allocator, address, place);
-        gpgpu_message("error: cannot free 0x%" PRIx64
-                      ", which does not start an allocation of the right kind: %s",
-                      address, place);
-    }
-    return status;
+    if (host && check_host_bad_free(host, address)) return GPGPU_INVALID_VALUE;
+    char place[GPGPU_DESCRIPTION_SIZE];
+    gpgpu_allocator_describe(context->allocator, address, place);
+    gpgpu_message("error: cannot free 0x%" PRIx64
+                  ", which does not start an allocation of the right kind: %s",
+                  address, place);
+    return GPGPU_INVALID_VALUE;
 }
 
 void gpgpu_memory_abandon(struct gpgpu_context *context, uint64_t address) {
@@ -115,7 +122,9 @@ enum gpgpu_status gpgpu_memory_unregister(struct gpgpu_context *context, void *h
 
 bool gpgpu_memory_find(struct gpgpu_context *context, uint64_t address, struct gpgpu_allocation *allocation) {
     uint8_t *host;
-    return gpgpu_allocator_find(context->allocator, address, allocation, &host) == GPGPU_ALLOCATED;
+    return gpgpu_allocator_find(context->allocator, address, allocation, &host) == GPGPU_ALLOCATED &&
+           (allocation->origin != GPGPU_FROM_POOL ||
+            gpgpu_pools_describe(context->pools, address, allocation));
 }
 
 enum gpgpu_status gpgpu_memory_usage(struct gpgpu_context *context, unsigned device, uint64_t *available,

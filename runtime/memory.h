@@ -13,6 +13,32 @@ enum gpgpu_memory_kind {
     GPGPU_MEMORY_REGISTERED = 1 << 3,
 };
 
+enum gpgpu_memory_origin {
+    GPGPU_FROM_ALLOCATOR,
+    GPGPU_FROM_POOL,    // or from a graph
+    GPGPU_FROM_MAPPING, // of virtual memory
+    GPGPU_FROM_PROCESS, // another one, through an IPC handle
+};
+
+// The host counts as one more device where memory is placed, or access is given.
+enum { GPGPU_HOST = GPGPU_MOST_DEVICES, GPGPU_EVERYONE = (2 << GPGPU_HOST) - 1 };
+
+// A bit for each device. Every writer is a reader too.
+struct gpgpu_access {
+    uint32_t readers, writers;
+};
+
+// New access for some of the devices.
+struct gpgpu_grant {
+    uint32_t devices;
+    struct gpgpu_access access;
+};
+
+static inline struct gpgpu_access gpgpu_access_after(struct gpgpu_access access, struct gpgpu_grant grant) {
+    return (struct gpgpu_access){(access.readers & ~grant.devices) | grant.access.readers,
+                                 (access.writers & ~grant.devices) | grant.access.writers};
+}
+
 struct gpgpu_allocation {
     uint64_t address, size; // the size as it was asked for
     uint64_t id;            // never used twice
@@ -20,6 +46,9 @@ struct gpgpu_allocation {
     unsigned device; // that it is on, or that was current when it was made
     unsigned flags;  // the caller's own, kept for it
     bool read_only;
+    enum gpgpu_memory_origin origin;
+    uint64_t owner;             // the handle of its pool or its physical memory, or 0
+    struct gpgpu_access access; // only from a pool or a mapping, where peer access does not count
 };
 
 // Device, managed or pinned memory, aligned to at least 256 bytes. A size of 0 gives the address 0.
@@ -32,8 +61,8 @@ enum gpgpu_status gpgpu_memory_allocate_pitched(struct gpgpu_context *context, u
                                                 uint64_t width, uint64_t rows, uint64_t *address,
                                                 uint64_t *pitch);
 
-// Waits for all submitted work, then frees the allocation that starts at `address`, which must be of one of
-// `kinds` (gpgpu_memory_kind bits). The address 0 frees nothing, and does not wait.
+// Waits for all submitted work, then frees the allocation that starts at `address`, which must be from a pool
+// or of one of `kinds` (gpgpu_memory_kind bits). The address 0 frees nothing, and does not wait.
 enum gpgpu_status gpgpu_memory_free(struct gpgpu_context *context, uint64_t address, unsigned kinds);
 
 // Says that an allocation is about to be freed only because its context ends, which makes it a leak.

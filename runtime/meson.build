@@ -14,6 +14,7 @@ subdir('capture')
 subdir('check')
 subdir('child')
 subdir('debug')
+subdir('memory')
 subdir('profile')
 runtime_lib = static_library(
   'runtime',
@@ -21,9 +22,11 @@ runtime_lib = static_library(
   check_sources,
   child_sources,
   debug_sources,
+  memory_sources,
   profile_sources,
   'allocator.c',
   'allocator_events.c',
+  'allocator_sharing.c',
   'allocator_text.c',
   'array.c',
   'bell.c',

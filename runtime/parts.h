@@ -1,9 +1,9 @@
 // What a context owns. Only the files that implement the runtime's calls include this: the parts themselves
 // are handed what they need, and never see the context.
 //
-// Locks are taken in this order: the device's, the modules', the events' or the images', the scheduler's or
-// the allocator's, the observers', the tool's, the heap's or the output's. The serial line's comes last of
-// all.
+// Locks are taken in this order: the device's, the modules', the events' or the images', the pools' or
+// virtual memory's or the watcher's, the scheduler's or the allocator's, the observers', the tool's, the
+// heap's or the output's. The serial line's comes last of all.
 #pragma once
 
 #include "emu/image.h"
@@ -11,6 +11,7 @@
 #include "runtime/context.h"
 #include "runtime/handles.h"
 #include "runtime/kernel.h"
+#include "runtime/memory.h"
 #include "runtime/observers.h"
 #include "runtime/signals.h"
 #include "runtime/tool.h"
@@ -57,6 +58,9 @@ struct gpgpu_context {
     struct gpgpu_launch_filter *filter; // the tool's; under the modules' lock
     struct gpgpu_serial *serial;        // NULL unless scheduling is serial
     struct gpgpu_allocator *allocator;
+    struct gpgpu_pools *pools;
+    struct gpgpu_virtual *virtual;
+    struct gpgpu_watcher *watcher;
     struct emu_recycler *recycler;
     struct gpgpu_scheduler *scheduler;
     struct gpgpu_modules *modules;
@@ -93,6 +97,20 @@ bool gpgpu_kernel_try(struct gpgpu_context *context, struct gpgpu_kernel *kernel
 
 // Gives an acquired kernel its `observed_program`, if that is still to do.
 enum gpgpu_status gpgpu_kernel_lower_observed(struct gpgpu_context *context, struct gpgpu_kernel *kernel);
+
+// Explains that nothing can be freed at the address, and returns the status for that.
+enum gpgpu_status gpgpu_memory_refuse_free(struct gpgpu_context *context, uint64_t address);
+
+// NULL when the host has no memory.
+struct gpgpu_pools *gpgpu_pools_create(struct gpgpu_allocator *allocator, struct gpgpu_observers *observers);
+void gpgpu_pools_destroy(struct gpgpu_pools *pools);
+// The first trims each pool to its threshold, and the second as far as it can.
+void gpgpu_pools_notice_wait(struct gpgpu_pools *pools);
+void gpgpu_pools_squeeze(struct gpgpu_pools *pools);
+// At once, for when no launch is running. False unless the program has an allocation from a pool there.
+bool gpgpu_pools_free(struct gpgpu_pools *pools, uint64_t address);
+// Turns the allocator's account of a pool's block into the program's. False if the address is free.
+bool gpgpu_pools_describe(struct gpgpu_pools *pools, uint64_t address, struct gpgpu_allocation *allocation);
 
 void gpgpu_events_clear(struct gpgpu_events *events);
 // These two are for when no launch is running.

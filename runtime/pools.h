@@ -32,7 +32,40 @@ void gpgpu_graph_memory_set_claimed(struct gpgpu_context *context, uint64_t addr
 // The pool that counts a device's graph memory, for gpgpu_memory_pool_get, _set and _trim.
 enum gpgpu_status gpgpu_graph_memory_pool(struct gpgpu_context *context, unsigned device, uint64_t *pool);
 
-// Pools
+// Allocating and freeing
+
+// With `pool` 0 it is the current pool of the stream's device. A size of 0 gives the address 0.
+enum gpgpu_status gpgpu_memory_allocate_in_stream(struct gpgpu_context *context, uint64_t pool, uint64_t size,
+                                                  uint64_t stream, uint64_t *address);
+// Takes ordinary device memory too. The address 0 frees nothing.
+enum gpgpu_status gpgpu_memory_free_in_stream(struct gpgpu_context *context, uint64_t address,
+                                              uint64_t stream);
+
+// Pools. A number that is not a pool's handle is GPGPU_INVALID_VALUE.
+
+struct gpgpu_pool_properties {
+    enum gpgpu_memory_kind kind; // pinned just when it is the host's and not managed
+    unsigned device;             // or GPGPU_HOST
+    bool is_shareable;
+    uint64_t limit; // of its size, or 0
+};
+
+enum gpgpu_status gpgpu_memory_pool_create(struct gpgpu_context *context,
+                                           struct gpgpu_pool_properties properties, uint64_t *pool);
+// Returns at once. Its allocations stay good until they are freed.
+enum gpgpu_status gpgpu_memory_pool_destroy(struct gpgpu_context *context, uint64_t pool);
+enum gpgpu_status gpgpu_memory_pool_describe(struct gpgpu_context *context, uint64_t pool,
+                                             struct gpgpu_pool_properties *properties,
+                                             struct gpgpu_access *access);
+// Holds for the allocations that the pool has made too.
+enum gpgpu_status gpgpu_memory_pool_grant(struct gpgpu_context *context, uint64_t pool,
+                                          struct gpgpu_grant grant);
+
+// The default or the current pool of a kind and a place.
+enum gpgpu_status gpgpu_memory_pool_find(struct gpgpu_context *context, enum gpgpu_memory_kind kind,
+                                         unsigned device, bool current, uint64_t *pool);
+enum gpgpu_status gpgpu_memory_pool_make_current(struct gpgpu_context *context, enum gpgpu_memory_kind kind,
+                                                 unsigned device, uint64_t pool);
 
 enum gpgpu_pool_attribute {
     GPGPU_POOL_FOLLOWS_EVENTS,
@@ -52,3 +85,17 @@ enum gpgpu_status gpgpu_memory_pool_set(struct gpgpu_context *context, uint64_t 
                                         enum gpgpu_pool_attribute attribute, uint64_t value);
 // Gives back what the pool does not need, down to `kept` bytes.
 enum gpgpu_status gpgpu_memory_pool_trim(struct gpgpu_context *context, uint64_t pool, uint64_t kept);
+
+// Other processes. The descriptors are the caller's to close. An imported pool allocates nothing.
+
+struct gpgpu_pool_pointer {
+    uint64_t token, offset, size;
+};
+
+enum gpgpu_status gpgpu_memory_pool_export(struct gpgpu_context *context, uint64_t pool, int *descriptor);
+enum gpgpu_status gpgpu_memory_pool_import(struct gpgpu_context *context, int descriptor, uint64_t *pool);
+enum gpgpu_status gpgpu_memory_pool_export_pointer(struct gpgpu_context *context, uint64_t address,
+                                                   struct gpgpu_pool_pointer *pointer);
+// The address is freed like any other of a pool's.
+enum gpgpu_status gpgpu_memory_pool_import_pointer(struct gpgpu_context *context, uint64_t pool,
+                                                   struct gpgpu_pool_pointer pointer, uint64_t *address);

@@ -74,3 +74,24 @@ void gpgpu_region_discard(const struct gpgpu_region *region, uint64_t address, u
     uint64_t start = gpgpu_round_up(address, HUGE_PAGE), end = gpgpu_round_down(address + size, HUGE_PAGE);
     madvise(gpgpu_region_host(region, start), end - start, MADV_DONTNEED);
 }
+
+static bool map_over(void *place, uint64_t size, int protection, int file, uint64_t offset) {
+    int sort = file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
+    return mmap(place, size, protection, sort | MAP_FIXED, file, (off_t)offset) != MAP_FAILED;
+}
+
+bool gpgpu_region_attach(const struct gpgpu_region *region, uint64_t address, uint64_t size, int file,
+                         uint64_t offset) {
+    return map_over(gpgpu_region_host(region, address), size, PROT_READ | PROT_WRITE, file, offset);
+}
+
+bool gpgpu_region_attach_front(uint64_t address, uint64_t size, int file, uint64_t offset) {
+    return map_over((void *)address, size, PROT_NONE, file, offset);
+}
+
+void gpgpu_region_detach(const struct gpgpu_region *region, uint64_t address, uint64_t size) {
+    bool is_committed = address - region->address < region->committed;
+    map_over(gpgpu_region_host(region, address), size, is_committed ? PROT_READ | PROT_WRITE : PROT_NONE, -1,
+             0);
+    if (region->backing != region->address) map_over((void *)address, size, PROT_NONE, -1, 0);
+}

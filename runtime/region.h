@@ -24,6 +24,14 @@ void gpgpu_region_zero(const struct gpgpu_region *region, uint64_t address, uint
 // Says that the contents are no longer needed.
 void gpgpu_region_discard(const struct gpgpu_region *region, uint64_t address, uint64_t size);
 
+// Puts part of a file in place of the bytes. The second does so at a hidden region's own addresses, where the
+// host has no access until mprotect gives it.
+bool gpgpu_region_attach(const struct gpgpu_region *region, uint64_t address, uint64_t size, int file,
+                         uint64_t offset);
+bool gpgpu_region_attach_front(uint64_t address, uint64_t size, int file, uint64_t offset);
+// Undoes both. What had been committed is usable throughout, and ends as zeros.
+void gpgpu_region_detach(const struct gpgpu_region *region, uint64_t address, uint64_t size);
+
 static inline bool gpgpu_region_holds(const struct gpgpu_region *region, uint64_t address) {
     return address - region->address < region->size;
 }

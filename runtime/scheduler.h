@@ -86,6 +86,9 @@ enum gpgpu_status gpgpu_scheduler_describe_stream(struct gpgpu_scheduler *schedu
 // Takes over the caller's reference, on failure too. Work that is NULL gives GPGPU_OUT_OF_MEMORY.
 enum gpgpu_status gpgpu_scheduler_submit(struct gpgpu_scheduler *scheduler, uint64_t stream,
                                          struct gpgpu_work *work);
+// A gate is a mark that is never submitted. Work may follow it, and the host may wait for it, until this ends
+// it.
+void gpgpu_scheduler_open_gate(struct gpgpu_scheduler *scheduler, struct gpgpu_work *gate);
 // After a submission, with no lock held: under serial scheduling, waits for the device as gpgpu_serial_settle
 // does. A failure stays hidden until the program's next wait.
 void gpgpu_scheduler_settle(struct gpgpu_scheduler *scheduler);

@@ -18,6 +18,7 @@ enum gpgpu_status {
     GPGPU_NOT_SUPPORTED,      // NotSupported: valid, but beyond Heddle, such as an instruction that it lacks
     GPGPU_ALREADY_REGISTERED, // HostMemoryAlreadyRegistered
     GPGPU_NOT_REGISTERED,     // HostMemoryNotRegistered
+    GPGPU_WRONG_PROCESS,      // InvalidContext: an IPC handle is opened where it was made
     GPGPU_INVALID_IMAGE,      // InvalidKernelImage: a damaged container
     GPGPU_NO_PTX,             // NoKernelImageForDevice: only machine code
     GPGPU_INVALID_PTX,        // InvalidPtx

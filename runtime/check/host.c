@@ -98,7 +98,7 @@ void check_host_add(struct check_host *host, const struct check_allocation *allo
         .span = {.address = allocation->address, .size = gpgpu_max(allocation->size, 1)},
         .allocation = *allocation,
         .owner = owner,
-        .may_leak = owner == CHECK_HOST_OWNS || (owner == CHECK_KERNELS_OWN && allocation->made_by),
+        .may_leak = owner == CHECK_KERNELS_OWN ? allocation->made_by != NULL : owner != CHECK_RUNTIME_OWNS,
     };
     char *name = allocation->name ? gpgpu_demangle(allocation->name) : NULL;
     pthread_mutex_lock(&host->lock);

@@ -30,6 +30,8 @@ void check_host_attach(struct check_host *host, const struct check_host_config *
 
 // For the program's end: reports all that it has not freed, if the config asks for that.
 void check_host_report_leaks(struct check_host *host);
+// Likewise for a reset, and what that frees.
+void check_host_report_reset(struct check_host *host);
 // After a fault the program can free nothing, so what it has now is no leak.
 void check_host_excuse_leaks(struct check_host *host);
 
@@ -43,7 +45,8 @@ const struct emu_trail *check_host_trail(struct check_host *host, const struct e
 enum check_owner {
     CHECK_RUNTIME_OWNS, // so it cannot leak
     CHECK_HOST_OWNS,
-    CHECK_KERNELS_OWN, // a block of the device's heap
+    CHECK_PROCESS_OWNS, // likewise, but it outlasts a reset
+    CHECK_KERNELS_OWN,  // a block of the device's heap
 };
 
 // The name is copied, and demangled.
@@ -69,9 +72,12 @@ struct check_bad_copy {
     uint64_t address, size;
     uint64_t room; // how many of the bytes are in bounds; if all are, they are read-only
     bool is_written, is_fill;
+    uint64_t site; // 0 for the caller's own
 };
 
 bool check_host_bad_copy(struct check_host *host, const struct check_bad_copy *copy);
+// For a copy of stream-ordered memory that is about to run: reports it if the memory is free by now.
+void check_host_notice_copy(struct check_host *host, const struct check_bad_copy *copy);
 
 // For an array's handle that names none, and a box that does not fit in the array at `address`.
 void check_host_bad_array_free(struct check_host *host);

@@ -48,6 +48,9 @@ static const struct releaser {
     {"managed", "managed memory", "Free it on the host, with cudaFree or cuMemFree."},
     {"pinned", "pinned memory", "Free it on the host, with cudaFreeHost or cuMemFreeHost."},
     {"registered", "registered memory", "Call cudaHostUnregister, then free it the way it was allocated."},
+    {"stream-ordered", "stream-ordered memory", "Free it on the host, with cudaFreeAsync or cudaFree."},
+    {"mapped", "mapped memory", "Unmap it, with cuMemUnmap."},
+    {"imported", "another process's memory", "Close it, with cudaIpcCloseMemHandle."},
     {"CUDA array", "array memory", "Free the array, with cudaFreeArray or cuArrayDestroy."},
     {"heap", "memory from a kernel's malloc", "Only a kernel can free it, with free."},
     {"variable", "a variable", "A variable lasts as long as its module, and is never freed."},
@@ -106,8 +109,9 @@ void check_host_bad_array_free(struct check_host *host) {
 
 bool check_host_bad_copy(struct check_host *host, const struct check_bad_copy *copy) {
     if (!is_checking(host)) return false;
-    struct emu_finding finding = finding_at(EMU_FOUND_BAD_COPY, copy->address,
-                                            (struct emu_witness){.host_site = check_host_site(host)});
+    struct emu_finding finding =
+        finding_at(EMU_FOUND_BAD_COPY, copy->address,
+                   (struct emu_witness){.host_site = copy->site ? copy->site : check_host_site(host)});
     const char *noun = copy->is_fill ? "fill" : "copy", *verb = copy->is_written ? "writes" : "reads";
     SET_TEXT(finding.witnesses[0].deed, "%s of %" PRIu64 " byte%s", copy->is_written ? "write" : "read",
              copy->size, plural(copy->size));
@@ -124,6 +128,11 @@ bool check_host_bad_copy(struct check_host *host, const struct check_bad_copy *c
         SET_TEXT(finding.headline, "out-of-bounds %s: it %s memory that is in no allocation", noun, verb);
     }
     return report(host, &finding);
+}
+
+void check_host_notice_copy(struct check_host *host, const struct check_bad_copy *copy) {
+    struct check_allocation holder;
+    if (!find_holder(host, copy->address, &holder) || holder.is_freed) check_host_bad_copy(host, copy);
 }
 
 void check_host_bad_array_copy(struct check_host *host, uint64_t address) {
@@ -166,13 +175,13 @@ static void report_leak(struct check_host *host, const struct check_allocation *
 
 // Reports each that starts from `first` to `last`, once.
 static void report_leaks(struct check_host *host, const struct gpgpu_spans *records, uint64_t first,
-                         uint64_t last) {
+                         uint64_t last, bool is_reset) {
     if (!is_checking(host) || !host->config.finds_leaks) return;
     pthread_mutex_lock(&host->lock);
     uint64_t address = first - 1;
     for (struct check_record *record;
          (record = check_record_after(records, address)) && (address = record->span.address) <= last;) {
-        if (!record->may_leak) continue;
+        if (!record->may_leak || (is_reset && record->owner == CHECK_PROCESS_OWNS)) continue;
         record->may_leak = false;
         struct check_allocation leak = record->allocation;
         pthread_mutex_unlock(&host->lock);
@@ -183,10 +192,15 @@ static void report_leaks(struct check_host *host, const struct gpgpu_spans *reco
 }
 
 void check_host_abandon(struct check_host *host, uint64_t address) {
-    report_leaks(host, &host->allocations, address, address);
+    report_leaks(host, &host->allocations, address, address, false);
 }
 
 void check_host_report_leaks(struct check_host *host) {
-    report_leaks(host, &host->allocations, 1, UINT64_MAX);
-    report_leaks(host, &host->heap_blocks, 1, UINT64_MAX);
+    report_leaks(host, &host->allocations, 1, UINT64_MAX, false);
+    report_leaks(host, &host->heap_blocks, 1, UINT64_MAX, false);
+}
+
+void check_host_report_reset(struct check_host *host) {
+    report_leaks(host, &host->allocations, 1, UINT64_MAX, true);
+    report_leaks(host, &host->heap_blocks, 1, UINT64_MAX, true);
 }

@@ -207,6 +207,15 @@ void gpgpu_scheduler_release_held(struct gpgpu_scheduler *scheduler) {
     advance(scheduler, NULL);
 }
 
+void gpgpu_scheduler_open_gate(struct gpgpu_scheduler *scheduler, struct gpgpu_work *gate) {
+    pthread_mutex_lock(&scheduler->lock);
+    gate->done = true;
+    wake(scheduler, &gate->waiters);
+    advance(scheduler, NULL);
+    pthread_mutex_unlock(&scheduler->lock);
+    gpgpu_bell_ring_all(&scheduler->changed);
+}
+
 struct gpgpu_job *gpgpu_work_finish(struct gpgpu_work *work) {
     struct gpgpu_scheduler *scheduler = work->scheduler;
     struct gpgpu_job *successor = NULL;
