@@ -157,9 +157,28 @@ void ptx_add_suffix(struct ptx_parser *parser, struct ptx_value suffix) {
     parser->mnemonic.word = ptx_intern(&parser->words, text, start->length + suffix.word->length);
 }
 
+// The mnemonic with one more suffix, if there is such an instruction.
+static const struct ptx_mnemonic *extended(struct ptx_parser *parser, const struct ptx_mnemonic *mnemonic,
+                                           const char *suffix) {
+    char *text = PTX_NEW(parser->arena, char, strlen(mnemonic->spelling) + strlen(suffix) + 1);
+    memcpy(stpcpy(text, mnemonic->spelling), suffix, strlen(suffix) + 1);
+    const struct ptx_mnemonic *longer = ptx_mnemonic_read(parser->arena, text);
+    return longer->problem ? mnemonic : longer;
+}
+
+// Before PTX 3.2 a mad need not name its rounding, and code for sm_1x flushes subnormal singles unasked.
+static const struct ptx_mnemonic *read_mnemonic(struct ptx_parser *parser, const char *text) {
+    const struct ptx_mnemonic *mnemonic = ptx_mnemonic_read(parser->arena, text);
+    if (parser->module->version >= 32) return mnemonic;
+    if (mnemonic->problem && !strncmp(text, "mad.", strlen("mad.")))
+        mnemonic = extended(parser, mnemonic, ".rn");
+    bool flushes = parser->module->target < 20 && strstr(text, ".f32") && !strstr(text, "64");
+    return flushes ? extended(parser, mnemonic, ".ftz") : mnemonic;
+}
+
 static const struct ptx_mnemonic *current_mnemonic(struct ptx_parser *parser) {
     struct ptx_word *word = parser->mnemonic.word;
-    if (!word->mnemonic) word->mnemonic = ptx_mnemonic_read(parser->arena, word->text);
+    if (!word->mnemonic) word->mnemonic = read_mnemonic(parser, word->text);
     return word->mnemonic;
 }
 
@@ -268,6 +287,7 @@ void ptx_end_instruction(struct ptx_parser *parser, struct ptx_position semicolo
     const struct ptx_mnemonic *mnemonic = current_mnemonic(parser);
     struct ptx_position position = parser->mnemonic.position;
     if (mnemonic->opcode == PTX_OP_CALL) complete_call(parser);
+    if (parser->maps_doubles && strstr(mnemonic->spelling, ".f64")) parser->inexpressible = true;
     if (parser->operands.count > PTX_MOST_OPERANDS) parser->operands.count = PTX_MOST_OPERANDS + 1;
 
     struct ptx_operand *operands =

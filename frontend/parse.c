@@ -59,8 +59,7 @@ void ptx_add_target(struct ptx_parser *parser, struct ptx_value name) {
     } else if (!strcmp(text, "texmode_independent")) {
         module->independent_textures = true;
     } else if (!strcmp(text, "map_f64_to_f32")) {
-        ptx_report(parser->diagnostics, PTX_UNSUPPORTED, parser->source, name.position,
-                   "map_f64_to_f32, which is for targets before sm_13");
+        parser->maps_doubles = true;
     }
 }
 
@@ -112,6 +111,7 @@ static void begin_part(struct ptx_parser *parser, const struct ptx_part_text *pa
     parser->keys = (struct ptx_words){.scratch = &parser->scratch, .texts = &parser->scratch};
     parser->scopes[0] = (struct ptx_scope){0};
     parser->part = module->parts.count;
+    parser->maps_doubles = false;
     PTX_EACH (file, module->files)
         if (file->number >= parser->file_base) parser->file_base = file->number + 1;
     const char *name = ptx_arena_string(parser->arena, part->name, (size_t)part->name_length);

@@ -131,6 +131,7 @@ struct ptx_parser {
     struct ptx_value mnemonic, label; // of the instruction being read; their words are NULL without
     bool inexpressible;               // the instruction must become PTX_OP_UNKNOWN
     bool has_aliases;
+    bool maps_doubles; // `.target ..., map_f64_to_f32`
 
     const struct ptx_location *location;
     PTX_LIST(struct ptx_location *) locations;

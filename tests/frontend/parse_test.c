@@ -264,7 +264,18 @@ START_TEST(printing_is_stable) {
     ptx_module_free(module);
 }
 
+START_TEST(old_versions_have_their_defaults) {
+    module = parse_valid(".version 1.4\n.target sm_10, map_f64_to_f32\n"
+                         ".entry k() { .reg .f32 f; .reg .f64 d; .reg .u32 r;\n"
+                         "mad.f32 f, f, f, f; add.f64 d, d, d; cvt.s32.u16 r, %tid.x; }");
+    const struct ptx_instruction *mad = kernel_instruction(module, 0);
+    ck_assert(ptx_has_modifier(mad, PTX_MOD_RN) && ptx_has_modifier(mad, PTX_MOD_FTZ));
+    ck_assert_uint_eq(kernel_instruction(module, 1)->opcode, PTX_OP_UNKNOWN);
+    ptx_module_free(module);
+}
+
 void unit_tests(TCase *tests) {
+    tcase_add_test(tests, old_versions_have_their_defaults);
     tcase_add_test(tests, variables);
     tcase_add_test(tests, functions);
     tcase_add_test(tests, operands);
