@@ -42,9 +42,11 @@ def test_every_tool(build, folder):
     nvcc(folder, "-G", "main.o", "libpart.a", "-o", "app")
     build.run_in_every_mode(folder / "app", judge=lambda run: run.exits(0).prints(PRINTED).is_quiet())
     build.inspect(folder / "app").exits(0).prints("linked from 2 parts", r"kernel overrun\(int\*\)")
-    launch(build, folder, "app gather --shared 8 out:y:s32:8 --print y").exits(0).prints(GATHERED)
+    launch(build, folder, "app gather --grid 1 --block 1 --shared 8 out:y:s32:8 --print y").exits(0).prints(
+        GATHERED
+    )
     build.run("--capture", "saved", folder / "app", cwd=folder).exits(0)
-    launch(build, folder, "saved --print arg1").exits(0).prints(GATHERED)
+    launch(build, folder, "saved --print arg1:s32").exits(0).prints(GATHERED)
 
     overrun = f"linked_part.cu:{line_of('overrun here')}"
     heddle(build, folder, "check", "./app", "overrun").reports(overrun, "linked_main.cu", r"overrun\(int\*\)")

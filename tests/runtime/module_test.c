@@ -39,6 +39,22 @@ START_TEST(a_failed_load_has_a_log) {
 }
 END_TEST
 
+START_TEST(an_undefined_name_fails_only_the_kernels_that_reach_it) {
+    const void *images[] = {PTX_HEADER ".extern .func f(); .entry calls() { call f; } .entry idle() { ret; }",
+                            PTX_HEADER ".extern .global .u8 x; .entry stores() { st.global.u8 [x], 1; }"};
+    uint64_t module, kernels[3];
+    unsigned count;
+    struct gpgpu_kernel_attributes attributes;
+    OK(gpgpu_module_register(gpu, NULL, images, 2, &module));
+    OK(gpgpu_module_kernels(gpu, module, kernels, 3, &count));
+    EXPECT(gpgpu_kernel_attributes(gpu, kernels[0], &attributes), GPGPU_NOT_SUPPORTED);
+    EXPECT_SAID("'f'");
+    OK(gpgpu_kernel_attributes(gpu, kernels[1], &attributes));
+    EXPECT(gpgpu_kernel_attributes(gpu, kernels[2], &attributes), GPGPU_NOT_SUPPORTED);
+    EXPECT_SAID("'x' is declared, but nothing that was linked defines it");
+}
+END_TEST
+
 START_TEST(several_images_are_linked) {
     const void *images[] = {PTX_HEADER ".extern .func f(); .visible .entry k() { call f; }",
                             PTX_HEADER ".visible .func f() { ret; }"};
@@ -159,6 +175,7 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, a_registered_module_is_read_when_first_used);
     tcase_add_test(tests, a_failed_load_has_a_log);
     tcase_add_test(tests, several_images_are_linked);
+    tcase_add_test(tests, an_undefined_name_fails_only_the_kernels_that_reach_it);
     tcase_add_test(tests, the_device_follows_the_modules_until_it_is_asked_about);
     tcase_add_test(tests, variables_start_as_declared);
     tcase_add_test(tests, variables_that_do_not_fit_are_refused);

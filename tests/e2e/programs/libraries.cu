@@ -1,7 +1,15 @@
-// Libraries, their kernels, the run-time linker, and the oldest way to launch.
-// With pairs of an input type and a file as arguments, it links those and prints what their kernel `gather`
-// gives. nvcc: -lcuda case: libraries case: settings case: program_kernels case: functions case:
-// staged_launches case: links case: link_errors stderr: 'total' is defined in both first and second
+// Libraries, their kernels, the run-time linker, and the oldest way to launch. Given pairs of an input type
+// and a file, it links those and prints what their kernel `gather` gives.
+//
+// nvcc: -lcuda
+// case: libraries
+// case: settings
+// case: program_kernels
+// case: functions
+// case: staged_launches
+// case: links
+// case: link_errors
+// stderr: 'total' is defined in both first and second
 #include "tests/e2e/expect.h"
 
 #include <cuda.h>
