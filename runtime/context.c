@@ -7,6 +7,7 @@
 #include "runtime/check/host.h"
 #include "runtime/child/child.h"
 #include "runtime/debug/attach.h"
+#include "runtime/graph/hooks.h"
 #include "runtime/libc/libc.h"
 #include "runtime/memory/ipc_event.h"
 #include "runtime/memory/virtual.h"
@@ -106,7 +107,8 @@ static enum gpgpu_status create_parts(struct gpgpu_context *context) {
     bool created = context->allocator && context->pools && context->virtual && context->recycler &&
                    context->children && context->host_functions && context->modules &&
                    create_scheduler(context) && gpgpu_libc_register(context->libc, context->host_functions);
-    return created ? capture_recorder_create(context, &context->recorder) : GPGPU_OUT_OF_MEMORY;
+    if (created) context->graphs = gpgpu_graphs_create(context);
+    return context->graphs ? capture_recorder_create(context, &context->recorder) : GPGPU_OUT_OF_MEMORY;
 }
 
 static bool fix_device(struct gpgpu_context *context, unsigned target) {
@@ -147,6 +149,7 @@ void gpgpu_context_destroy(struct gpgpu_context *context) {
     if (context->scheduler) gpgpu_scheduler_shut_down(context->scheduler);
     gpgpu_watcher_destroy(context->watcher);
     gpgpu_scheduler_destroy(context->scheduler);
+    gpgpu_graphs_destroy(context->graphs);
     capture_recorder_destroy(context->recorder);
     gpgpu_serial_destroy(context->serial);
     emu_recycler_destroy(context->recycler);
@@ -218,6 +221,7 @@ enum gpgpu_status gpgpu_context_reset_device(struct gpgpu_context *context, unsi
 }
 
 enum gpgpu_status gpgpu_context_reset(struct gpgpu_context *context) {
+    gpgpu_stream_capture_abandon_all(context);
     enum gpgpu_status status = gpgpu_context_pause(context);
     if (status) return status;
     if (context->observers.host) check_host_report_reset(context->observers.host);
@@ -250,6 +254,8 @@ enum gpgpu_status gpgpu_context_synchronize(struct gpgpu_context *context) {
 }
 
 enum gpgpu_status gpgpu_context_synchronize_device(struct gpgpu_context *context, unsigned device) {
+    enum gpgpu_status status = gpgpu_stream_capture_forbid_devices(context, 1U << device);
+    if (status) return status;
     return gpgpu_context_after_wait(context, gpgpu_scheduler_await_devices(context->scheduler, 1U << device));
 }
 

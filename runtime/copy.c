@@ -3,6 +3,7 @@
 #include "runtime/allocator.h"
 #include "runtime/arithmetic.h"
 #include "runtime/check/host.h"
+#include "runtime/graph/stream_capture.h"
 #include "runtime/message.h"
 #include "runtime/parts.h"
 #include "runtime/scheduler.h"
@@ -223,9 +224,28 @@ static enum gpgpu_status plan_copy(struct gpgpu_context *context, const struct g
     return status ? status : resolve(context, copy->source, copy->extent, SOURCE, &plan->source);
 }
 
+static bool is_mapped(const struct end *end, struct gpgpu_extent extent, bool read_only) {
+    uint64_t size;
+    return end->kind || (!measure(end->place, extent, &size) &&
+                         gpgpu_memory_is_accessible(end->place.address, size, read_only));
+}
+
 enum gpgpu_status gpgpu_copy_check(struct gpgpu_context *context, const struct gpgpu_copy *copy) {
+    if (is_empty(copy->extent)) return GPGPU_OK;
     struct plan plan;
-    return is_empty(copy->extent) ? GPGPU_OK : plan_copy(context, copy, &plan);
+    enum gpgpu_status status = plan_copy(context, copy, &plan);
+    if (status) return status;
+    return is_mapped(&plan.destination, plan.extent, false) && is_mapped(&plan.source, plan.extent, true)
+               ? GPGPU_OK
+               : GPGPU_INVALID_VALUE;
+}
+
+// Only an asynchronous call can be captured.
+static bool is_captured(struct gpgpu_context *context, uint64_t stream, bool asynchronous,
+                        struct gpgpu_node *node, enum gpgpu_status *status) {
+    if (asynchronous) return gpgpu_stream_capture_takes(context, stream, node, status);
+    *status = gpgpu_stream_capture_forbid(context, stream);
+    return *status;
 }
 
 // The sticky error and a bad stream come before any other complaint, and count even for an empty transfer.
@@ -233,6 +253,8 @@ enum gpgpu_status gpgpu_copy(struct gpgpu_context *context, const struct gpgpu_c
     struct gpgpu_stream_attributes stream;
     enum gpgpu_status status = gpgpu_stream_attributes(context, copy->stream, &stream);
     if (status || is_empty(copy->extent)) return status;
+    struct gpgpu_node node = {GPGPU_NODE_COPY, .copy = *copy};
+    if (is_captured(context, copy->stream, copy->asynchronous, &node, &status)) return status;
     struct plan plan;
     status = plan_copy(context, copy, &plan);
     if (status) return status;
@@ -251,15 +273,28 @@ static bool is_aligned(const struct gpgpu_fill *fill) {
     return (size == 1 || size == 2 || size == 4) && bits % size == 0;
 }
 
+static enum gpgpu_status plan_fill(struct gpgpu_context *context, const struct gpgpu_fill *fill,
+                                   struct plan *plan) {
+    if (!is_aligned(fill)) return GPGPU_INVALID_VALUE;
+    *plan = (struct plan){.extent = fill->extent, .value = fill->value, .value_size = fill->value_size};
+    struct gpgpu_place place = fill->destination;
+    place.on_device = true;
+    return resolve(context, place, fill->extent, FILLED, &plan->destination);
+}
+
+enum gpgpu_status gpgpu_fill_check(struct gpgpu_context *context, const struct gpgpu_fill *fill) {
+    struct plan plan;
+    return is_empty(fill->extent) ? GPGPU_OK : plan_fill(context, fill, &plan);
+}
+
 enum gpgpu_status gpgpu_fill(struct gpgpu_context *context, const struct gpgpu_fill *fill) {
     struct gpgpu_stream_attributes stream;
     enum gpgpu_status status = gpgpu_stream_attributes(context, fill->stream, &stream);
     if (status || is_empty(fill->extent)) return status;
-    if (!is_aligned(fill)) return GPGPU_INVALID_VALUE;
-    struct plan plan = {.extent = fill->extent, .value = fill->value, .value_size = fill->value_size};
-    struct gpgpu_place place = fill->destination;
-    place.on_device = true;
-    status = resolve(context, place, fill->extent, FILLED, &plan.destination);
+    struct gpgpu_node node = {GPGPU_NODE_FILL, .fill = *fill};
+    if (is_captured(context, fill->stream, fill->asynchronous, &node, &status)) return status;
+    struct plan plan;
+    status = plan_fill(context, fill, &plan);
     if (status) return status;
     return submit(context, fill->stream, stream, &plan,
                   !stream.is_inner && !fill->asynchronous && plan.destination.kind != GPGPU_MEMORY_DEVICE);

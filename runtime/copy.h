@@ -47,9 +47,10 @@ struct gpgpu_fill {
 };
 
 enum gpgpu_status gpgpu_copy(struct gpgpu_context *context, const struct gpgpu_copy *copy);
-// Checks both places as gpgpu_copy would, and copies nothing.
-enum gpgpu_status gpgpu_copy_check(struct gpgpu_context *context, const struct gpgpu_copy *copy);
 enum gpgpu_status gpgpu_fill(struct gpgpu_context *context, const struct gpgpu_fill *fill);
+// These only check, but for the stream. Pageable memory must be mapped, since a graph will use it later.
+enum gpgpu_status gpgpu_copy_check(struct gpgpu_context *context, const struct gpgpu_copy *copy);
+enum gpgpu_status gpgpu_fill_check(struct gpgpu_context *context, const struct gpgpu_fill *fill);
 
 // For a caller that refuses a copy itself, because only `room` of its bytes are in a variable.
 void gpgpu_copy_notice_overrun(struct gpgpu_context *context, uint64_t address, uint64_t size, uint64_t room,

@@ -1,5 +1,8 @@
 #include "runtime/event.h"
 
+#include "runtime/event_parts.h"
+#include "runtime/graph/hooks.h"
+#include "runtime/graph/stream_capture.h"
 #include "runtime/parts.h"
 #include "runtime/scheduler.h"
 
@@ -8,6 +11,7 @@
 struct event {
     bool timed;
     struct gpgpu_work *record; // a mark, or NULL
+    struct gpgpu_captured_record captured;
 };
 
 static void free_event(struct event *event) {
@@ -50,56 +54,89 @@ enum gpgpu_status gpgpu_event_destroy(struct gpgpu_context *context, uint64_t ev
     return GPGPU_OK;
 }
 
-static struct gpgpu_work *create_mark(void) {
+struct gpgpu_work *gpgpu_mark_create(void) {
     return gpgpu_work_create(sizeof(struct gpgpu_work), GPGPU_WORK_MARK, NULL);
 }
 
 static enum gpgpu_status record(struct gpgpu_scheduler *scheduler, struct event *event, uint64_t stream) {
-    struct gpgpu_work *mark = create_mark();
+    struct gpgpu_work *mark = gpgpu_mark_create();
     enum gpgpu_status status = gpgpu_scheduler_submit(scheduler, stream, gpgpu_work_retain(mark));
     gpgpu_work_release(status ? mark : event->record);
-    if (!status) event->record = mark;
+    if (!status) *event = (struct event){event->timed, .record = mark};
     return status;
 }
 
 enum gpgpu_status gpgpu_event_record(struct gpgpu_context *context, uint64_t event, uint64_t stream) {
+    enum gpgpu_status status;
+    if (gpgpu_stream_capture_takes_record(context, event, stream, &status)) return status;
     pthread_mutex_lock(&context->events.lock);
     struct event *found = gpgpu_handles_find(&context->events.handles, event);
-    enum gpgpu_status status = found ? record(context->scheduler, found, stream) : GPGPU_INVALID_HANDLE;
+    status = found ? record(context->scheduler, found, stream) : GPGPU_INVALID_HANDLE;
     pthread_mutex_unlock(&context->events.lock);
     return status;
 }
 
+enum gpgpu_status gpgpu_event_set_record(struct gpgpu_context *context, uint64_t event,
+                                         struct gpgpu_record record) {
+    pthread_mutex_lock(&context->events.lock);
+    struct event *found = gpgpu_handles_find(&context->events.handles, event);
+    if (found) {
+        gpgpu_work_release(found->record);
+        *found = (struct event){found->timed, gpgpu_work_retain(record.mark), record.captured};
+    }
+    pthread_mutex_unlock(&context->events.lock);
+    return found ? GPGPU_OK : GPGPU_INVALID_HANDLE;
+}
+
 // The event as it is now, whatever other threads do to it next. The caller releases the copy's record.
-static enum gpgpu_status snapshot(struct gpgpu_context *context, uint64_t event, struct event *copy) {
+static enum gpgpu_status copy_event(struct gpgpu_context *context, uint64_t event, struct event *copy) {
     *copy = (struct event){0};
     enum gpgpu_status error = gpgpu_context_error(context);
     if (error) return error;
     pthread_mutex_lock(&context->events.lock);
     const struct event *found = gpgpu_handles_find(&context->events.handles, event);
-    if (found) *copy = (struct event){found->timed, gpgpu_work_retain(found->record)};
+    if (found) *copy = (struct event){found->timed, gpgpu_work_retain(found->record), found->captured};
     pthread_mutex_unlock(&context->events.lock);
     return found ? GPGPU_OK : GPGPU_INVALID_HANDLE;
 }
 
 enum gpgpu_status gpgpu_event_is_timed(struct gpgpu_context *context, uint64_t event, bool *timed) {
     struct event copy;
-    enum gpgpu_status status = snapshot(context, event, &copy);
+    enum gpgpu_status status = copy_event(context, event, &copy);
     if (!status) *timed = copy.timed;
     gpgpu_work_release(copy.record);
     return status;
 }
 
-enum gpgpu_status gpgpu_stream_wait_event(struct gpgpu_context *context, uint64_t stream, uint64_t event) {
+// Likewise, for a call that needs it to stand for work.
+static enum gpgpu_status snapshot(struct gpgpu_context *context, uint64_t event, struct event *copy) {
+    enum gpgpu_status status = copy_event(context, event, copy);
+    return copy->captured.capture ? gpgpu_stream_capture_refuse_event(context, copy->captured) : status;
+}
+
+enum gpgpu_status gpgpu_event_get_record(struct gpgpu_context *context, uint64_t event,
+                                         struct gpgpu_record *record) {
     struct event copy;
-    enum gpgpu_status status = snapshot(context, event, &copy);
-    if (status) return status;
-    struct gpgpu_work *wait = create_mark();
-    if (wait)
-        wait->after = copy.record;
-    else
-        gpgpu_work_release(copy.record);
+    enum gpgpu_status status = copy_event(context, event, &copy);
+    if (!status) *record = (struct gpgpu_record){copy.record, copy.captured};
+    return status;
+}
+
+enum gpgpu_status gpgpu_stream_wait_mark(struct gpgpu_context *context, uint64_t stream,
+                                         struct gpgpu_work *mark) {
+    struct gpgpu_work *wait = gpgpu_mark_create();
+    if (wait) wait->after = gpgpu_work_retain(mark);
     return gpgpu_scheduler_submit(context->scheduler, stream, wait);
+}
+
+enum gpgpu_status gpgpu_stream_wait_event(struct gpgpu_context *context, uint64_t stream, uint64_t event) {
+    enum gpgpu_status status;
+    if (gpgpu_stream_capture_takes_wait(context, stream, event, &status)) return status;
+    struct event copy;
+    status = snapshot(context, event, &copy);
+    if (!status) status = gpgpu_stream_wait_mark(context, stream, copy.record);
+    gpgpu_work_release(copy.record);
+    return status;
 }
 
 enum gpgpu_status gpgpu_device_record_event(struct gpgpu_context *context, unsigned device, uint64_t event) {
@@ -125,7 +162,8 @@ enum gpgpu_status gpgpu_device_wait_event(struct gpgpu_context *context, unsigne
 static enum gpgpu_status await(struct gpgpu_context *context, uint64_t event, bool wait) {
     struct event copy;
     enum gpgpu_status status = snapshot(context, event, &copy);
-    if (copy.record) status = gpgpu_scheduler_await_work(context->scheduler, copy.record, wait);
+    if (!status) status = gpgpu_stream_capture_check_unsafe(context);
+    if (!status && copy.record) status = gpgpu_scheduler_await_work(context->scheduler, copy.record, wait);
     gpgpu_work_release(copy.record);
     return gpgpu_context_after_wait(context, status);
 }

@@ -4,6 +4,7 @@
 #include "runtime/capture/recorder.h"
 #include "runtime/child/child.h"
 #include "runtime/cluster.h"
+#include "runtime/graph/stream_capture.h"
 #include "runtime/grid.h"
 #include "runtime/libc/libc.h"
 #include "runtime/message.h"
@@ -75,7 +76,9 @@ static bool check_bounds(const struct request *request) {
 
 static bool check_shared(const struct request *request) {
     const struct gpgpu_kernel_attributes *attributes = &request->attributes;
-    if (request->launch->dynamic_shared <= attributes->max_dynamic_shared) return true;
+    if (request->launch->shared_is_granted ||
+        request->launch->dynamic_shared <= attributes->max_dynamic_shared)
+        return true;
     refuse(request,
            "it asks for %" PRIu64
            " bytes of dynamic shared memory, but may have %u beside its %u static bytes; "
@@ -182,6 +185,13 @@ static enum gpgpu_status check(const struct request *request) {
     return check_cooperative(request) ? GPGPU_OK : GPGPU_GRID_TOO_LARGE;
 }
 
+static enum gpgpu_status check_chosen_blocks(const struct gpgpu_context *context,
+                                             const struct request *request) {
+    if (!request->launch->cooperative || !context->options.blocks.count) return GPGPU_OK;
+    refuse(request, "a cooperative grid needs all its blocks, so it cannot run with --blocks");
+    return GPGPU_INVALID_VALUE;
+}
+
 static void copy_arguments(const struct request *request, uint8_t *parameters) {
     const struct gpgpu_launch *launch = request->launch;
     if (launch->packed) memcpy(parameters, launch->packed, packed_size(request));
@@ -272,17 +282,17 @@ static enum gpgpu_status submit(struct gpgpu_context *context, const struct requ
     return status;
 }
 
-// For CUDA_LAUNCH_BLOCKING, with which a launch returns its kernel's fault.
-static enum gpgpu_status block(struct gpgpu_context *context, uint64_t stream) {
+enum gpgpu_status gpgpu_launch_conclude(struct gpgpu_context *context, uint64_t stream) {
+    gpgpu_scheduler_settle(context->scheduler);
+    if (!context->options.launch_blocking) return GPGPU_OK;
     struct gpgpu_stream_attributes attributes;
     enum gpgpu_status status = gpgpu_stream_attributes(context, stream, &attributes);
-    return status || attributes.is_inner ? status : gpgpu_stream_synchronize(context, stream);
+    if (status || attributes.is_inner) return status;
+    return gpgpu_context_after_wait(context, gpgpu_scheduler_await_stream(context->scheduler, stream, true));
 }
 
-enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu_launch *launch) {
-    if (context->tool) context->tool->start(context->tool, NULL);
-    gpgpu_scheduler_throttle(context->scheduler, launch->stream);
-    gpgpu_output_flush(&context->libc->output);
+enum gpgpu_status gpgpu_launch_check(struct gpgpu_context *context, const struct gpgpu_launch *launch,
+                                     struct gpgpu_kernel_attributes *attributes) {
     struct gpgpu_launch settled = *launch;
     struct request request = {
         .launch = &settled, .device = &context->device, .reporter = context->options.reporter};
@@ -290,17 +300,32 @@ enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu
         gpgpu_kernel_acquire(context, launch->kernel, &request.kernel, &request.attributes);
     if (status) return status;
     status = check(&request);
-    if (!status && launch->cooperative && context->options.blocks.count) {
-        refuse(&request, "a cooperative grid needs all its blocks, so it cannot run with --blocks");
-        status = GPGPU_INVALID_VALUE;
-    }
+    if (!status) status = check_chosen_blocks(context, &request);
+    pthread_mutex_unlock(&context->modules->lock);
+    if (!status) *attributes = request.attributes;
+    return status;
+}
+
+enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu_launch *launch) {
+    enum gpgpu_status status;
+    if (gpgpu_stream_capture_takes(context, launch->stream,
+                                   &(struct gpgpu_node){GPGPU_NODE_KERNEL, .launch = *launch}, &status))
+        return status;
+    if (context->tool) context->tool->start(context->tool, NULL);
+    gpgpu_scheduler_throttle(context->scheduler, launch->stream);
+    gpgpu_output_flush(&context->libc->output);
+    struct gpgpu_launch settled = *launch;
+    struct request request = {
+        .launch = &settled, .device = &context->device, .reporter = context->options.reporter};
+    status = gpgpu_kernel_acquire(context, launch->kernel, &request.kernel, &request.attributes);
+    if (status) return status;
+    status = check(&request);
+    if (!status) status = check_chosen_blocks(context, &request);
     if (!status) status = find_stream(context, &request);
     if (!status && request.kernel->uses_heap) status = gpgpu_memory_open_heap(context);
     if (!status) status = submit(context, &request);
     pthread_mutex_unlock(&context->modules->lock);
-    if (status) return status;
-    gpgpu_scheduler_settle(context->scheduler);
-    return context->options.launch_blocking ? block(context, launch->stream) : GPGPU_OK;
+    return status ? status : gpgpu_launch_conclude(context, launch->stream);
 }
 
 enum gpgpu_status gpgpu_launch_check_child(struct gpgpu_context *context, const struct gpgpu_descent *descent,

@@ -1,6 +1,7 @@
 // Starts a kernel. Nothing that the caller passes is used after the call returns.
 #pragma once
 
+#include "runtime/kernel.h"
 #include "runtime/message.h"
 #include "runtime/stream.h"
 
@@ -10,6 +11,7 @@ struct gpgpu_launch {
     struct emu_dim3 cluster; // all 0 for what the kernel requires, if anything
     bool cooperative;
     uint64_t dynamic_shared; // bytes
+    bool shared_is_granted;  // to a graph's node when it was made, whatever the kernel's limit is now
 
     // At most one of these, and one if the kernel has parameters.
     void *const *arguments; // a pointer to each parameter's value
@@ -21,6 +23,12 @@ struct gpgpu_launch {
 // block that the kernel does not allow, too much shared memory, or missing arguments are GPGPU_INVALID_VALUE.
 // A bad cluster is GPGPU_INVALID_CLUSTER, and a cooperative grid that does not fit is GPGPU_GRID_TOO_LARGE.
 enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu_launch *launch);
+// What follows any launch, a graph's too: serial scheduling waits, and CUDA_LAUNCH_BLOCKING returns its
+// fault.
+enum gpgpu_status gpgpu_launch_conclude(struct gpgpu_context *context, uint64_t stream);
+// Only checks it, but for its stream, and describes its kernel.
+enum gpgpu_status gpgpu_launch_check(struct gpgpu_context *context, const struct gpgpu_launch *launch,
+                                     struct gpgpu_kernel_attributes *attributes);
 
 // Where a launch by a kernel comes from. It names its kernel itself, whose module may have lost its handles
 // by now.

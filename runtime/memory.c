@@ -3,6 +3,7 @@
 #include "runtime/allocator.h"
 #include "runtime/arithmetic.h"
 #include "runtime/check/host.h"
+#include "runtime/graph/stream_capture.h"
 #include "runtime/libc/libc.h"
 #include "runtime/message.h"
 #include "runtime/parts.h"
@@ -19,6 +20,7 @@ enum gpgpu_status gpgpu_memory_allocate(struct gpgpu_context *context, unsigned 
                                         enum gpgpu_memory_kind kind, uint64_t size, unsigned flags,
                                         uint64_t *address) {
     enum gpgpu_status error = gpgpu_context_error(context);
+    if (!error) error = gpgpu_stream_capture_check_unsafe(context);
     if (error) return error;
     if (kind == GPGPU_MEMORY_REGISTERED) return GPGPU_INVALID_VALUE;
     if (size == 0) {
@@ -45,7 +47,8 @@ enum gpgpu_status gpgpu_memory_allocate_pitched(struct gpgpu_context *context, u
 // `missing` is the answer when there is no such allocation.
 static enum gpgpu_status free_when_idle(struct gpgpu_context *context, uint64_t address, unsigned kinds,
                                         enum gpgpu_status missing) {
-    enum gpgpu_status status = gpgpu_context_pause(context);
+    enum gpgpu_status status = gpgpu_stream_capture_check_unsafe(context);
+    if (!status) status = gpgpu_context_pause(context);
     if (status) return status;
     status = gpgpu_context_error(context);
     if (!status && !gpgpu_allocator_free(context->allocator, address, kinds) &&
@@ -107,6 +110,7 @@ bool gpgpu_memory_is_accessible(uint64_t address, uint64_t size, bool read_only)
 enum gpgpu_status gpgpu_memory_register(struct gpgpu_context *context, void *host, uint64_t size,
                                         bool read_only, unsigned flags) {
     enum gpgpu_status error = gpgpu_context_error(context);
+    if (!error) error = gpgpu_stream_capture_check_unsafe(context);
     if (error) return error;
     uint64_t address = (uint64_t)host;
     if (!address || !size || address + size < address ||

@@ -14,6 +14,7 @@ subdir('capture')
 subdir('check')
 subdir('child')
 subdir('debug')
+subdir('graph')
 subdir('memory')
 subdir('profile')
 runtime_lib = static_library(
@@ -22,6 +23,7 @@ runtime_lib = static_library(
   check_sources,
   child_sources,
   debug_sources,
+  graph_sources,
   memory_sources,
   profile_sources,
   'allocator.c',

@@ -1,9 +1,9 @@
 // What a context owns. Only the files that implement the runtime's calls include this: the parts themselves
 // are handed what they need, and never see the context.
 //
-// Locks are taken in this order: the device's, the modules', the events' or the images', the pools' or
-// virtual memory's or the watcher's, the scheduler's or the allocator's, the observers', the tool's, the
-// heap's or the output's. The serial line's comes last of all.
+// Locks are taken in this order: the graphs', the device's, the modules', the events' or the images', the
+// pools' or virtual memory's or the watcher's, the scheduler's or the allocator's, the observers', the
+// tool's, the heap's or the output's. The serial line's comes last of all.
 #pragma once
 
 #include "emu/image.h"
@@ -67,6 +67,8 @@ struct gpgpu_context {
     struct gpgpu_libc *libc;
     struct child_runtime *children;
     struct gpgpu_host_functions *host_functions;
+    struct gpgpu_graphs *graphs;
+    atomic_uint stream_captures; // how many are under way
     struct gpgpu_events events;
     struct gpgpu_signal written_signals[GPGPU_REMEMBERED_SIGNALS]; // for observers, and under their lock
     struct gpgpu_images images;

@@ -42,7 +42,7 @@ struct gpgpu_work {
     uint64_t age;              // the id of its outermost ancestor, or its own
     size_t inner_count;        // of its inner work that is not done
     atomic_uint references;
-    bool started, done, awaited, awaits_inner;
+    bool started, done, awaited, awaits_inner, is_overdue;
 };
 
 // A zeroed record of `size` bytes with one reference, or NULL.
@@ -56,6 +56,10 @@ struct gpgpu_job *gpgpu_work_finish(struct gpgpu_work *work);
 // Runs the job again, on a worker, once all the work in its inner streams is done. The job must return what
 // this returns. Work that has submitted inner work may finish only after this, even when there is a failure.
 struct gpgpu_job *gpgpu_work_await_inner(struct gpgpu_work *work);
+
+// For a job that may be waiting for the host: under serial scheduling, nothing waits any more for it or for
+// the inner work that it submits from now on.
+void gpgpu_work_give_up_turn(struct gpgpu_work *work);
 
 // `serial` may be NULL, and must outlive the scheduler.
 struct gpgpu_scheduler *gpgpu_scheduler_create(unsigned devices, unsigned workers,

@@ -1,5 +1,7 @@
 #include "runtime/stream.h"
 
+#include "runtime/graph/hooks.h"
+#include "runtime/graph/stream_capture.h"
 #include "runtime/libc/libc.h"
 #include "runtime/parts.h"
 #include "runtime/scheduler.h"
@@ -29,7 +31,9 @@ enum gpgpu_status gpgpu_stream_set_priority(struct gpgpu_context *context, uint6
 
 enum gpgpu_status gpgpu_stream_destroy(struct gpgpu_context *context, uint64_t stream) {
     enum gpgpu_status error = gpgpu_context_error(context);
-    return error ? error : gpgpu_scheduler_close_stream(context->scheduler, stream);
+    if (error) return error;
+    gpgpu_stream_capture_forget(context, stream);
+    return gpgpu_scheduler_close_stream(context->scheduler, stream);
 }
 
 enum gpgpu_status gpgpu_stream_attributes(struct gpgpu_context *context, uint64_t stream,
@@ -37,12 +41,19 @@ enum gpgpu_status gpgpu_stream_attributes(struct gpgpu_context *context, uint64_
     return gpgpu_scheduler_describe_stream(context->scheduler, stream, attributes);
 }
 
+static enum gpgpu_status await(struct gpgpu_context *context, uint64_t stream, bool wait) {
+    enum gpgpu_status status = gpgpu_stream_capture_forbid(context, stream);
+    if (!status) status = gpgpu_stream_capture_check_unsafe(context);
+    if (status) return status;
+    return gpgpu_context_after_wait(context, gpgpu_scheduler_await_stream(context->scheduler, stream, wait));
+}
+
 enum gpgpu_status gpgpu_stream_synchronize(struct gpgpu_context *context, uint64_t stream) {
-    return gpgpu_context_after_wait(context, gpgpu_scheduler_await_stream(context->scheduler, stream, true));
+    return await(context, stream, true);
 }
 
 enum gpgpu_status gpgpu_stream_query(struct gpgpu_context *context, uint64_t stream) {
-    return gpgpu_context_after_wait(context, gpgpu_scheduler_await_stream(context->scheduler, stream, false));
+    return await(context, stream, false);
 }
 
 struct callback {
@@ -62,13 +73,22 @@ static struct gpgpu_job *run_callback(struct gpgpu_job *job) {
     return gpgpu_work_finish(&callback->work);
 }
 
-enum gpgpu_status gpgpu_stream_call(struct gpgpu_context *context, uint64_t stream,
-                                    void (*function)(void *data, enum gpgpu_status status), const void *data,
-                                    size_t size) {
+enum gpgpu_status gpgpu_stream_call_uncaptured(struct gpgpu_context *context, uint64_t stream,
+                                               void (*function)(void *data, enum gpgpu_status status),
+                                               const void *data, size_t size) {
     struct callback *callback = gpgpu_work_create(sizeof *callback + size, GPGPU_WORK_CALLBACK, run_callback);
     if (!callback) return GPGPU_OUT_OF_MEMORY;
     callback->output = &context->libc->output;
     callback->function = function;
     if (size) memcpy(callback->data, data, size);
     return gpgpu_scheduler_submit(context->scheduler, stream, &callback->work);
+}
+
+enum gpgpu_status gpgpu_stream_call(struct gpgpu_context *context, uint64_t stream,
+                                    void (*function)(void *data, enum gpgpu_status status), const void *data,
+                                    size_t size) {
+    struct gpgpu_node node = {GPGPU_NODE_HOST, .host = {function, data, size}};
+    enum gpgpu_status status;
+    if (gpgpu_stream_capture_takes(context, stream, &node, &status)) return status;
+    return gpgpu_stream_call_uncaptured(context, stream, function, data, size);
 }

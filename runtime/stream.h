@@ -46,3 +46,7 @@ enum gpgpu_status gpgpu_stream_query(struct gpgpu_context *context, uint64_t str
 enum gpgpu_status gpgpu_stream_call(struct gpgpu_context *context, uint64_t stream,
                                     void (*function)(void *data, enum gpgpu_status status), const void *data,
                                     size_t size);
+// The same without a look at stream captures, for a stream of the runtime's own.
+enum gpgpu_status gpgpu_stream_call_uncaptured(struct gpgpu_context *context, uint64_t stream,
+                                               void (*function)(void *data, enum gpgpu_status status),
+                                               const void *data, size_t size);

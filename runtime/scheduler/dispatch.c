@@ -122,8 +122,10 @@ static void wake(struct gpgpu_scheduler *scheduler, struct gpgpu_queue **list) {
 }
 
 static void join_line(struct gpgpu_work *work) {
-    struct gpgpu_turn turn = {
-        .age = work->age, .id = work->id, .is_callback = work->kind == GPGPU_WORK_CALLBACK};
+    struct gpgpu_turn turn = {.age = work->age,
+                              .id = work->id,
+                              .is_callback = work->kind == GPGPU_WORK_CALLBACK,
+                              .is_overdue = work->is_overdue};
     if (work->scheduler->serial) gpgpu_serial_begin(work->scheduler->serial, &work->turn, turn);
 }
 
@@ -241,6 +243,16 @@ struct gpgpu_job *gpgpu_work_await_inner(struct gpgpu_work *work) {
     return waits ? NULL : &work->job;
 }
 
+void gpgpu_work_give_up_turn(struct gpgpu_work *work) {
+    struct gpgpu_scheduler *scheduler = work->scheduler;
+    if (!scheduler->serial || work->is_overdue) return;
+    pthread_mutex_lock(&scheduler->lock);
+    work->is_overdue = true;
+    gpgpu_serial_end(scheduler->serial, &work->turn);
+    join_line(work);
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
 // Submitting
 
 static void append(struct gpgpu_queue *queue, struct gpgpu_work *work) {
@@ -268,6 +280,7 @@ static enum gpgpu_status assign(struct gpgpu_queue *queue, struct gpgpu_work *wo
     work->stream_id = queue->attributes.id;
     work->parent = queue->parent;
     work->age = work->parent ? work->parent->age : work->id;
+    work->is_overdue = work->parent && work->parent->is_overdue;
     if (work->kind == GPGPU_WORK_BRIEF && (queue->first || obstacle_to(work))) work->kind = GPGPU_WORK_TASK;
     switch (work->kind) {
     case GPGPU_WORK_LAUNCH:

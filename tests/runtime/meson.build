@@ -10,6 +10,17 @@ foreach name : ['context', 'inner', 'launch', 'libc', 'memory', 'module', 'parts
   test('runtime/' + name, program, suite: 'unit', timeout: 300)
 endforeach
 
+foreach name : ['graph', 'stream_capture']
+  program = executable(
+    name + '_test',
+    name + '_test.c',
+    'graph_fixture.c',
+    link_with: runtime_fixture,
+    dependencies: [unit_dep, runtime_dep],
+  )
+  test('runtime/' + name, program, suite: 'unit', timeout: 300)
+endforeach
+
 version_1_capture = meson.project_source_root() / 'tests/e2e/inputs/version1.capture'
 capture_test = executable(
   'capture_test',

@@ -1,0 +1,29 @@
+// What graphs need of events, beyond event.h. A bad event is GPGPU_INVALID_HANDLE.
+#pragma once
+
+#include "runtime/scheduler.h"
+
+// A record that was made during a stream capture, and so stands for nodes, not for work.
+struct gpgpu_captured_record {
+    uint64_t capture; // its id, or 0
+    size_t index;     // the capture's own
+};
+
+// At most one of the two is set.
+struct gpgpu_record {
+    struct gpgpu_work *mark;
+    struct gpgpu_captured_record captured;
+};
+
+// The caller releases the mark.
+enum gpgpu_status gpgpu_event_get_record(struct gpgpu_context *context, uint64_t event,
+                                         struct gpgpu_record *record);
+// Takes a reference of its own to the mark, which may be submitted later.
+enum gpgpu_status gpgpu_event_set_record(struct gpgpu_context *context, uint64_t event,
+                                         struct gpgpu_record record);
+
+// A mark with one reference, or NULL.
+struct gpgpu_work *gpgpu_mark_create(void);
+// Makes the stream's later work wait for a mark, which may be NULL.
+enum gpgpu_status gpgpu_stream_wait_mark(struct gpgpu_context *context, uint64_t stream,
+                                         struct gpgpu_work *mark);

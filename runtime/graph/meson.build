@@ -1,0 +1,16 @@
+graph_sources = files(
+  'action.c',
+  'condition.c',
+  'dot.c',
+  'edges.c',
+  'executable.c',
+  'graph.c',
+  'hooks.c',
+  'node.c',
+  'plan.c',
+  'run.c',
+  'stream_calls.c',
+  'stream_capture.c',
+  'update.c',
+  'user_object.c',
+)
