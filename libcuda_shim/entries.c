@@ -2,6 +2,7 @@
 
 #include "libcuda_shim/common/call.h"
 #include "libcuda_shim/common/private.h"
+#include "libcuda_shim/common/process.h"
 #include "libcuda_shim/common/trace.h"
 
 #include <stdlib.h>
@@ -136,4 +137,5 @@ static bool describe(unsigned index, struct shim_description *description) {
     return true;
 }
 
-const struct shim_core heddle_shim_core = {find, refuse_cudart, shim_private_note_obstacle, describe};
+const struct shim_core heddle_shim_core = {find, refuse_cudart, shim_private_note_obstacle, describe,
+                                           shim_process_follow_entrances};

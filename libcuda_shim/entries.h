@@ -34,6 +34,14 @@ struct shim_description {
     struct shim_mark mark;
 };
 
+// An entry point of a static copy of the runtime. It is never freed.
+struct shim_entrance {
+    const void *copy; // the same for all of that copy's
+    const char *name;
+};
+// The entrance by which this thread last came in, if any, which is then forgotten.
+typedef const struct shim_entrance *shim_entrance_taker(void);
+
 struct shim_core {
     // NULL if the ABI has no such symbol.
     shim_function *(*find)(unsigned api, const char *symbol);
@@ -43,6 +51,8 @@ struct shim_core {
     void (*note_obstacle)(const char *file, const char *obstacle);
     // For docs/api.md. False after the last row.
     bool (*describe)(unsigned index, struct shim_description *description);
+    // Tells the core how to learn which copy of the runtime a call came through.
+    void (*follow_entrances)(shim_entrance_taker *take);
 };
 
 // The core's only export, private to Heddle.

@@ -17,6 +17,7 @@ shim_core = shared_library(
   'common/function.c',
   'common/image.c',
   'common/jit.c',
+  'common/last_error.c',
   'common/library.c',
   'common/lookup.c',
   'common/managed.c',

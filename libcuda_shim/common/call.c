@@ -2,13 +2,12 @@
 
 #include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/last_error.h"
 #include "libcuda_shim/common/process.h"
 #include "runtime/message.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-
-static _Thread_local enum abi_error last_error;
 
 enum abi_error shim_call_begin(struct shim_call *call, enum shim_needs needs) {
     if (needs == SHIM_NEEDS_NOTHING) return ABI_SUCCESS;
@@ -29,17 +28,10 @@ enum abi_error shim_call_begin(struct shim_call *call, enum shim_needs needs) {
 }
 
 enum abi_error shim_call_end(const struct shim_call *call, enum abi_error error) {
-    if (error == ABI_SUCCESS || error == ABI_ERROR_NOT_READY) return error;
-    if (call->api == SHIM_DRIVER) return shim_error_for_driver(error);
-    last_error = error;
+    bool has_failed = error != ABI_SUCCESS && error != ABI_ERROR_NOT_READY;
+    if (call->api == SHIM_DRIVER) return has_failed ? shim_error_for_driver(error) : error;
+    shim_last_error_keep(call->name, has_failed ? error : ABI_SUCCESS);
     return error;
-}
-
-enum abi_error shim_last_error(bool clear) {
-    enum abi_error error = last_error;
-    if (clear) last_error = ABI_SUCCESS;
-    struct gpgpu_context *gpu = shim_process_gpu();
-    return error || !gpu ? error : shim_error(gpgpu_context_error(gpu));
 }
 
 enum abi_error shim_refuse(const char *format, ...) {

@@ -28,9 +28,6 @@ enum abi_error shim_call_begin(struct shim_call *call, enum shim_needs needs);
 // Returns the error as the call's API reports it. The runtime API also keeps it as the thread's last error.
 enum abi_error shim_call_end(const struct shim_call *call, enum abi_error error);
 
-// The thread's last error, or else the sticky one, which cannot be cleared.
-enum abi_error shim_last_error(bool clear);
-
 // Says "<what> is not supported", once in the process for each text, and returns that error.
 enum abi_error shim_refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // The whole of an entry point that is not written.

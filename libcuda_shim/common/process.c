@@ -23,6 +23,7 @@ static struct {
     bool orphaned; // forked from a process that had started
     bool has_exit_status, is_shut_down;
     int exit_status;
+    shim_entrance_taker *_Atomic take_entrance;
     pthread_mutex_t lock;
     struct shim_tables tables;
 } process; // all zeros, which are also glibc's PTHREAD_ONCE_INIT and PTHREAD_MUTEX_INITIALIZER
@@ -157,6 +158,15 @@ enum abi_error shim_process_start(void) {
 
 struct gpgpu_context *shim_process_gpu(void) {
     return process.started && !process.orphaned ? process.gpu : NULL;
+}
+
+void shim_process_follow_entrances(shim_entrance_taker *take) {
+    process.take_entrance = take;
+}
+
+const struct shim_entrance *shim_process_take_entrance(void) {
+    shim_entrance_taker *take = process.take_entrance;
+    return take ? take() : NULL;
 }
 
 static int compare_text(const void *left, const void *right) {

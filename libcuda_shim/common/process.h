@@ -32,5 +32,9 @@ struct gpgpu_context *shim_process_gpu(void);
 // Fixed when the process starts, so a program may set the variable until then.
 const struct shim_visible *shim_process_visible(void);
 
+// The redirector gives `take` before it writes its first jump. Until then there is no entrance to take.
+void shim_process_follow_entrances(shim_entrance_taker *take);
+const struct shim_entrance *shim_process_take_entrance(void);
+
 // True only the first time that it is given this text.
 bool shim_process_first_mention(const char *text);

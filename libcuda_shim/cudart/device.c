@@ -2,6 +2,7 @@
 #include "libcuda_shim/common/device.h"
 #include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/last_error.h"
 #include "libcuda_shim/common/peer.h"
 
 static enum abi_error set_device(int device) {
@@ -34,7 +35,7 @@ static int current_device(void) {
 
 static enum abi_error reset(const struct shim_call *call) {
     enum abi_error error = shim_primary_reset(call, current_device());
-    if (!error) shim_last_error(true);
+    if (!error) shim_last_error(call->name, true);
     return error;
 }
 

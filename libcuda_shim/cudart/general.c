@@ -1,5 +1,6 @@
 // The runtime API's errors, versions, profiler switches and way to the driver's functions.
 #include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/last_error.h"
 #include "libcuda_shim/common/lookup.h"
 #include "libcuda_shim/common/private.h"
 
@@ -16,11 +17,11 @@ SHIM_FUNCTION(CUDART, const char *, cudaGetErrorString, (int error)) {
 }
 
 SHIM_FUNCTION(CUDART, enum abi_error, cudaGetLastError, (void)) {
-    return shim_last_error(true);
+    return shim_last_error("cudaGetLastError", true);
 }
 
 SHIM_FUNCTION(CUDART, enum abi_error, cudaPeekAtLastError, (void)) {
-    return shim_last_error(false);
+    return shim_last_error("cudaPeekAtLastError", false);
 }
 
 SHIM_CALL(CUDART, cudaDriverGetVersion, NOTHING, (int *version), SHIM_STORE(version, ABI_VERSION_13));

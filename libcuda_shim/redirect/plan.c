@@ -55,15 +55,20 @@ static bool is_internal(const char *name) {
 }
 
 // Walks from the entry point at `from` over functions that could be the runtime's, and returns the last that
-// surely is. The runtime is one object file, so its code is in one piece.
-static size_t find_edge(struct redirect_functions functions, size_t from, int step) {
-    size_t edge = from;
+// surely is: an internal one, or failing that one that Heddle knows. The runtime's code is in one piece.
+static size_t find_edge(struct redirect_functions functions, size_t from, int step,
+                        const struct shim_core *core) {
+    size_t internal = from, known = from;
     for (size_t i = from + step; i < functions.count; i += step) {
         const char *name = functions.items[i].name;
-        if (is_internal(name)) edge = i;
-        if (!is_internal(name) && !looks_public(name)) break;
+        if (is_internal(name))
+            internal = i;
+        else if (!looks_public(name))
+            break;
+        else if (core->find(SHIM_CUDART, name))
+            known = i;
     }
-    return edge;
+    return internal != from ? internal : known;
 }
 
 static bool has_room(struct redirect_functions functions, size_t index) {
@@ -74,34 +79,41 @@ static bool has_room(struct redirect_functions functions, size_t index) {
     return index + 1 == functions.count || function[1].address - function->address >= REDIRECT_JUMP_SIZE;
 }
 
-// Takes the functions from `first` to `last` that look public.
-static const char *plan_sites(struct redirect_plan *plan, struct redirect_functions functions, size_t first,
-                              size_t last, const struct shim_core *core) {
-    unsigned api = find_api(functions);
+// Takes those of the runtime's functions that look public.
+static const char *plan_sites(struct redirect_plan *plan, struct redirect_functions runtime,
+                              const struct shim_core *core) {
+    unsigned api = find_api(runtime);
     if (api == 0) return "it is older than CUDA 12";
-    plan->sites = calloc(last - first + 1, sizeof *plan->sites);
+    if (runtime.count == 0) return "it has no entry point that Heddle knows";
+    plan->sites = calloc(runtime.count, sizeof *plan->sites);
     if (!plan->sites) return "memory ran out";
-    for (size_t i = first; i <= last; i++) {
-        struct redirect_function function = functions.items[i];
+    for (size_t i = 0; i < runtime.count; i++) {
+        struct redirect_function function = runtime.items[i];
         if (!looks_public(function.name)) continue;
-        if (!has_room(functions, i)) return "an entry point has no room for a jump";
+        if (!has_room(runtime, i)) return "an entry point has no room for a jump";
         plan->sites[plan->count++] = (struct redirect_site){function, core->find(api, function.name)};
     }
     return NULL;
 }
 
-static const char *plan_among_others(struct redirect_plan *plan, struct redirect_functions functions,
-                                     const struct shim_core *core) {
-    // A program's own cudaCheck looks as public as a function of a newer toolkit. Where it lies tells which.
+// A program's own cudaCheck looks as public as a function of a newer toolkit, and it may even define one that
+// its toolkit lacks. Where it lies tells which. These three are in every runtime, so no program has its own.
+static struct redirect_functions find_runtime(struct redirect_functions functions,
+                                              const struct shim_core *core) {
     size_t first = SIZE_MAX, last = 0;
     for (size_t i = 0; i < functions.count; i++) {
-        if (!looks_public(functions.items[i].name) || !core->find(SHIM_CUDART, functions.items[i].name))
+        const char *name = functions.items[i].name;
+        if (!looks_public(name) ||
+            (strcmp(name, "__cudaRegisterFatBinary") != 0 && strcmp(name, "cudaGetExportTable") != 0 &&
+             strcmp(name, "cudaRuntimeGetVersion") != 0))
             continue;
         if (first == SIZE_MAX) first = i;
         last = i;
     }
-    if (first == SIZE_MAX) return "it has no entry point that Heddle knows";
-    return plan_sites(plan, functions, find_edge(functions, first, -1), find_edge(functions, last, 1), core);
+    if (first == SIZE_MAX) return (struct redirect_functions){0};
+    first = find_edge(functions, first, -1, core);
+    return (struct redirect_functions){functions.items + first,
+                                       find_edge(functions, last, 1, core) - first + 1};
 }
 
 const char *redirect_plan(struct redirect_plan *plan, const struct redirect_symbols *symbols,
@@ -109,7 +121,7 @@ const char *redirect_plan(struct redirect_plan *plan, const struct redirect_symb
     *plan = (struct redirect_plan){0};
     struct redirect_functions functions;
     if (!list_functions(&functions, symbols)) return "memory ran out";
-    const char *obstacle = plan_among_others(plan, functions, core);
+    const char *obstacle = plan_sites(plan, find_runtime(functions, core), core);
     free(functions.items);
     return obstacle;
 }
@@ -118,5 +130,5 @@ const char *redirect_plan_scanned(struct redirect_plan *plan, const struct redir
                                   const struct shim_core *core) {
     *plan = (struct redirect_plan){0};
     if (scan->obstacle) return scan->obstacle;
-    return plan_sites(plan, scan->functions, 0, scan->functions.count - 1, core);
+    return plan_sites(plan, scan->functions, core);
 }

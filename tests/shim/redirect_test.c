@@ -26,7 +26,8 @@ static void expect_redirected(struct static_report report, int version) {
     ck_assert_int_eq(report.device_count_result, 0);
     ck_assert_int_eq(report.newer_result, NOT_SUPPORTED);
     ck_assert_int_eq(report.own_result, 42);
-    ck_assert_int_eq(cudaPeekAtLastError(), NOT_SUPPORTED);
+    ck_assert_int_eq(report.last_error, NOT_SUPPORTED);
+    ck_assert_int_eq(cudaPeekAtLastError(), 0);
     ck_assert_int_eq(messages_count("cudaFromANewerToolkit is not supported"), 1);
 }
 

@@ -38,6 +38,10 @@ ENTRY_POINT(cudaGetDeviceProperties_v2, 3)
 #endif
 ENTRY_POINT(cudaGetExportTable, 4)
 
+int cudaGetLastError(void) {
+    return NOT_REDIRECTED + 6;
+}
+
 // Past the last entry point that Heddle knows, but still within the runtime.
 int cudaFromANewerToolkit(void) {
     return NOT_REDIRECTED;

@@ -6,11 +6,12 @@ enum { NOT_REDIRECTED = 5000 };
 
 int cudaRuntimeGetVersion(int *version);
 int cudaGetDeviceCount(int *count);
+int cudaGetLastError(void);
 int cudaFromANewerToolkit(void);
 
 // What the linked code got from each call.
 struct static_report {
-    int version_in_constructor, device_count_result, newer_result, own_result;
+    int version_in_constructor, device_count_result, newer_result, own_result, last_error;
 };
 
 __attribute__((visibility("default"))) struct static_report static_client(void);

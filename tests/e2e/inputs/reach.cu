@@ -74,7 +74,10 @@ void use_library(const char *path) {
     EXPECT(library);
     auto function = reinterpret_cast<int (*)()>(dlsym(library, "exercise"));
     EXPECT_EQ(function(), 64);
+    // This copy's last error is not the library's, which would trip over it.
+    EXPECT_EQ(cudaSetDevice(99), cudaErrorInvalidDevice);
     EXPECT_EQ(function(), 128);
+    EXPECT_EQ(cudaGetLastError(), cudaErrorInvalidDevice);
     dlclose(library);
 }
 
