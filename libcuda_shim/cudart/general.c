@@ -3,6 +3,7 @@
 #include "libcuda_shim/common/last_error.h"
 #include "libcuda_shim/common/lookup.h"
 #include "libcuda_shim/common/private.h"
+#include "libcuda_shim/common/trace.h"
 
 static const char *or_unrecognized(const char *text) {
     return text ? text : "unrecognized error code";
@@ -45,4 +46,4 @@ SHIM_STREAM_CALL(CUDART, cudaGetDriverEntryPointByVersion, PTSZ,
                  shim_look_up(call, name, function, version, flags, status));
 
 SHIM_CALL(CUDART, cudaGetExportTable, NOTHING, (const void **table),
-          shim_private_refuse(table, __builtin_return_address(0)));
+          shim_private_refuse(table, shim_trace_caller(__builtin_return_address(0))));

@@ -113,7 +113,7 @@ def test_program_built_by_clang(build, folder):
     for name in ("texture_fetch_functions.h", "curand_mtgp32_kernel.h", "empty.cu"):
         (folder / name).touch()
     flags = [f"--cuda-path={home}", "--cuda-gpu-arch=sm_75", "--cuda-include-ptx=all", "-w", "-O1"]
-    flags += [f"-I{home}/include", "-idirafter", folder, f"-I{ROOT}"]
+    flags += ["-isystem", home / "include", "-idirafter", folder, f"-I{ROOT}"]
     flags += ["-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__"]
     flags += ["-c", "-fPIC", "-o", folder / "program.o"]
     outcome = execute(clang, *flags, SOURCE, env=tools)
