@@ -2,6 +2,7 @@
 //
 // An allocation has its memory as soon as the call returns, so only tools need work in the stream for it.
 #include "runtime/arithmetic.h"
+#include "runtime/graph/stream_capture.h"
 #include "runtime/memory/pools_parts.h"
 #include "runtime/parts.h"
 #include "runtime/scheduler.h"
@@ -127,6 +128,8 @@ enum gpgpu_status gpgpu_memory_free_in_stream(struct gpgpu_context *context, uin
     struct gpgpu_stream_attributes attributes;
     enum gpgpu_status status = gpgpu_stream_attributes(context, stream, &attributes);
     if (status || !address) return status;
+    struct gpgpu_node node = {GPGPU_NODE_FREE, .address = address};
+    if (gpgpu_stream_capture_takes(context, stream, &node, &status)) return status;
 
     struct departure *departure = gpgpu_work_create(sizeof *departure, GPGPU_WORK_BRIEF, run_departure);
     if (!departure) return GPGPU_OUT_OF_MEMORY;
@@ -234,6 +237,24 @@ static enum gpgpu_status queue_arrival(struct gpgpu_context *context, uint64_t s
     return gpgpu_scheduler_submit(context->scheduler, stream, &arrival->work);
 }
 
+// A graph's node takes no memory from the pool, only its device and its peers.
+static bool is_captured(struct gpgpu_context *context, uint64_t pool, uint64_t size, uint64_t stream,
+                        uint64_t *address, enum gpgpu_status *status) {
+    struct gpgpu_pool_properties properties;
+    struct gpgpu_access access;
+    if (!context->stream_captures || gpgpu_memory_pool_describe(context, pool, &properties, &access))
+        return false;
+    if (properties.kind != GPGPU_MEMORY_DEVICE) {
+        *status = gpgpu_stream_capture_forbid(context, stream);
+        return *status;
+    }
+    uint32_t peers = access.writers & ((1U << GPGPU_MOST_DEVICES) - 1) & ~(1U << properties.device);
+    struct gpgpu_node node = {GPGPU_NODE_ALLOCATE, .allocation = {properties.device, peers, .size = size}};
+    if (!gpgpu_stream_capture_takes(context, stream, &node, status)) return false;
+    if (!*status) *address = node.allocation.address;
+    return true;
+}
+
 enum gpgpu_status gpgpu_memory_allocate_in_stream(struct gpgpu_context *context, uint64_t pool, uint64_t size,
                                                   uint64_t stream, uint64_t *address) {
     struct gpgpu_stream_attributes attributes;
@@ -241,7 +262,7 @@ enum gpgpu_status gpgpu_memory_allocate_in_stream(struct gpgpu_context *context,
     if (!status && !size) *address = 0;
     if (status || !size) return status;
     if (!pool) status = gpgpu_memory_pool_find(context, GPGPU_MEMORY_DEVICE, attributes.device, true, &pool);
-    if (status) return status;
+    if (status || is_captured(context, pool, size, stream, address, &status)) return status;
 
     gpgpu_guard_install(&context->guard);
     uint64_t start = 0;

@@ -1,3 +1,4 @@
+#include "runtime/pools.h"
 #include "tests/runtime/graph_fixture.h"
 
 #include <pthread.h>
@@ -145,6 +146,21 @@ START_TEST(the_modes_say_who_may_allocate_and_end) {
     EXPECT(on_another_thread(end_elsewhere, stream), is_relaxed ? GPGPU_OK : GPGPU_CAPTURE_WRONG_THREAD);
 }
 
+START_TEST(allocations_in_stream_order_become_nodes) {
+    _Atomic uint32_t *words = pinned_words(2);
+    uint64_t stream = begin(), scratch;
+    OK(gpgpu_memory_allocate_in_stream(gpu, 0, 4, stream, &scratch));
+    OK(copy_bytes(scratch, (uint64_t)&words[0], 4, stream, true));
+    OK(copy_bytes((uint64_t)&words[1], scratch, 4, stream, true));
+    OK(gpgpu_memory_free_in_stream(gpu, scratch, stream));
+    uint64_t graph = end(stream, GPGPU_OK), executable = instantiate(graph);
+    ck_assert_uint_eq(node_count(graph), 4);
+    for (words[0] = 1; words[0] < 3; words[0]++) {
+        run(executable);
+        ck_assert_uint_eq(words[1], words[0]);
+    }
+}
+
 START_TEST(external_events_become_nodes) {
     uint64_t event = new_event(), stream = begin();
     OK(gpgpu_stream_wait_external(gpu, stream, event));
@@ -171,6 +187,7 @@ void unit_tests(TCase *tests) {
     tcase_add_loop_test(tests, forks_must_be_joined_at_the_origin, 0, 2);
     tcase_add_loop_test(tests, a_broken_rule_invalidates, 0, BROKEN_RULES);
     tcase_add_loop_test(tests, the_modes_say_who_may_allocate_and_end, 0, 3);
+    tcase_add_test(tests, allocations_in_stream_order_become_nodes);
     tcase_add_test(tests, external_events_become_nodes);
     tcase_add_test(tests, a_capture_ends_with_its_stream_or_a_reset);
 }
