@@ -148,7 +148,8 @@ static void keep_module(struct gpgpu_tool *tool, struct ptx_module *module) {
 
 static void *begin_launch(struct gpgpu_tool *tool, const struct emu_launch_event *event,
                           struct emu_launch *launch) {
-    check_log_note_launch(checking_of(tool)->log, event->launch, event->host_site);
+    check_log_note_launch(checking_of(tool)->log, event->launch, event->host_site,
+                          event->parent ? event->parent->kernel->name : NULL);
     checking_of(tool)->has_checked_launch |= event->is_observed;
     checking_of(tool)->bad_access = NULL;
     return launch;

@@ -35,6 +35,7 @@ struct check_log {
     struct check_outcome outcome;
     struct {
         uint64_t number, host_site;
+        const char *parent;
     } launches[REMEMBERED_LAUNCHES];
     uint64_t latest_launch;
 
@@ -128,10 +129,11 @@ static void announce(struct check_log *log, struct check_report *report) {
         log->outcome.unprinted++;
 }
 
-void check_log_note_launch(struct check_log *log, uint64_t launch, uint64_t host_site) {
+void check_log_note_launch(struct check_log *log, uint64_t launch, uint64_t host_site, const char *parent) {
     pthread_mutex_lock(&log->lock);
     log->launches[launch % REMEMBERED_LAUNCHES].number = log->latest_launch = launch;
     log->launches[launch % REMEMBERED_LAUNCHES].host_site = host_site;
+    log->launches[launch % REMEMBERED_LAUNCHES].parent = parent;
     pthread_mutex_unlock(&log->lock);
 }
 
@@ -142,7 +144,14 @@ static struct check_report *describe(const struct check_log *log, struct emu_fin
         if (witness->trail && log->launches[slot].number == witness->launch)
             witness->host_site = log->launches[slot].host_site;
     }
-    return check_report_create(&log->lookup, &finding);
+    struct check_report *report = check_report_create(&log->lookup, &finding);
+    for (unsigned index = 0; report && index < report->side_count; index++) {
+        struct check_side *side = &report->sides[index];
+        size_t slot = side->witness.launch % REMEMBERED_LAUNCHES;
+        if (side->kernel && log->launches[slot].number == side->witness.launch)
+            side->parent_symbol = log->launches[slot].parent;
+    }
+    return report;
 }
 
 // The report that a finding joins or starts. NULL when the host has no memory.

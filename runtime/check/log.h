@@ -32,7 +32,8 @@ struct emu_finding_sink check_log_sink(struct check_log *log);
 
 // As each launch begins. A kernel with no line of the user's, such as one of Thrust's, is reported at the
 // line that launched it.
-void check_log_note_launch(struct check_log *log, uint64_t launch, uint64_t host_site);
+// `parent` is the symbol of the kernel that launched it, which must outlive the log, or NULL.
+void check_log_note_launch(struct check_log *log, uint64_t launch, uint64_t host_site, const char *parent);
 
 // Writes the summary and the files. True if the run is clean: nothing was found but what was suppressed, no
 // checker gave up, and all was written.

@@ -32,6 +32,7 @@ struct check_backtrace {
 struct check_side {
     struct emu_witness witness;
     const char *kernel, *kernel_symbol; // NULL for the host
+    const char *parent_symbol;          // of the kernel that launched it, or NULL; borrowed from its module
     struct check_backtrace backtrace;
     struct check_backtrace launch; // where the host launched the kernel, if the sides' streams differ
 };

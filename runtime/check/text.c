@@ -1,5 +1,6 @@
 #include "runtime/check/formats.h"
 #include "runtime/check/names.h"
+#include "runtime/message.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -204,6 +205,16 @@ static void print_event(struct printer printer, const char *verb, const struct c
     print_backtrace(printer, backtrace);
 }
 
+static void print_launch(struct printer printer, const struct check_side *side) {
+    if (!side->parent_symbol) {
+        print_event(printer, "launched", &side->launch);
+        return;
+    }
+    char *name = gpgpu_demangle(side->parent_symbol);
+    fprintf(printer.out, "  it was launched by kernel %s\n", name ? name : side->parent_symbol);
+    free(name);
+}
+
 static void print_address(struct printer printer, const struct check_report *report) {
     const struct check_allocation *allocation = &report->allocation;
     fputs("  ", printer.out);
@@ -270,7 +281,7 @@ void check_text_report(FILE *out, struct check_text *text, const struct check_re
         check_text_deed(out, report, &report->sides[index], CHECK_SHORT_NAMES);
         fputc('\n', out);
         print_backtrace(printer, &report->sides[index].backtrace);
-        print_event(printer, "launched", &report->sides[index].launch);
+        print_launch(printer, &report->sides[index]);
     }
     if (report->has_address) print_address(printer, report);
     if (report->detail) print_detail(printer, report->detail);

@@ -35,11 +35,34 @@ void child_close_record(struct gpgpu_context *context, struct child_record *reco
     free(record);
 }
 
+// The kernel has been told that its call succeeded, so only a fault is left. On a GPU, its copies are
+// kernels.
+static void fail(const struct child_family *family, const struct child_command *command,
+                 enum gpgpu_status status) {
+    static const char *const deeds[] = {[CHILD_LAUNCH] = "launch",
+                                        [CHILD_COPY] = "copy",
+                                        [CHILD_FILL] = "fill",
+                                        [CHILD_RECORD] = "record of an event",
+                                        [CHILD_WAIT] = "wait for an event"};
+    bool is_bad_address = command->kind != CHILD_LAUNCH && status == GPGPU_INVALID_VALUE;
+    if (!gpgpu_scheduler_fail(family->work->scheduler,
+                              is_bad_address ? GPGPU_ILLEGAL_ADDRESS : GPGPU_LAUNCH_FAILED))
+        return;
+    const char *mangled = family->event->kernel->name;
+    char *name = gpgpu_demangle(mangled);
+    gpgpu_report(family->tree->context->options.reporter, "a %s by kernel %s has failed%s",
+                 deeds[command->kind], name ? name : mangled,
+                 status == GPGPU_OUT_OF_MEMORY ? ": the host is out of memory" : "");
+    free(name);
+}
+
 static enum gpgpu_status submit_launch(struct child_family *family, struct child_command *command,
                                        uint64_t stream) {
     const struct child_target *target = command->launch.target;
     struct gpgpu_descent descent = {target->kernel, target->can_run ? &target->attributes : NULL,
                                     command->launch.id, family->work, family};
+    // The reasons come last, because the library's caller gets only the last message.
+    if (!target->can_run) fail(family, command, GPGPU_NOT_SUPPORTED);
     command->launch.request.stream = stream;
     return gpgpu_launch_child(family->tree->context, &descent, &command->launch.request);
 }
@@ -72,27 +95,6 @@ static enum gpgpu_status submit(struct child_family *family, struct child_comman
     if (!status) status = submit_to(family, command, *stream);
     if (own) gpgpu_scheduler_close_stream(family->work->scheduler, own);
     return status;
-}
-
-// The kernel has been told that its call succeeded, so only a fault is left. On a GPU, its copies are
-// kernels.
-static void fail(const struct child_family *family, const struct child_command *command,
-                 enum gpgpu_status status) {
-    static const char *const deeds[] = {[CHILD_LAUNCH] = "launch",
-                                        [CHILD_COPY] = "copy",
-                                        [CHILD_FILL] = "fill",
-                                        [CHILD_RECORD] = "record of an event",
-                                        [CHILD_WAIT] = "wait for an event"};
-    bool is_bad_address = command->kind != CHILD_LAUNCH && status == GPGPU_INVALID_VALUE;
-    if (!gpgpu_scheduler_fail(family->work->scheduler,
-                              is_bad_address ? GPGPU_ILLEGAL_ADDRESS : GPGPU_LAUNCH_FAILED))
-        return;
-    const char *mangled = family->event->kernel->name;
-    char *name = gpgpu_demangle(mangled);
-    gpgpu_report(family->tree->context->options.reporter, "a %s by kernel %s has failed%s",
-                 deeds[command->kind], name ? name : mangled,
-                 status == GPGPU_OUT_OF_MEMORY ? ": the host is out of memory" : "");
-    free(name);
 }
 
 static void submit_all(struct child_family *family, struct child_commands *list) {

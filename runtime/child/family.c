@@ -127,7 +127,7 @@ void child_family_begin(struct child_family *family, struct gpgpu_work *work,
 }
 
 void child_family_notice_end(struct child_family *family) {
-    family->tree->pending--;
+    family->tree->unfinished--;
 }
 
 void child_family_destroy(struct child_family *family) {

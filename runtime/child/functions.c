@@ -1,4 +1,5 @@
-// The names are those that cuda_device_runtime_api.h gives to version 2 of dynamic parallelism.
+// cuda_device_runtime_api.h names these functions twice, for the two versions of dynamic parallelism. The
+// first version differs in cudaDeviceSynchronize, which is not here.
 #include "runtime/child/parts.h"
 
 #include <stdlib.h>
@@ -43,13 +44,13 @@ static uint64_t dispatch(const struct emu_host_function *host, struct emu_thread
 }
 
 #define ROW(name, result_size, body, ...) \
-    { {dispatch, NULL}, "__cudaCDP2" name, result_size, {__VA_ARGS__}, body }
+    { {dispatch, NULL}, name, result_size, {__VA_ARGS__}, body }
 #define ACTION(name, body, ...) ROW(name, 4, .act = (body), __VA_ARGS__)
 #define ANSWER(name, size, body, ...) ROW(name, size, .answer = (body), __VA_ARGS__)
 // With the twin that --default-stream per-thread selects.
-#define IN_STREAM(name, body, ...)                                                                          \
-    ACTION(name, body, __VA_ARGS__), {                                                                      \
-        {dispatch, NULL}, "__cudaCDP2" name "_ptsz", 4, {__VA_ARGS__}, .act = (body), .is_per_thread = true \
+#define IN_STREAM(name, body, ...)                                                             \
+    ACTION(name, body, __VA_ARGS__), {                                                         \
+        {dispatch, NULL}, name "_ptsz", 4, {__VA_ARGS__}, .act = (body), .is_per_thread = true \
     }
 
 static const struct function functions[] = {
@@ -101,10 +102,20 @@ static bool agrees(const struct function *function, const struct ptx_signature *
     return true;
 }
 
+// NULL for any other name.
+static const char *without_prefix(const char *name) {
+    static const char *const prefixes[] = {"__cudaCDP2", "cuda"};
+    for (size_t index = 0; index < PTX_COUNT(prefixes); index++)
+        if (strncmp(name, prefixes[index], strlen(prefixes[index])) == 0)
+            return name + strlen(prefixes[index]);
+    return NULL;
+}
+
 const struct emu_host_function *child_find_function(const struct ptx_function *declaration) {
+    const char *name = without_prefix(declaration->name);
+    if (!name) return NULL;
     for (const struct function *row = functions; row != functions + PTX_COUNT(functions); row++)
-        if (strcmp(row->name, declaration->name) == 0 && agrees(row, &declaration->signature))
-            return &row->host;
+        if (strcmp(row->name, name) == 0 && agrees(row, &declaration->signature)) return &row->host;
     return NULL;
 }
 

@@ -7,10 +7,11 @@
 #include "runtime/message.h"
 #include "runtime/modules.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALL_BUFFERS_SIZE = 64 << 20, BUFFER_ALIGNMENT = 64 };
+enum { ALL_BUFFERS_SIZE = 64 << 20, BUFFER_ALIGNMENT = 64, MOST_UNFINISHED = 1 << 20 };
 
 enum gpgpu_status child_open_buffers(struct gpgpu_context *context) {
     if (gpgpu_heap_is_open(&context->children->buffers)) return GPGPU_OK;
@@ -110,6 +111,20 @@ static enum abi_error check(const struct child_call *call, const struct child_ta
     }
 }
 
+// How many launches are pending on a GPU depends on timing, so only those count that cannot start yet. The
+// second bound keeps endless recursion from taking all the host's memory.
+static enum abi_error check_room(const struct child_call *call, uint64_t stream) {
+    struct child_family *family = call->family;
+    uint64_t limit = gpgpu_context_limit(call->context, GPGPU_LIMIT_PENDING_LAUNCHES);
+    bool is_full = stream == CHILD_TAIL_STREAM && family->tail_launches >= limit;
+    if (!is_full && family->tree->unfinished < gpgpu_max(limit, MOST_UNFINISHED)) return ABI_SUCCESS;
+    gpgpu_report((struct gpgpu_reporter){report_once, family},
+                 "cannot launch another kernel, since %" PRIu64
+                 " launches are pending; cudaLimitDevRuntimePendingLaunchCount allows more",
+                 is_full ? family->tail_launches : (uint64_t)family->tree->unfinished);
+    return ABI_ERROR_LAUNCH_PENDING_COUNT_EXCEEDED;
+}
+
 static void warn_of_private_pointer(const struct child_call *call, const struct child_target *target,
                                     uint32_t index) {
     struct check_host *checker = call->context->observers.host;
@@ -154,6 +169,7 @@ static enum abi_error launch(const struct child_call *call, const struct child_r
                                                     .packed = command->parameters,
                                                     .packed_size = size};
     error = check(call, target, &command->launch.request);
+    if (!error) error = check_room(call, stream);
     if (error) {
         free(command);
         return error;
@@ -164,7 +180,8 @@ static enum abi_error launch(const struct child_call *call, const struct child_r
                    (buffer->key.number - call->context->children->buffers.address),
                size);
     look_for_private_pointers(call, target, command->parameters);
-    call->family->tree->pending++;
+    call->family->tree->unfinished++;
+    call->family->tail_launches += stream == CHILD_TAIL_STREAM;
     command->launch.id = ++call->context->last_launch_id;
     emu_thread_announce_child(call->thread, command->launch.id);
     child_queue(call->family, command);

@@ -39,7 +39,7 @@ struct child_target {
 struct child_tree {
     struct gpgpu_context *context;
     unsigned device;
-    _Atomic uint64_t pending;            // launches that have been asked for, and have not ended
+    _Atomic uint64_t unfinished;         // launches that have been asked for, and have not ended
     atomic_bool has_refused, has_warned; // thousands of threads may make the same mistake
     size_t target_count;
     struct child_target targets[];
@@ -105,6 +105,7 @@ struct child_family {
     void *records;              // a search tree
     struct child_commands waiting, tail;
     struct child_record tail_stream;
+    uint64_t tail_launches;
 };
 
 // One thread's call, with its family locked.

@@ -150,7 +150,7 @@ bool open_log(struct check_log_config config) {
 }
 
 void note_launch(uint64_t launch, uint64_t site) {
-    check_log_note_launch(the_log, launch, site);
+    check_log_note_launch(the_log, launch, site, NULL);
 }
 
 bool finish_log(void) {

@@ -73,7 +73,7 @@ static bool precedes_warp(const struct race_warp *warp, const struct race_record
 static bool follows_whole(const struct race_checker *checker, const struct race_launch *launch,
                           const struct race_launch *earlier) {
     return earlier != launch && race_facts_time(launch->known, earlier->stream) >= earlier->time &&
-           !(launch->is_child && race_table_get(&checker->parents, earlier->id));
+           !(launch->parent && race_table_get(&checker->parents, earlier->id));
 }
 
 static enum order find_order(const struct race_checker *checker, const struct race_warp *warp,

@@ -70,8 +70,12 @@ static const char order_streams[] =
 static struct cause find_cause(const struct race_access *access, const struct race_record *record,
                                uint32_t cell, bool needs_acquire) {
     const struct race_warp *warp = access->warp;
-    if (record->launch != warp->block->unit->launch)
-        return (struct cause){"between kernels in unordered streams", order_streams};
+    const struct race_launch *own = warp->block->unit->launch, *other = record->launch;
+    if (own != other && (own->parent == other->id || other->parent == own->id))
+        return (struct cause){"between a kernel and its child",
+                              "A child follows only what its launching thread had seen, so put "
+                              "__syncthreads() before the launch; read its results in a tail launch."};
+    if (own != other) return (struct cause){"between kernels in unordered streams", order_streams};
     if (record->is_async && record->copy->pending >> cell % EMU_WARP_SIZE & 1)
         return (struct cause){"with an asynchronous copy", "Wait for the copy's group or its barrier first."};
     struct cause cause = {"between blocks",

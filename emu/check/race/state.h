@@ -44,12 +44,13 @@ static inline uint64_t race_agent(uint64_t block, uint32_t part) {
 struct race_launch {
     struct race_launch *next, *next_running;
     uint64_t id, stream, host_site;
+    uint64_t parent;          // its id, or 0
     uint64_t time;            // the fact about its stream that covers it
     struct race_facts *known; // about streams, and its ancestors' threads, when it began
     uint64_t first_block;     // the number of its first among all blocks
     struct emu_dim3 grid, block, cluster;
     struct race_unit *units;
-    bool is_running, is_named, is_child;
+    bool is_running, is_named;
     bool has_rival_copies; // some copy is not ordered with it
 };
 

@@ -76,7 +76,7 @@ void race_begin_launch(struct race_checker *checker, const struct emu_launch_eve
                                    .block = event->block,
                                    .cluster = cluster.x ? cluster : (struct emu_dim3){1, 1, 1},
                                    .is_running = true,
-                                   .is_child = event->parent != NULL};
+                                   .parent = event->parent ? event->parent->launch : 0};
     race_facts_merge(&checker->heap, &launch->known, known_by(checker, event->stream));
     // Flags cannot be kept for ever, and a launch that follows all earlier work has no use for them.
     if (checker->block_count - checker->flags_since > MOST_FLAG_BLOCKS &&

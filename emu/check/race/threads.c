@@ -37,7 +37,7 @@ static void start_block(struct race_checker *checker, struct race_unit *unit, ui
     struct emu_dim3 index = {at.x * shape.x + within.x, at.y * shape.y + within.y, at.z * shape.z + within.z};
     struct race_block *block = &unit->blocks[rank];
     block->unit = unit;
-    if (launch->is_child) race_facts_merge(&checker->heap, &block->view.known, launch->known);
+    if (launch->parent) race_facts_merge(&checker->heap, &block->view.known, launch->known);
     block->number = launch->first_block + emu_linear(index, launch->grid);
     block->warps = (struct race_warp *)(unit->blocks + unit->block_count) + (size_t)rank * unit->warp_count;
     for (uint32_t number = 0; number < unit->warp_count; number++) {

@@ -15,6 +15,8 @@
 // stdout: \Aparent\nchild 1\nchild 2\nchild 3\nchild 4\nchild 5\nok\n\Z
 // case: errors
 // stderr: \Aheddle: error: kernel refused\(\) cannot launch add\(int\*, int\): the grid is \(0, 1, 1\).*\n\Z
+// case: limit
+// stderr: \Aheddle: error: kernel overfill.* 2048 launches are pending.*\n\Z
 // case: fault
 // stderr: in kernel add\(int\*, int\), block .*\n(  .*\n)+  launched by kernel descend\(.*\), 3 levels deep$
 // case: assertion
@@ -203,6 +205,22 @@ static void crowd() {
     EXPECT_EACH(total, 1, 6 * 2999 * 3000 / 2);
 }
 
+__global__ void overfill(int *counts) {
+    cudaError_t error = cudaSuccess;
+    for (; !error && counts[1] < 5000; counts[1] += !error) {
+        add<<<1, 1, 0, cudaStreamTailLaunch>>>(counts, 1);
+        error = cudaGetLastError();
+    }
+    REQUIRE(error == cudaErrorLaunchPendingCountExceeded);
+}
+
+static void limit() {
+    int *counts = zeros<int>(2);
+    overfill<<<1, 1>>>(counts);
+    finish();
+    EXPECT_EACH(counts, 2, 2048);
+}
+
 __global__ void answer(int *words) {
     words[1] = 42;
     __threadfence();
@@ -212,6 +230,7 @@ __global__ void answer(int *words) {
 // CUDA does not promise that a child starts before its parent ends, so the wait has a bound.
 __global__ void await_answer(int *words) {
     answer<<<1, 1>>>(words);
+#pragma unroll 1
     for (int round = 0; round < 10000000; round++)
         if (atomicAdd(words, 0)) {
             __threadfence();
@@ -453,6 +472,7 @@ int main(int argc, char **argv) {
                      CASE(arguments),
                      CASE(recursion),
                      CASE(crowd),
+                     CASE(limit),
                      CASE(polling),
                      CASE(memory),
                      CASE(queries),
