@@ -1,6 +1,7 @@
 """Makes Numba-CUDA link its kernels with Heddle, which keeps their PTX, in place of nvJitLink.
 
-`heddle run` puts this folder on PYTHONPATH, and Numba-CUDA calls `init` before it first compiles a kernel.
+Importing this is enough. `heddle run` has Numba do so by naming it in NUMBA_CUDA_MEMORY_MANAGER, the one
+setting that loads a module before the first kernel. The memory manager stays Numba's own.
 """
 
 import ctypes
@@ -35,7 +36,7 @@ def link(parts: list) -> bytes:
         driver.cuLinkDestroy(state)
 
 
-def complete(linker: "numba_driver._Linker") -> object:
+def complete(linker: numba_driver._Linker) -> object:
     parts = [part for part in linker._object_codes if part.code_type != "ltoir"]
     intermediate = [part for part in linker._object_codes if part.code_type == "ltoir"]
     if intermediate:  # only nvJitLink can turn this into PTX
@@ -47,5 +48,5 @@ def complete(linker: "numba_driver._Linker") -> object:
     return numba_driver.ObjectCode.from_cubin(image)
 
 
-def init() -> None:
-    numba_driver._Linker.complete = complete
+numba_driver._Linker.complete = complete
+_numba_memory_manager = numba_driver.NumbaCUDAMemoryManager

@@ -1,3 +1,2 @@
 # Copied, so that the build folder has the layout of an installation.
 configure_file(input: 'heddle_numba.py', output: '@PLAINNAME@', copy: true, install_dir: shim_install_dir / 'python')
-subdir('heddle_numba-1.dist-info')

@@ -17,7 +17,8 @@ static const struct variable {
     {"CUPY_COMPILE_WITH_PTX", "1", DEFAULT},
     // tinygrad and Triton look for the driver's file themselves, and must not find a real one first.
     {"LD_LIBRARY_PATH", "", SEARCH_FIRST},
-    // Numba's adapter.
+    // Numba's adapter, and where it lies.
+    {"NUMBA_CUDA_MEMORY_MANAGER", "heddle_numba", DEFAULT},
     {"PYTHONPATH", "/python", SEARCH_LAST},
 };
 

@@ -45,5 +45,5 @@ result = numpy.empty_like(host)
 check(driver.cuMemcpyDtoH(result, memory, result.nbytes))
 numpy.testing.assert_array_equal(result, host * 1.5)
 check(runtime.cudaFree(memory))
-assert runtime.cudaFree(memory)[0] == runtime.cudaError_t.cudaErrorInvalidValue
+assert runtime.cudaSetDevice(9)[0] == runtime.cudaError_t.cudaErrorInvalidDevice
 print("ok")

@@ -33,4 +33,7 @@ with cupy.cuda.Stream(non_blocking=True) as stream:
     reverse((37,), (101,), (device,), shared_mem=4 * 101)
     stream.synchronize()
 assert_array_equal(device.get(), host[:, ::-1])
+
+# A kernel from a static runtime other than the one that made the stream and the memory.
+assert abs(cupy.random.default_rng(1).random(4096).get().mean() - 0.5) < 0.03
 print("ok")
