@@ -17,8 +17,8 @@ enum {
 
 struct gpgpu_serial {
     pthread_mutex_t lock;
-    struct gpgpu_bell changed; // work has ended or stalled
-    struct gpgpu_turn *turns;
+    struct gpgpu_bell changed;          // work has ended or stalled
+    TAILQ_HEAD(line, gpgpu_turn) turns; // the oldest first
     bool is_shut_down;
 };
 
@@ -26,7 +26,8 @@ struct gpgpu_serial *gpgpu_serial_create(void) {
     struct gpgpu_serial *serial = malloc(sizeof *serial);
     if (serial)
         *serial = (struct gpgpu_serial){.lock = PTHREAD_MUTEX_INITIALIZER,
-                                        .changed = {.condition = PTHREAD_COND_INITIALIZER}};
+                                        .changed = {.condition = PTHREAD_COND_INITIALIZER},
+                                        .turns = TAILQ_HEAD_INITIALIZER(serial->turns)};
     return serial;
 }
 
@@ -41,21 +42,35 @@ void gpgpu_serial_shut_down(struct gpgpu_serial *serial) {
     gpgpu_bell_ring_all(&serial->changed);
 }
 
+static bool precedes(const struct gpgpu_turn *turn, const struct gpgpu_turn *other) {
+    return turn->age != other->age ? turn->age < other->age : turn->id < other->id;
+}
+
+// The turn that a new one follows, or NULL. Most are the newest, and the rest mostly carry on from the
+// oldest.
+static struct gpgpu_turn *place_for(const struct gpgpu_serial *serial, const struct gpgpu_turn *turn) {
+    struct gpgpu_turn *before = TAILQ_LAST(&serial->turns, line);
+    if (!before || precedes(turn, TAILQ_FIRST(&serial->turns))) return NULL;
+    while (precedes(turn, before))
+        before = TAILQ_PREV(before, line, in_line);
+    return before;
+}
+
 void gpgpu_serial_begin(struct gpgpu_serial *serial, struct gpgpu_turn *turn, struct gpgpu_turn start) {
     pthread_mutex_lock(&serial->lock);
     *turn = start;
-    turn->next = serial->turns;
-    serial->turns = turn;
+    struct gpgpu_turn *before = place_for(serial, turn);
+    if (before)
+        TAILQ_INSERT_AFTER(&serial->turns, before, turn, in_line);
+    else
+        TAILQ_INSERT_HEAD(&serial->turns, turn, in_line);
     pthread_mutex_unlock(&serial->lock);
 }
 
 void gpgpu_serial_end(struct gpgpu_serial *serial, struct gpgpu_turn *turn) {
     if (!turn->id) return;
     pthread_mutex_lock(&serial->lock);
-    struct gpgpu_turn **link = &serial->turns;
-    while (*link != turn)
-        link = &(*link)->next;
-    *link = turn->next;
+    TAILQ_REMOVE(&serial->turns, turn, in_line);
     pthread_mutex_unlock(&serial->lock);
     gpgpu_bell_ring_all(&serial->changed);
 }
@@ -64,14 +79,13 @@ static bool has_stalled(const struct gpgpu_turn *turn) {
     return turn->is_overdue || turn->spins >= SPINS_TO_STALL;
 }
 
-static bool precedes(const struct gpgpu_turn *turn, const struct gpgpu_turn *other) {
-    return turn->age != other->age ? turn->age < other->age : turn->id < other->id;
-}
-
 static struct gpgpu_turn *find_progress(const struct gpgpu_serial *serial, const struct gpgpu_turn *limit,
                                         bool is_callback) {
-    for (struct gpgpu_turn *turn = serial->turns; turn && !serial->is_shut_down; turn = turn->next)
-        if (precedes(turn, limit) && turn->is_callback == is_callback && !has_stalled(turn)) return turn;
+    struct gpgpu_turn *turn;
+    TAILQ_FOREACH (turn, &serial->turns, in_line) {
+        if (serial->is_shut_down || !precedes(turn, limit)) break;
+        if (turn->is_callback == is_callback && !has_stalled(turn)) return turn;
+    }
     return NULL;
 }
 
@@ -96,7 +110,7 @@ void gpgpu_serial_count_slice(struct gpgpu_serial *serial, struct gpgpu_turn *tu
     if (stalls_now) gpgpu_bell_ring_all(&serial->changed);
 }
 
-static void wait_for_callback(struct gpgpu_serial *serial, uint64_t id) {
+static void wait_for_callback(struct gpgpu_serial *serial, const struct gpgpu_turn *limit) {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_nsec += CALLBACK_PATIENCE_NANOSECONDS;
@@ -104,22 +118,23 @@ static void wait_for_callback(struct gpgpu_serial *serial, uint64_t id) {
     deadline.tv_nsec %= NANOSECONDS_PER_SECOND;
     if (pthread_cond_timedwait(&serial->changed.condition, &serial->lock, &deadline) == 0) return;
     // One thread runs the callbacks, so all of them may be waiting behind one.
-    for (struct gpgpu_turn *turn = serial->turns; turn; turn = turn->next)
-        if (turn->is_callback && turn->id <= id) turn->is_overdue = true;
+    struct gpgpu_turn *turn;
+    TAILQ_FOREACH (turn, &serial->turns, in_line)
+        if (turn->is_callback && precedes(turn, limit)) turn->is_overdue = true;
 }
 
 void gpgpu_serial_settle(struct gpgpu_serial *serial, uint64_t limit) {
     const struct gpgpu_turn newest = {.age = limit};
     pthread_mutex_lock(&serial->lock);
     // The host has run since they stalled, so what they wait for may have come.
-    for (struct gpgpu_turn *turn = serial->turns; turn; turn = turn->next)
+    struct gpgpu_turn *turn;
+    TAILQ_FOREACH (turn, &serial->turns, in_line)
         turn->spins = 0;
     for (;;) {
-        const struct gpgpu_turn *callback = find_progress(serial, &newest, true);
         if (find_progress(serial, &newest, false))
             gpgpu_bell_wait(&serial->changed, &serial->lock);
-        else if (callback)
-            wait_for_callback(serial, callback->id);
+        else if (find_progress(serial, &newest, true))
+            wait_for_callback(serial, &newest);
         else
             break;
     }

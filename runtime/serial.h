@@ -8,6 +8,8 @@
 
 #include "emu/launch.h"
 
+#include <sys/queue.h>
+
 struct gpgpu_serial;
 
 // Started work's place in line. It lives in the work's record, and starts as zeros.
@@ -17,7 +19,7 @@ struct gpgpu_turn {
     bool is_overdue; // nothing waits for it any more
     unsigned slices; // in which it made progress
     unsigned spins;  // slices in a row in which it made none
-    struct gpgpu_turn *next;
+    TAILQ_ENTRY(gpgpu_turn) in_line;
 };
 
 // NULL when the host has no memory.
