@@ -50,6 +50,8 @@ static bool add_image(void *data, const struct ptx_image *image) {
         add_text(addition, &source);
     else
         addition->status = gpgpu_status_of(&addition->diagnostics, GPGPU_NO_PTX, GPGPU_INVALID_IMAGE);
+    // What is in no container is taken for text, which the result of another link is.
+    if (image->is_text && addition->status == GPGPU_INVALID_PTX) addition->status = GPGPU_INVALID_IMAGE;
     free(text);
     return !addition->status;
 }

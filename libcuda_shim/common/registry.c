@@ -161,23 +161,24 @@ bool shim_registry_has_kernel(uint64_t host) {
     return found;
 }
 
-static enum abi_error look_up_kernel(const struct shim_call *call, uint64_t host, struct sighting *seen) {
-    if (seen->failure || seen->kernel) return seen->failure;
+static enum abi_error look_up_kernel(const struct shim_call *call, uint64_t host, struct sighting seen,
+                                     uint64_t *kernel) {
+    if (seen.failure || seen.kernel) return seen.failure;
     uint64_t module;
-    enum gpgpu_status status = gpgpu_module_on_device(call->gpu, seen->module, call->device, &module);
-    if (!status) status = gpgpu_module_kernel(call->gpu, module, seen->name, &seen->kernel);
+    enum gpgpu_status status = gpgpu_module_on_device(call->gpu, seen.module, call->device, &module);
+    if (!status) status = gpgpu_module_kernel(call->gpu, module, seen.name, kernel);
     if (status) return status == GPGPU_NOT_FOUND ? ABI_ERROR_INVALID_DEVICE_FUNCTION : shim_error(status);
     struct shim_symbol *symbol = find(&shim_process_lock()->registry, SHIM_SYMBOL_KERNEL, host);
-    if (symbol && symbol->binary->module == seen->module) symbol->kernels[call->device] = seen->kernel;
+    if (symbol && symbol->binary->module == seen.module) symbol->kernels[call->device] = *kernel;
     shim_process_unlock();
     return ABI_SUCCESS;
 }
 
 enum abi_error shim_registry_kernel(const struct shim_call *call, uint64_t function, uint64_t *kernel) {
     struct sighting seen = sight(call, SHIM_SYMBOL_KERNEL, function);
-    enum abi_error error = seen.exists ? look_up_kernel(call, function, &seen) : ABI_SUCCESS;
-    free(seen.name);
     *kernel = seen.exists ? seen.kernel : function;
+    enum abi_error error = seen.exists ? look_up_kernel(call, function, seen, kernel) : ABI_SUCCESS;
+    free(seen.name);
     if (seen.exists) return error;
     enum gpgpu_status status =
         gpgpu_is_library_kernel(function)

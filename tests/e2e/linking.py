@@ -82,6 +82,10 @@ def test_inputs_of_every_type(build, folder):
         (FATBIN, "both.fatbin"),
     ):
         link_at_run_time(build, folder, *inputs).exits(0).prints(GATHERED).is_quiet()
+    (folder / "junk.o").write_text("junk")
+    link_at_run_time(build, folder, OBJECT, "junk.o").prints("is 200, expected 0").reports(
+        "cannot link junk.o"
+    )
 
 
 def test_a_part_without_ptx_is_named(build, folder):
