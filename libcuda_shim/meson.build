@@ -7,6 +7,7 @@ shim_core = shared_library(
   'closed.c',
   'entries.c',
   'common/array.c',
+  'common/atomics.c',
   'common/batch.c',
   'common/call.c',
   'common/context.c',

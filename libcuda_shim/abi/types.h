@@ -148,3 +148,10 @@ struct abi_context_parameters {
     int affinity_count;
     const void *graphics;
 };
+
+// CUdevprop
+struct abi_driver_properties {
+    int threads_per_block;
+    struct abi_dim3 block, grid;
+    int shared_per_block, constant_size, warp_size, pitch, registers, clock, texture_alignment;
+};

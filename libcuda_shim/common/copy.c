@@ -1,6 +1,10 @@
 #include "libcuda_shim/common/copy.h"
 
+#include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/memo.h"
+#include "libcuda_shim/common/process.h"
+#include "runtime/memory.h"
 
 static bool is_empty(struct abi_extent extent) {
     return extent.width == 0 || extent.height == 0 || extent.depth == 0;
@@ -30,6 +34,28 @@ static enum abi_error find_place(struct shim_side side, struct abi_extent extent
     return valid ? ABI_SUCCESS : ABI_ERROR_INVALID_VALUE;
 }
 
+bool shim_pointer_synchronizes(uint64_t start, uint64_t id) {
+    const bool *kept = shim_memo_lock((struct shim_memo_key){SHIM_MEMO_POINTER, start, id}, 0);
+    bool synchronizes = kept && *kept;
+    shim_process_unlock();
+    return synchronizes;
+}
+
+enum abi_error shim_pointer_set_synchronizes(uint64_t start, uint64_t id, bool synchronizes) {
+    bool *kept = shim_memo_lock((struct shim_memo_key){SHIM_MEMO_POINTER, start, id}, sizeof *kept);
+    if (kept) *kept = synchronizes;
+    shim_process_unlock();
+    return kept ? ABI_SUCCESS : ABI_ERROR_OUT_OF_MEMORY;
+}
+
+static bool must_wait(const struct shim_call *call, struct shim_order order, uint64_t address) {
+    struct gpgpu_allocation allocation;
+    if (order.asynchronous) return false;
+    return call->context->flags & ABI_CONTEXT_SYNCHRONIZES_COPIES ||
+           (gpgpu_memory_find(call->gpu, address, &allocation) &&
+            shim_pointer_synchronizes(allocation.address, allocation.id));
+}
+
 enum abi_error shim_copy_box(const struct shim_call *call, struct shim_side destination,
                              struct shim_side source, struct abi_extent extent, struct shim_order order) {
     struct gpgpu_copy copy = {.extent = {extent.width, extent.height, extent.depth},
@@ -38,7 +64,10 @@ enum abi_error shim_copy_box(const struct shim_call *call, struct shim_side dest
     enum abi_error error = find_place(destination, extent, &copy.destination);
     if (!error) error = find_place(source, extent, &copy.source);
     if (order.kept) *order.kept = copy;
-    return error || order.kept ? error : shim_error(gpgpu_copy(call->gpu, &copy));
+    if (error || order.kept) return error;
+    error = shim_error(gpgpu_copy(call->gpu, &copy));
+    bool waits = must_wait(call, order, destination.address) || must_wait(call, order, source.address);
+    return !error && waits ? shim_stream_synchronize(call, order.stream) : error;
 }
 
 enum abi_error shim_copy_direct(unsigned kind, struct shim_side *destination, struct shim_side *source) {
@@ -64,7 +93,9 @@ static enum abi_error fill(const struct shim_call *call, struct shim_side side, 
     side.on_device = true;
     // Unlike the copies, the fills have no error of their own for a bad pitch.
     if (find_place(side, extent, &request.destination) != ABI_SUCCESS) return ABI_ERROR_INVALID_VALUE;
-    return shim_error(gpgpu_fill(call->gpu, &request));
+    enum abi_error error = shim_error(gpgpu_fill(call->gpu, &request));
+    return !error && must_wait(call, order, side.address) ? shim_stream_synchronize(call, order.stream)
+                                                          : error;
 }
 
 enum abi_error shim_fill_rows(const struct shim_call *call, uint64_t address, size_t pitch, uint32_t value,

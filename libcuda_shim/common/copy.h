@@ -45,6 +45,11 @@ enum abi_error shim_copy_to_symbol(const struct shim_call *call, uint64_t symbol
 enum abi_error shim_copy_from_symbol(const struct shim_call *call, uint64_t destination, uint64_t symbol,
                                      size_t size, size_t offset, unsigned kind, struct shim_order order);
 
+// CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, of the allocation with this start and id. With it, a copy or fill from
+// the blocking family has ended when it returns, even within the device's memory.
+bool shim_pointer_synchronizes(uint64_t start, uint64_t id);
+enum abi_error shim_pointer_set_synchronizes(uint64_t start, uint64_t id, bool synchronizes);
+
 // Writes `height` rows of `count` values of `value_size` bytes.
 enum abi_error shim_fill_rows(const struct shim_call *call, uint64_t address, size_t pitch, uint32_t value,
                               unsigned value_size, size_t count, size_t height, struct shim_order order);

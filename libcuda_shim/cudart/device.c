@@ -1,5 +1,6 @@
 // The runtime API's device management and peer access.
 #include "libcuda_shim/common/device.h"
+#include "libcuda_shim/common/atomics.h"
 #include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/last_error.h"
@@ -55,6 +56,7 @@ SHIM_CALL(CUDART, cudaSetValidDevices, INIT, (const int *devices, int count),
 SHIM_CALL(CUDART, cudaGetDeviceFlags, INIT, (unsigned *flags), device_flags(flags));
 SHIM_CALL(CUDART, cudaSetDeviceFlags, CONTEXT, (unsigned flags),
           shim_context_set_flags(call->context, flags));
+SHIM_NOTE(CUDART, cudaSetDeviceFlags, "the flags for scheduling are hints");
 SHIM_CALL(CUDART, cudaDeviceSynchronize, CONTEXT, (void), synchronize(call));
 SHIM_CALL(CUDART, cudaDeviceReset, INIT, (void), reset(call));
 
@@ -71,16 +73,25 @@ SHIM_CALL(CUDART, cudaDeviceGetLimit, CONTEXT, (size_t * value, unsigned limit),
           shim_limit(call, value, limit));
 SHIM_CALL(CUDART, cudaDeviceSetLimit, CONTEXT, (unsigned limit, size_t value),
           shim_set_limit(call, limit, value));
+SHIM_NOTE(CUDART, cudaDeviceSetLimit, "the limits on L2 and on the depth of synchronisation are hints");
 SHIM_CALL(CUDART, cudaDeviceGetCacheConfig, CONTEXT, (unsigned *config), shim_cache_config(call, config));
 SHIM_CALL(CUDART, cudaDeviceSetCacheConfig, CONTEXT, (unsigned config), shim_set_cache_config(call, config));
+SHIM_HINT(CUDART, cudaDeviceSetCacheConfig, "");
 SHIM_CALL(CUDART, cudaDeviceGetSharedMemConfig, CONTEXT, (unsigned *config),
           SHIM_STORE(config, ABI_BANK_SIZE_FOUR));
 SHIM_CALL(CUDART, cudaDeviceSetSharedMemConfig, CONTEXT, (unsigned config), shim_set_bank_size(config));
+SHIM_HINT(CUDART, cudaDeviceSetSharedMemConfig, "");
 
 SHIM_CALL(CUDART, cudaDeviceCanAccessPeer, INIT, (int *can_access, int device, int peer),
           shim_peer_can_access(can_access, device, peer));
 SHIM_CALL(CUDART, cudaDeviceGetP2PAttribute, INIT, (int *value, unsigned attribute, int device, int peer),
           shim_peer_attribute(value, attribute, device, peer));
+SHIM_CALL(CUDART13, cudaDeviceGetHostAtomicCapabilities, INIT,
+          (unsigned *capabilities, const unsigned *operations, unsigned count, int device),
+          shim_host_atomics(capabilities, operations, count, device));
+SHIM_CALL(CUDART13, cudaDeviceGetP2PAtomicCapabilities, INIT,
+          (unsigned *capabilities, const unsigned *operations, unsigned count, int device, int peer),
+          shim_peer_atomics(capabilities, operations, count, device, peer));
 SHIM_CALL(CUDART, cudaDeviceEnablePeerAccess, CONTEXT, (int peer, unsigned flags),
           shim_peer_enable(call, peer, flags));
 SHIM_CALL(CUDART, cudaDeviceDisablePeerAccess, CONTEXT, (int peer), shim_peer_disable(call, peer));
@@ -95,3 +106,4 @@ SHIM_CALL(CUDART12, cudaThreadSetLimit, CONTEXT, (unsigned limit, size_t value),
 SHIM_CALL(CUDART12, cudaThreadGetCacheConfig, CONTEXT, (unsigned *config), shim_cache_config(call, config));
 SHIM_CALL(CUDART12, cudaThreadSetCacheConfig, CONTEXT, (unsigned config),
           shim_set_cache_config(call, config));
+SHIM_HINT(CUDART12, cudaThreadSetCacheConfig, "");

@@ -89,6 +89,9 @@ SHIM_STREAM_CALL(CUDART, cudaLaunchCooperativeKernel, PTSZ,
 SHIM_STREAM_CALL(CUDART, cudaLaunchKernelExC, PTSZ,
                  (const struct abi_cudart_launch *config, uint64_t function, void **arguments),
                  launch_configured(call, config, function, arguments));
+SHIM_NOTE(
+    CUDART, cudaLaunchKernelExC,
+    "attributes that steer performance are hints; events fire at the end; preferred clusters are refused");
 
 SHIM_CALL(CUDART, cudaGetKernel, NOTHING, (uint64_t * kernel, uint64_t function),
           get_kernel(kernel, function));
@@ -109,8 +112,10 @@ SHIM_CALL(CUDART, cudaFuncSetAttribute, CONTEXT, (uint64_t function, int attribu
           shim_function_set_attribute(call, function, GPGPU_FOR_FUNCTION, attribute, value));
 SHIM_CALL(CUDART, cudaFuncSetCacheConfig, CONTEXT, (uint64_t function, unsigned config),
           shim_function_prefer(call, function, config, ABI_CACHE_CONFIG_LAST));
+SHIM_HINT(CUDART, cudaFuncSetCacheConfig, "");
 SHIM_CALL(CUDART, cudaFuncSetSharedMemConfig, CONTEXT, (uint64_t function, unsigned config),
           shim_function_prefer(call, function, config, ABI_BANK_SIZE_LAST));
+SHIM_HINT(CUDART, cudaFuncSetSharedMemConfig, "");
 
 SHIM_CALL(CUDART, cudaOccupancyMaxActiveBlocksPerMultiprocessor, CONTEXT,
           (int *blocks, uint64_t function, int block_size, size_t dynamic_shared),

@@ -47,3 +47,10 @@ SHIM_STREAM_CALL(CUDART, cudaGetDriverEntryPointByVersion, PTSZ,
 
 SHIM_CALL(CUDART, cudaGetExportTable, NOTHING, (const void **table),
           shim_private_refuse(table, shim_trace_caller(__builtin_return_address(0))));
+SHIM_REFUSED(CUDART, cudaGetExportTable, "NVIDIA's private interface, which its closed libraries need");
+
+// These were for devices without doubles, and leave the number as it is on any other.
+SHIM_CALL(CUDART12, cudaSetDoubleForDevice, CONTEXT, (const double *number),
+          number ? ABI_SUCCESS : ABI_ERROR_INVALID_VALUE);
+SHIM_CALL(CUDART12, cudaSetDoubleForHost, CONTEXT, (const double *number),
+          number ? ABI_SUCCESS : ABI_ERROR_INVALID_VALUE);

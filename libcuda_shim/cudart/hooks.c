@@ -48,6 +48,7 @@ SHIM_FUNCTION(CUDART13, void *, __cudaGetProcAddress, (void)) {
     shim_refuse_entry(SHIM_CUDART13, "__cudaGetProcAddress");
     return NULL;
 }
+SHIM_REFUSED(CUDART13, __cudaGetProcAddress, "");
 
 // A stack, because a launch's arguments are computed after its push, and may launch kernels themselves.
 struct configuration {

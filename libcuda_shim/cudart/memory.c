@@ -47,6 +47,7 @@ SHIM_CALL(CUDART, cudaHostAlloc, CONTEXT, (uint64_t * address, size_t size, unsi
 SHIM_CALL(CUDART, cudaFreeHost, CONTEXT, (uint64_t address), shim_free_host(call, address));
 SHIM_CALL(CUDART, cudaHostRegister, CONTEXT, (uint64_t address, size_t size, unsigned flags),
           shim_host_register(call, address, size, flags));
+SHIM_NOTE(CUDART, cudaHostRegister, "I/O memory is refused");
 SHIM_CALL(CUDART, cudaHostUnregister, CONTEXT, (uint64_t address), shim_host_unregister(call, address));
 SHIM_CALL(CUDART, cudaHostGetDevicePointer, CONTEXT, (uint64_t * device, uint64_t host, unsigned flags),
           shim_host_device_pointer(call, device, host, flags));

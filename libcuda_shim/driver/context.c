@@ -66,6 +66,7 @@ SHIM_CALL(DRIVER, cuDevicePrimaryCtxSetFlags, INIT, (int device, unsigned flags)
           shim_primary_set_flags(device, flags));
 SHIM_CALL(DRIVER, cuDevicePrimaryCtxSetFlags_v2, INIT, (int device, unsigned flags),
           shim_primary_set_flags(device, flags));
+SHIM_NOTE(DRIVER, cuDevicePrimaryCtxSetFlags_v2, "the flags for scheduling are hints");
 SHIM_CALL(DRIVER, cuDevicePrimaryCtxGetState, INIT, (int device, unsigned *flags, int *active),
           primary_state(device, flags, active));
 
@@ -79,6 +80,7 @@ SHIM_CALL(DRIVER, cuCtxCreate_v3, INIT,
 SHIM_CALL(DRIVER, cuCtxCreate_v4, INIT,
           (uint64_t * context, const struct abi_context_parameters *parameters, unsigned flags, int device),
           create(call, context, parameters, flags, device));
+SHIM_NOTE(DRIVER, cuCtxCreate_v4, "execution affinity and graphics queues are refused");
 SHIM_CALL(DRIVER, cuCtxDestroy, INIT, (uint64_t context), shim_context_destroy(call, context));
 SHIM_CALL(DRIVER, cuCtxDestroy_v2, INIT, (uint64_t context), shim_context_destroy(call, context));
 
@@ -100,13 +102,17 @@ SHIM_CALL(DRIVER, cuCtxSynchronize_v2, INIT, (uint64_t context), synchronize(cal
 
 SHIM_CALL(DRIVER, cuCtxGetFlags, CONTEXT, (unsigned *flags), SHIM_STORE(flags, call->context->flags));
 SHIM_CALL(DRIVER, cuCtxSetFlags, CONTEXT, (unsigned flags), shim_context_set_flags(call->context, flags));
+SHIM_NOTE(DRIVER, cuCtxSetFlags, "the flags for scheduling are hints");
 SHIM_CALL(DRIVER, cuCtxGetLimit, CONTEXT, (size_t * value, unsigned limit), shim_limit(call, value, limit));
 SHIM_CALL(DRIVER, cuCtxSetLimit, CONTEXT, (unsigned limit, size_t value), shim_set_limit(call, limit, value));
+SHIM_NOTE(DRIVER, cuCtxSetLimit, "the limits on L2 and on the depth of synchronisation are hints");
 SHIM_CALL(DRIVER, cuCtxGetCacheConfig, CONTEXT, (unsigned *config), shim_cache_config(call, config));
 SHIM_CALL(DRIVER, cuCtxSetCacheConfig, CONTEXT, (unsigned config), shim_set_cache_config(call, config));
+SHIM_HINT(DRIVER, cuCtxSetCacheConfig, "");
 SHIM_CALL(DRIVER, cuCtxGetSharedMemConfig, CONTEXT, (unsigned *config),
           SHIM_STORE(config, ABI_BANK_SIZE_FOUR));
 SHIM_CALL(DRIVER, cuCtxSetSharedMemConfig, CONTEXT, (unsigned config), shim_set_bank_size(config));
+SHIM_HINT(DRIVER, cuCtxSetSharedMemConfig, "");
 SHIM_CALL(DRIVER, cuCtxGetStreamPriorityRange, CONTEXT, (int *least, int *greatest),
           shim_device_priority_range(call, least, greatest));
 

@@ -84,6 +84,9 @@ SHIM_STREAM_CALL(DRIVER, cuLaunchCooperativeKernel, PTSZ,
 SHIM_STREAM_CALL(DRIVER, cuLaunchKernelEx, PTSZ,
                  (const struct abi_driver_launch *config, uint64_t function, void **arguments, void **extra),
                  launch(call, config, function, arguments, extra));
+SHIM_NOTE(
+    DRIVER, cuLaunchKernelEx,
+    "attributes that steer performance are hints; events fire at the end; preferred clusters are refused");
 
 SHIM_CALL(DRIVER, cuFuncGetAttribute, CONTEXT, (int *value, int attribute, uint64_t function),
           get_attribute(call, value, attribute, function));
@@ -100,8 +103,10 @@ SHIM_CALL(DRIVER, cuFuncSetAttribute, CONTEXT, (uint64_t function, int attribute
           shim_function_set_attribute(call, function, GPGPU_FOR_FUNCTION, attribute, value));
 SHIM_CALL(DRIVER, cuFuncSetCacheConfig, CONTEXT, (uint64_t function, unsigned config),
           shim_function_prefer(call, function, config, ABI_CACHE_CONFIG_LAST));
+SHIM_HINT(DRIVER, cuFuncSetCacheConfig, "");
 SHIM_CALL(DRIVER, cuFuncSetSharedMemConfig, CONTEXT, (uint64_t function, unsigned config),
           shim_function_prefer(call, function, config, ABI_BANK_SIZE_LAST));
+SHIM_HINT(DRIVER, cuFuncSetSharedMemConfig, "");
 
 SHIM_CALL(DRIVER, cuOccupancyMaxActiveBlocksPerMultiprocessor, CONTEXT,
           (int *blocks, uint64_t function, int block_size, size_t dynamic_shared),

@@ -36,4 +36,6 @@ SHIM_REFUSED(DRIVER, cuGetExportTable, "NVIDIA's private interface, which its cl
 
 // As on a GPU with no profiler attached, these have no effect.
 SHIM_CALL(DRIVER, cuProfilerStart, CONTEXT, (void), ABI_SUCCESS);
+SHIM_HINT(DRIVER, cuProfilerStart, "");
 SHIM_CALL(DRIVER, cuProfilerStop, CONTEXT, (void), ABI_SUCCESS);
+SHIM_HINT(DRIVER, cuProfilerStop, "");

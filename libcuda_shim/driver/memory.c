@@ -30,6 +30,7 @@ SHIM_CALL(DRIVER, cuMemHostRegister, CONTEXT, (uint64_t address, size_t size, un
           shim_host_register(call, address, size, flags));
 SHIM_CALL(DRIVER, cuMemHostRegister_v2, CONTEXT, (uint64_t address, size_t size, unsigned flags),
           shim_host_register(call, address, size, flags));
+SHIM_NOTE(DRIVER, cuMemHostRegister_v2, "I/O memory is refused");
 SHIM_CALL(DRIVER, cuMemHostUnregister, CONTEXT, (uint64_t address), shim_host_unregister(call, address));
 SHIM_CALL(DRIVER, cuMemHostGetDevicePointer_v2, CONTEXT, (uint64_t * device, uint64_t host, unsigned flags),
           shim_host_device_pointer(call, device, host, flags));

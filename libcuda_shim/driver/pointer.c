@@ -1,5 +1,6 @@
 // The driver API's questions about pointers.
 #include "libcuda_shim/common/context.h"
+#include "libcuda_shim/common/copy.h"
 #include "libcuda_shim/common/resource.h"
 #include "runtime/memory.h"
 
@@ -42,15 +43,19 @@ static enum abi_error store_fact(const struct facts *facts, unsigned attribute, 
     case ABI_POINTER_MEMORY_TYPE: return SHIM_STORE(narrow, facts->type);
     case ABI_POINTER_DEVICE_POINTER: return SHIM_STORE(wide, facts->device_pointer);
     case ABI_POINTER_HOST_POINTER: return SHIM_STORE(wide, facts->host_pointer);
+    case ABI_POINTER_MEMORY_BLOCK_ID:
     case ABI_POINTER_BUFFER_ID: return SHIM_STORE(wide, facts->id);
     case ABI_POINTER_IS_MANAGED: return SHIM_STORE(narrow, facts->managed);
     case ABI_POINTER_DEVICE_ORDINAL: return SHIM_STORE(narrow, facts->device);
+    case ABI_POINTER_MAPPING_BASE_ADDR:
     case ABI_POINTER_RANGE_START_ADDR: return SHIM_STORE(wide, facts->start);
+    case ABI_POINTER_MAPPING_SIZE:
     case ABI_POINTER_RANGE_SIZE: return SHIM_STORE(wide, facts->size);
     case ABI_POINTER_MAPPED: return SHIM_STORE(flag, facts->known);
     case ABI_POINTER_ACCESS_FLAGS: return SHIM_STORE(narrow, facts->access);
     case ABI_POINTER_MEMPOOL_HANDLE: return SHIM_STORE(wide, 0);
-    case ABI_POINTER_SYNC_MEMOPS:
+    case ABI_POINTER_SYNC_MEMOPS: return SHIM_STORE(flag, shim_pointer_synchronizes(facts->start, facts->id));
+    case ABI_POINTER_CAN_DECOMPRESS:
     case ABI_POINTER_IS_LEGACY_CUDA_IPC_CAPABLE:
     case ABI_POINTER_IS_GPU_DIRECT_RDMA_CAPABLE: return SHIM_STORE(flag, false);
     default:
@@ -78,6 +83,13 @@ static enum abi_error get_attributes(const struct shim_call *call, unsigned coun
     return error;
 }
 
+static enum abi_error set_attribute(const struct shim_call *call, const uint8_t *value, unsigned attribute,
+                                    uint64_t address) {
+    struct facts facts = find_facts(call, address);
+    if (!value || attribute != ABI_POINTER_SYNC_MEMOPS || !facts.known) return ABI_ERROR_INVALID_VALUE;
+    return shim_pointer_set_synchronizes(facts.start, facts.id, *value != 0);
+}
+
 static enum abi_error get_range(const struct shim_call *call, uint64_t *start, size_t *size,
                                 uint64_t address) {
     struct facts facts = find_facts(call, address);
@@ -92,5 +104,8 @@ SHIM_CALL(DRIVER, cuPointerGetAttribute, INIT, (void *value, unsigned attribute,
 SHIM_CALL(DRIVER, cuPointerGetAttributes, INIT,
           (unsigned count, const unsigned *attributes, void **values, uint64_t address),
           get_attributes(call, count, attributes, values, address));
+SHIM_NOTE(DRIVER, cuPointerGetAttribute, "the tokens for GPUDirect are refused");
+SHIM_CALL(DRIVER, cuPointerSetAttribute, INIT, (const uint8_t *value, unsigned attribute, uint64_t address),
+          set_attribute(call, value, attribute, address));
 SHIM_CALL(DRIVER, cuMemGetAddressRange_v2, CONTEXT, (uint64_t * start, size_t *size, uint64_t address),
           get_range(call, start, size, address));

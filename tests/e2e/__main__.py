@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.e2e import (
+    api_tracing,
     capturing,
     check_command,
     check_reports,
@@ -51,6 +52,7 @@ MODULES = [
     check_reports,
     children,
     scheduling,
+    api_tracing,
     transcripts,
     profile_reports,
 ]

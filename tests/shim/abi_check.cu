@@ -2,6 +2,7 @@
 #include "libcuda_shim/abi/device.h"
 #include "libcuda_shim/abi/errors.h"
 #include "libcuda_shim/abi/image.h"
+#include "libcuda_shim/abi/streams.h"
 #include "libcuda_shim/abi/types.h"
 
 #include <cstdio>
@@ -201,6 +202,85 @@ static void compare_copies() {
     FIELD(abi_driver_copy_3d, extent.depth, CUDA_MEMCPY3D, Depth);
 }
 
+static void compare_stream_work() {
+    SIZE(abi_signal, CUstreamBatchMemOpParams);
+    FIELD(abi_signal, operation, CUstreamBatchMemOpParams, operation);
+    FIELD(abi_signal, fence_flags, CUstreamBatchMemOpParams, memoryBarrier.flags);
+    FIELD(abi_signal, address, CUstreamBatchMemOpParams, waitValue.address);
+    FIELD(abi_signal, value, CUstreamBatchMemOpParams, waitValue.value64);
+    FIELD(abi_signal, flags, CUstreamBatchMemOpParams, waitValue.flags);
+    FIELD(abi_signal, flags, CUstreamBatchMemOpParams, writeValue.flags);
+    SIZE(abi_copy_attributes, cudaMemcpyAttributes);
+    FIELD(abi_copy_attributes, source_order, cudaMemcpyAttributes, srcAccessOrder);
+    FIELD(abi_copy_attributes, flags, cudaMemcpyAttributes, flags);
+    SIZE(abi_copy_attributes, CUmemcpyAttributes);
+    FIELD(abi_copy_attributes, source_order, CUmemcpyAttributes, srcAccessOrder);
+    FIELD(abi_copy_attributes, flags, CUmemcpyAttributes, flags);
+    SIZE(abi_copy_operand, cudaMemcpy3DOperand);
+    FIELD(abi_copy_operand, type, cudaMemcpy3DOperand, type);
+    FIELD(abi_copy_operand, handle, cudaMemcpy3DOperand, op.ptr.ptr);
+    FIELD(abi_copy_operand, memory.row_length, cudaMemcpy3DOperand, op.ptr.rowLength);
+    FIELD(abi_copy_operand, memory.height, cudaMemcpy3DOperand, op.ptr.layerHeight);
+    FIELD(abi_copy_operand, position, cudaMemcpy3DOperand, op.array.offset);
+    SIZE(abi_copy_operand, CUmemcpy3DOperand);
+    FIELD(abi_copy_operand, type, CUmemcpy3DOperand, type);
+    FIELD(abi_copy_operand, handle, CUmemcpy3DOperand, op.ptr.ptr);
+    FIELD(abi_copy_operand, memory.row_length, CUmemcpy3DOperand, op.ptr.rowLength);
+    FIELD(abi_copy_operand, memory.height, CUmemcpy3DOperand, op.ptr.layerHeight);
+    FIELD(abi_copy_operand, position, CUmemcpy3DOperand, op.array.offset);
+    SIZE(abi_batched_box, cudaMemcpy3DBatchOp);
+    FIELD(abi_batched_box, source, cudaMemcpy3DBatchOp, src);
+    FIELD(abi_batched_box, destination, cudaMemcpy3DBatchOp, dst);
+    FIELD(abi_batched_box, extent, cudaMemcpy3DBatchOp, extent);
+    FIELD(abi_batched_box, source_order, cudaMemcpy3DBatchOp, srcAccessOrder);
+    FIELD(abi_batched_box, flags, cudaMemcpy3DBatchOp, flags);
+    SIZE(abi_batched_box, CUDA_MEMCPY3D_BATCH_OP);
+    FIELD(abi_batched_box, source, CUDA_MEMCPY3D_BATCH_OP, src);
+    FIELD(abi_batched_box, destination, CUDA_MEMCPY3D_BATCH_OP, dst);
+    FIELD(abi_batched_box, extent, CUDA_MEMCPY3D_BATCH_OP, extent);
+    FIELD(abi_batched_box, source_order, CUDA_MEMCPY3D_BATCH_OP, srcAccessOrder);
+    FIELD(abi_batched_box, flags, CUDA_MEMCPY3D_BATCH_OP, flags);
+    SIZE(abi_cudart_peer_copy, cudaMemcpy3DPeerParms);
+    FIELD(abi_cudart_peer_copy, source.pointer, cudaMemcpy3DPeerParms, srcPtr);
+    FIELD(abi_cudart_peer_copy, source_device, cudaMemcpy3DPeerParms, srcDevice);
+    FIELD(abi_cudart_peer_copy, destination.array, cudaMemcpy3DPeerParms, dstArray);
+    FIELD(abi_cudart_peer_copy, destination_device, cudaMemcpy3DPeerParms, dstDevice);
+    FIELD(abi_cudart_peer_copy, extent, cudaMemcpy3DPeerParms, extent);
+    SIZE(abi_driver_copy_3d, CUDA_MEMCPY3D_PEER);
+    FIELD(abi_driver_copy_3d, source.reserved, CUDA_MEMCPY3D_PEER, srcContext);
+    FIELD(abi_driver_copy_3d, destination.reserved, CUDA_MEMCPY3D_PEER, dstContext);
+    FIELD(abi_driver_copy_3d, extent.depth, CUDA_MEMCPY3D_PEER, Depth);
+    SIZE(abi_access_policy, cudaAccessPolicyWindow);
+    FIELD(abi_access_policy, address, cudaAccessPolicyWindow, base_ptr);
+    FIELD(abi_access_policy, size, cudaAccessPolicyWindow, num_bytes);
+    FIELD(abi_access_policy, hit_ratio, cudaAccessPolicyWindow, hitRatio);
+    FIELD(abi_access_policy, on_hit, cudaAccessPolicyWindow, hitProp);
+    FIELD(abi_access_policy, on_miss, cudaAccessPolicyWindow, missProp);
+    SIZE(abi_access_policy, CUaccessPolicyWindow);
+    FIELD(abi_access_policy, address, CUaccessPolicyWindow, base_ptr);
+    FIELD(abi_access_policy, size, CUaccessPolicyWindow, num_bytes);
+    FIELD(abi_access_policy, hit_ratio, CUaccessPolicyWindow, hitRatio);
+    FIELD(abi_access_policy, on_hit, CUaccessPolicyWindow, hitProp);
+    FIELD(abi_access_policy, on_miss, CUaccessPolicyWindow, missProp);
+    SIZE(abi_domain_map, CUlaunchMemSyncDomainMap);
+    FIELD(abi_domain_map, local, CUlaunchMemSyncDomainMap, default_);
+    FIELD(abi_domain_map, remote, CUlaunchMemSyncDomainMap, remote);
+    SIZE(abi_driver_properties, CUdevprop);
+    FIELD(abi_driver_properties, block, CUdevprop, maxThreadsDim);
+    FIELD(abi_driver_properties, grid, CUdevprop, maxGridSize);
+    FIELD(abi_driver_properties, shared_per_block, CUdevprop, sharedMemPerBlock);
+    FIELD(abi_driver_properties, constant_size, CUdevprop, totalConstantMemory);
+    FIELD(abi_driver_properties, warp_size, CUdevprop, SIMDWidth);
+    FIELD(abi_driver_properties, pitch, CUdevprop, memPitch);
+    FIELD(abi_driver_properties, registers, CUdevprop, regsPerBlock);
+    FIELD(abi_driver_properties, clock, CUdevprop, clockRate);
+    FIELD(abi_driver_properties, texture_alignment, CUdevprop, textureAlign);
+    FIELD(abi_launch_attribute, value.event.handle, CUlaunchAttribute, value.programmaticEvent.event);
+    FIELD(abi_launch_attribute, value.event.flags, CUlaunchAttribute, value.programmaticEvent.flags);
+    FIELD(abi_launch_attribute, value.event.handle, CUlaunchAttribute, value.launchCompletionEvent.event);
+    FIELD(abi_launch_attribute, value.event.flags, CUlaunchAttribute, value.launchCompletionEvent.flags);
+}
+
 static void compare_resources() {
     SIZE(abi_array_2d, CUDA_ARRAY_DESCRIPTOR);
     FIELD(abi_array_2d, width, CUDA_ARRAY_DESCRIPTOR, Width);
@@ -282,6 +362,7 @@ int main() {
     compare_small_structures();
     compare_launches();
     compare_copies();
+    compare_stream_work();
     compare_resources();
     compare_sampling();
     printf("CUDA %d: %d sizes, offsets and values compared, %d differ\n", CUDART_VERSION, compared,

@@ -13,7 +13,7 @@ from pathlib import Path
 
 DRIVER, CUDART12, CUDART13 = 1, 2, 4
 WIDTH = 116
-SUPPORTS = {"works": "Work", "hint": "Hints", "refused": "Refused"}
+SUPPORTS = {"works": "Supported", "hint": "Hints", "refused": "Refused"}
 
 # In the order of the page. A name belongs to the last area that matches it.
 AREAS = {
@@ -40,18 +40,18 @@ OPENING = """\
 
 <!-- Generated from the shim's tables by `./dev api-docs`. Do not edit. -->
 
-Heddle exports every public symbol of the runtime and driver APIs of CUDA 12.9 and 13.0. Each call is of one of
-three kinds.
+Heddle exports every public symbol of the runtime and driver APIs of CUDA 12.9 and 13.0. Each call is of one
+of three kinds.
 
 | kind | meaning | runtime | driver |
 | --- | --- | --- | --- |
-| works | It does what NVIDIA's reference says, within any note below | {works} |
+| supported | It does what NVIDIA's reference says, within any note below | {works} |
 | hint | It checks its arguments and may be read back, but changes nothing about how a program runs | {hint} |
 | refused | It returns `cudaErrorNotSupported`, and prints its name once | {refused} |
 
-A name stands for its `_v2` and later variants, and for their `_ptsz` and `_ptds` twins. (12) or (13) marks a call
-that only that runtime has. [shim.md](shim.md) says where Heddle differs from a GPU, and `heddle run --trace-api`
-shows the calls that a program makes.
+A name stands for its `_v2` and later variants, and for their `_ptsz` and `_ptds` twins. (12) or (13) marks a
+call that only that runtime has. [shim.md](shim.md) says where Heddle differs from a GPU, and
+`heddle run --trace-api` shows the calls that a program makes.
 """
 
 
@@ -102,7 +102,9 @@ def section(area: str, calls: list[Entry]) -> str:
     lines = [f"## {area}", ""]
     for support, heading in SUPPORTS.items():
         for api, is_driver in (("runtime", False), ("driver", True)):
-            chosen = [call for call in calls if call.support == support and (call.apis == DRIVER) == is_driver]
+            chosen = [
+                call for call in calls if call.support == support and (call.apis == DRIVER) == is_driver
+            ]
             if chosen:
                 lines.append(bullet(f"{heading}, {api}", chosen))
     notes = dict.fromkeys(call.note for call in calls if call.note)
@@ -124,8 +126,8 @@ def document(lister: str) -> str:
     parts = [OPENING.format(**{support: counts(calls, support) for support in SUPPORTS})]
     parts += [section(area, [call for call in calls if area_of(call) == area]) for area in AREAS]
     parts.append(
-        "## Superseded symbols\n\nToday's headers map these names to later variants. Most of the old symbols take "
-        f"32-bit addresses.\n\n{bullet('Refused', superseded)}\n"
+        "## Superseded symbols\n\nToday's headers map these names to later variants. "
+        f"Most of the old symbols take 32-bit addresses.\n\n{bullet('Refused', superseded)}\n"
     )
     return "\n".join(parts)
 
