@@ -139,24 +139,24 @@ enum gpgpu_status gpgpu_stream_wait_event(struct gpgpu_context *context, uint64_
     return status;
 }
 
-enum gpgpu_status gpgpu_device_record_event(struct gpgpu_context *context, unsigned device, uint64_t event) {
+static enum gpgpu_status tie_device(struct gpgpu_context *context, unsigned device, enum gpgpu_device_tie tie,
+                                    uint64_t event) {
     uint64_t stream;
-    enum gpgpu_status status =
-        gpgpu_scheduler_open_device_stream(context->scheduler, device, GPGPU_FOLLOWS_DEVICE, &stream);
+    enum gpgpu_status status = gpgpu_stream_capture_forbid_devices(context, 1U << device);
+    if (!status) status = gpgpu_scheduler_open_device_stream(context->scheduler, device, tie, &stream);
     if (status) return status;
-    status = gpgpu_event_record(context, event, stream);
+    status = tie == GPGPU_FOLLOWS_DEVICE ? gpgpu_event_record(context, event, stream)
+                                         : gpgpu_stream_wait_event(context, stream, event);
     gpgpu_scheduler_close_stream(context->scheduler, stream);
     return status;
 }
 
+enum gpgpu_status gpgpu_device_record_event(struct gpgpu_context *context, unsigned device, uint64_t event) {
+    return tie_device(context, device, GPGPU_FOLLOWS_DEVICE, event);
+}
+
 enum gpgpu_status gpgpu_device_wait_event(struct gpgpu_context *context, unsigned device, uint64_t event) {
-    uint64_t stream;
-    enum gpgpu_status status =
-        gpgpu_scheduler_open_device_stream(context->scheduler, device, GPGPU_LEADS_DEVICE, &stream);
-    if (status) return status;
-    status = gpgpu_stream_wait_event(context, stream, event);
-    gpgpu_scheduler_close_stream(context->scheduler, stream);
-    return status;
+    return tie_device(context, device, GPGPU_LEADS_DEVICE, event);
 }
 
 static enum gpgpu_status await(struct gpgpu_context *context, uint64_t event, bool wait) {

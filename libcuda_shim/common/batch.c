@@ -2,6 +2,7 @@
 
 #include "libcuda_shim/common/array.h"
 #include "libcuda_shim/common/error.h"
+#include "runtime/graph/stream_capture.h"
 
 #include <stdlib.h>
 
@@ -38,6 +39,9 @@ static enum abi_error run_batch(const struct shim_call *call, copy_reader *read,
     if (!copies) return ABI_ERROR_OUT_OF_MEMORY;
     for (size_t i = 0; i < count && !error; i++) {
         error = read(call, batch, i, &copies[i]);
+        // A node would read the source long after the call.
+        if (!error && copies[i].reading == GPGPU_READ_AT_ONCE)
+            error = shim_error(gpgpu_stream_capture_forbid(call->gpu, shim_stream(call, stream)));
         if (error && failed) *failed = i;
     }
     for (size_t i = 0; i < count && !error; i++) {

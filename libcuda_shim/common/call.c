@@ -4,6 +4,7 @@
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/last_error.h"
 #include "libcuda_shim/common/process.h"
+#include "libcuda_shim/common/resource.h"
 #include "runtime/message.h"
 
 #include <stdarg.h>
@@ -21,7 +22,10 @@ enum abi_error shim_call_begin(struct shim_call *call, enum shim_needs needs) {
     if (needs == SHIM_NEEDS_INIT) return ABI_SUCCESS;
 
     if (call->api != SHIM_DRIVER) shim_context_bind_for_cudart();
-    enum abi_error error = shim_context_find(0, &call->context);
+    bool borrows = call->stream && !shim_context_current();
+    uint64_t context =
+        borrows ? shim_context_handle(shim_resource_owner(SHIM_RESOURCE_STREAM, call->stream)) : 0;
+    enum abi_error error = shim_context_find(context, &call->context);
     if (error) return error;
     call->device = call->context->device;
     return shim_error(gpgpu_context_error(call->gpu));

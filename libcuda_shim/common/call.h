@@ -22,6 +22,7 @@ struct shim_call {
     struct gpgpu_context *gpu;    // from SHIM_NEEDS_INIT on
     struct shim_context *context; // with SHIM_NEEDS_CONTEXT
     unsigned device;              // that context's
+    uint64_t stream;              // whose context serves when none is current, or 0
 };
 
 enum abi_error shim_call_begin(struct shim_call *call, enum shim_needs needs);
@@ -49,6 +50,12 @@ enum abi_error shim_refuse_entry(unsigned api, const char *name);
     SHIM_WRAP(api, name, CONTEXT, false, parameters, work)                     \
     SHIM_WRAP(api, SHIM_TWIN_##streams(name), CONTEXT, true, parameters, work) \
     SHIM_CHECK_ROW(api, name, streams)
+
+// The same for a driver call whose parameter `stream` brings its own context, so that none need be current.
+#define SHIM_CALL_IN_STREAM(name, parameters, work)                            \
+    SHIM_WRAP_IN(stream, DRIVER, name, CONTEXT, false, parameters, work)       \
+    SHIM_WRAP_IN(stream, DRIVER, name##_ptsz, CONTEXT, true, parameters, work) \
+    SHIM_CHECK_ROW(DRIVER, name, PTSZ)
 
 // Heads the definition of an entry point that does not go through shim_call_begin and shim_call_end.
 #define SHIM_FUNCTION(api, type, name, parameters) \
@@ -80,14 +87,15 @@ enum abi_error shim_refuse_entry(unsigned api, const char *name);
 // Tells the tables that the symbol is defined, and the trace how to read its arguments.
 #define SHIM_SIGN(api, symbol, type, parameters) \
     const char shim_signature_##api##_##symbol[] = #type #parameters
-#define SHIM_WRAP(abi, symbol, needs, is_twin, parameters, work)                                      \
-    SHIM_SIGN(abi, symbol, enum abi_error, parameters);                                               \
-    enum abi_error SHIM_SYMBOL(abi, symbol) parameters;                                               \
-    enum abi_error SHIM_SYMBOL(abi, symbol) parameters {                                              \
-        struct shim_call *call =                                                                      \
-            &(struct shim_call){.name = SHIM_TEXT(symbol), .api = SHIM_##abi, .per_thread = is_twin}; \
-        enum abi_error obstacle = shim_call_begin(call, SHIM_NEEDS_##needs);                          \
-        return shim_call_end(call, obstacle ? obstacle : (work));                                     \
+#define SHIM_WRAP(...) SHIM_WRAP_IN(0, __VA_ARGS__)
+#define SHIM_WRAP_IN(given, abi, symbol, needs, is_twin, parameters, work)                         \
+    SHIM_SIGN(abi, symbol, enum abi_error, parameters);                                            \
+    enum abi_error SHIM_SYMBOL(abi, symbol) parameters;                                            \
+    enum abi_error SHIM_SYMBOL(abi, symbol) parameters {                                           \
+        struct shim_call *call = &(struct shim_call){                                              \
+            .name = SHIM_TEXT(symbol), .api = SHIM_##abi, .per_thread = is_twin, .stream = given}; \
+        enum abi_error obstacle = shim_call_begin(call, SHIM_NEEDS_##needs);                       \
+        return shim_call_end(call, obstacle ? obstacle : (work));                                  \
     }
 
 // A definition that disagrees with the list, and so would never be called, does not compile.

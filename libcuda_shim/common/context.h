@@ -18,7 +18,8 @@ struct shim_context {
     bool is_primary;
     _Atomic bool live;
     _Atomic unsigned flags;
-    uint64_t id; // new each time that it comes to life
+    _Atomic unsigned attachments; // by cuCtxAttach
+    uint64_t id;                  // new each time that it comes to life
     struct shim_hints hints;
     struct shim_context *next;
 };

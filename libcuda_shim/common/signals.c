@@ -2,6 +2,7 @@
 
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/stream.h"
+#include "runtime/graph/stream_capture.h"
 #include "runtime/signals.h"
 
 enum { LARGEST_BATCH = 256 };
@@ -66,5 +67,9 @@ enum abi_error shim_signals_queue(const struct shim_call *call, uint64_t stream,
     enum abi_error error = shim_stream_check(call, stream);
     if (!error) error = shim_signals_node(call, signals, count, flags, &node.batch);
     if (error) return error;
-    return shim_error(submit(call->gpu, shim_stream(call, stream), signals, node.batch.size));
+    stream = shim_stream(call, stream);
+    enum gpgpu_status status;
+    if (!gpgpu_stream_capture_takes(call->gpu, stream, &node, &status))
+        status = submit(call->gpu, stream, signals, node.batch.size);
+    return shim_error(status);
 }

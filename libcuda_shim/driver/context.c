@@ -4,6 +4,8 @@
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/peer.h"
 
+#include <stdatomic.h>
+
 // The version of the API that brought 64-bit device addresses, which every context since reports.
 enum { CONTEXT_API_VERSION = 3020 };
 
@@ -21,6 +23,21 @@ static enum abi_error primary_state(int device, unsigned *flags, int *active) {
     *flags = shim_primary(device)->flags;
     *active = shim_primary(device)->live;
     return ABI_SUCCESS;
+}
+
+static enum abi_error attach(const struct shim_call *call, uint64_t *handle, unsigned flags) {
+    if (!handle || flags) return ABI_ERROR_INVALID_VALUE;
+    call->context->attachments++;
+    return SHIM_STORE(handle, shim_context_handle(call->context));
+}
+
+// The last user's call destroys the context.
+static enum abi_error detach(const struct shim_call *call, uint64_t handle) {
+    struct shim_context *context = shim_context_current();
+    if (!context || shim_context_handle(context) != handle) return ABI_ERROR_INVALID_CONTEXT;
+    for (unsigned count = context->attachments; count > 0;)
+        if (atomic_compare_exchange_weak(&context->attachments, &count, count - 1)) return ABI_SUCCESS;
+    return shim_context_destroy(call, handle);
 }
 
 static enum abi_error get_device(int *device, uint64_t handle) {
@@ -83,6 +100,8 @@ SHIM_CALL(DRIVER, cuCtxCreate_v4, INIT,
 SHIM_NOTE(DRIVER, cuCtxCreate_v4, "execution affinity and graphics queues are refused");
 SHIM_CALL(DRIVER, cuCtxDestroy, INIT, (uint64_t context), shim_context_destroy(call, context));
 SHIM_CALL(DRIVER, cuCtxDestroy_v2, INIT, (uint64_t context), shim_context_destroy(call, context));
+SHIM_CALL(DRIVER, cuCtxAttach, CONTEXT, (uint64_t * context, unsigned flags), attach(call, context, flags));
+SHIM_CALL(DRIVER, cuCtxDetach, INIT, (uint64_t context), detach(call, context));
 
 SHIM_CALL(DRIVER, cuCtxPushCurrent, INIT, (uint64_t context), shim_context_push(context));
 SHIM_CALL(DRIVER, cuCtxPushCurrent_v2, INIT, (uint64_t context), shim_context_push(context));

@@ -82,83 +82,80 @@ static enum abi_error between_arrays(const struct shim_call *call, uint64_t dest
 
 SHIM_STREAM_CALL(DRIVER, cuMemcpy, PTDS, (uint64_t to, uint64_t from, size_t size),
                  shim_copy(call, to, from, size, ABI_COPY_DEFAULT, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemcpyAsync, PTSZ, (uint64_t to, uint64_t from, size_t size, uint64_t stream),
-                 shim_copy(call, to, from, size, ABI_COPY_DEFAULT, SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemcpyAsync, (uint64_t to, uint64_t from, size_t size, uint64_t stream),
+                    shim_copy(call, to, from, size, ABI_COPY_DEFAULT, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemcpyHtoD_v2, PTDS, (uint64_t to, uint64_t from, size_t size),
                  shim_copy(call, to, from, size, ABI_COPY_HOST_TO_DEVICE, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemcpyHtoDAsync_v2, PTSZ,
-                 (uint64_t to, uint64_t from, size_t size, uint64_t stream),
-                 shim_copy(call, to, from, size, ABI_COPY_HOST_TO_DEVICE, SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemcpyHtoDAsync_v2, (uint64_t to, uint64_t from, size_t size, uint64_t stream),
+                    shim_copy(call, to, from, size, ABI_COPY_HOST_TO_DEVICE, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemcpyDtoH_v2, PTDS, (uint64_t to, uint64_t from, size_t size),
                  shim_copy(call, to, from, size, ABI_COPY_DEVICE_TO_HOST, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemcpyDtoHAsync_v2, PTSZ,
-                 (uint64_t to, uint64_t from, size_t size, uint64_t stream),
-                 shim_copy(call, to, from, size, ABI_COPY_DEVICE_TO_HOST, SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemcpyDtoHAsync_v2, (uint64_t to, uint64_t from, size_t size, uint64_t stream),
+                    shim_copy(call, to, from, size, ABI_COPY_DEVICE_TO_HOST, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemcpyDtoD_v2, PTDS, (uint64_t to, uint64_t from, size_t size),
                  shim_copy(call, to, from, size, ABI_COPY_DEVICE_TO_DEVICE, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemcpyDtoDAsync_v2, PTSZ,
-                 (uint64_t to, uint64_t from, size_t size, uint64_t stream),
-                 shim_copy(call, to, from, size, ABI_COPY_DEVICE_TO_DEVICE, SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemcpyDtoDAsync_v2, (uint64_t to, uint64_t from, size_t size, uint64_t stream),
+                    shim_copy(call, to, from, size, ABI_COPY_DEVICE_TO_DEVICE, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemcpy2DUnaligned_v2, PTDS, (const struct abi_driver_copy_2d *copy),
                  copy_2d(call, copy, SHIM_BLOCKING));
 SHIM_STREAM_CALL(DRIVER, cuMemcpy2D_v2, PTDS, (const struct abi_driver_copy_2d *copy),
                  copy_2d(call, copy, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemcpy2DAsync_v2, PTSZ, (const struct abi_driver_copy_2d *copy, uint64_t stream),
-                 copy_2d(call, copy, SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemcpy2DAsync_v2, (const struct abi_driver_copy_2d *copy, uint64_t stream),
+                    copy_2d(call, copy, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemcpy3D_v2, PTDS, (const struct abi_driver_copy_3d *copy),
                  shim_driver_copy_3d(call, copy, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemcpy3DAsync_v2, PTSZ, (const struct abi_driver_copy_3d *copy, uint64_t stream),
-                 shim_driver_copy_3d(call, copy, SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemcpy3DAsync_v2, (const struct abi_driver_copy_3d *copy, uint64_t stream),
+                    shim_driver_copy_3d(call, copy, SHIM_ASYNC(stream)));
 
 SHIM_STREAM_CALL(DRIVER, cuMemcpyPeer, PTDS,
                  (uint64_t to, uint64_t to_context, uint64_t from, uint64_t from_context, size_t size),
                  copy_peer(call, to, to_context, from, from_context, size, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemcpyPeerAsync, PTSZ,
-                 (uint64_t to, uint64_t to_context, uint64_t from, uint64_t from_context, size_t size,
-                  uint64_t stream),
-                 copy_peer(call, to, to_context, from, from_context, size, SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemcpyPeerAsync,
+                    (uint64_t to, uint64_t to_context, uint64_t from, uint64_t from_context, size_t size,
+                     uint64_t stream),
+                    copy_peer(call, to, to_context, from, from_context, size, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemcpy3DPeer, PTDS, (const struct abi_driver_copy_3d *copy),
                  copy_peer_3d(call, copy, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemcpy3DPeerAsync, PTSZ, (const struct abi_driver_copy_3d *copy, uint64_t stream),
-                 copy_peer_3d(call, copy, SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemcpy3DPeerAsync, (const struct abi_driver_copy_3d *copy, uint64_t stream),
+                    copy_peer_3d(call, copy, SHIM_ASYNC(stream)));
 
 // CUDA 13 dropped the index of the copy that failed.
-SHIM_STREAM_CALL(DRIVER, cuMemcpyBatchAsync, PTSZ,
-                 (const uint64_t *to, const uint64_t *from, const size_t *sizes, size_t count,
-                  const struct abi_copy_attributes *attributes, const size_t *starts, size_t attribute_count,
-                  size_t *failed, uint64_t stream),
-                 shim_copy_batch(call,
-                                 (struct shim_copy_batch){
-                                     to, from, sizes, count, attributes, {starts, attribute_count}},
-                                 failed, stream));
-SHIM_STREAM_CALL(DRIVER, cuMemcpyBatchAsync_v2, PTSZ,
-                 (const uint64_t *to, const uint64_t *from, const size_t *sizes, size_t count,
-                  const struct abi_copy_attributes *attributes, const size_t *starts, size_t attribute_count,
-                  uint64_t stream),
-                 shim_copy_batch(call,
-                                 (struct shim_copy_batch){
-                                     to, from, sizes, count, attributes, {starts, attribute_count}},
-                                 NULL, stream));
-SHIM_STREAM_CALL(DRIVER, cuMemcpy3DBatchAsync, PTSZ,
-                 (size_t count, const struct abi_batched_box *boxes, size_t *failed, uint64_t flags,
-                  uint64_t stream),
-                 shim_copy_boxes(call, boxes, count, failed, flags, stream));
-SHIM_STREAM_CALL(DRIVER, cuMemcpy3DBatchAsync_v2, PTSZ,
-                 (size_t count, const struct abi_batched_box *boxes, uint64_t flags, uint64_t stream),
-                 shim_copy_boxes(call, boxes, count, NULL, flags, stream));
+SHIM_CALL_IN_STREAM(cuMemcpyBatchAsync,
+                    (const uint64_t *to, const uint64_t *from, const size_t *sizes, size_t count,
+                     const struct abi_copy_attributes *attributes, const size_t *starts,
+                     size_t attribute_count, size_t *failed, uint64_t stream),
+                    shim_copy_batch(call,
+                                    (struct shim_copy_batch){
+                                        to, from, sizes, count, attributes, {starts, attribute_count}},
+                                    failed, stream));
+SHIM_CALL_IN_STREAM(cuMemcpyBatchAsync_v2,
+                    (const uint64_t *to, const uint64_t *from, const size_t *sizes, size_t count,
+                     const struct abi_copy_attributes *attributes, const size_t *starts,
+                     size_t attribute_count, uint64_t stream),
+                    shim_copy_batch(call,
+                                    (struct shim_copy_batch){
+                                        to, from, sizes, count, attributes, {starts, attribute_count}},
+                                    NULL, stream));
+SHIM_CALL_IN_STREAM(cuMemcpy3DBatchAsync,
+                    (size_t count, const struct abi_batched_box *boxes, size_t *failed, uint64_t flags,
+                     uint64_t stream),
+                    shim_copy_boxes(call, boxes, count, failed, flags, stream));
+SHIM_CALL_IN_STREAM(cuMemcpy3DBatchAsync_v2,
+                    (size_t count, const struct abi_batched_box *boxes, uint64_t flags, uint64_t stream),
+                    shim_copy_boxes(call, boxes, count, NULL, flags, stream));
 
 SHIM_STREAM_CALL(DRIVER, cuMemcpyHtoA_v2, PTDS, (uint64_t to, size_t offset, uint64_t from, size_t size),
                  to_array(call, to, offset, from, size, ABI_COPY_HOST_TO_DEVICE, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemcpyHtoAAsync_v2, PTSZ,
-                 (uint64_t to, size_t offset, uint64_t from, size_t size, uint64_t stream),
-                 to_array(call, to, offset, from, size, ABI_COPY_HOST_TO_DEVICE, SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemcpyHtoAAsync_v2,
+                    (uint64_t to, size_t offset, uint64_t from, size_t size, uint64_t stream),
+                    to_array(call, to, offset, from, size, ABI_COPY_HOST_TO_DEVICE, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemcpyDtoA_v2, PTDS, (uint64_t to, size_t offset, uint64_t from, size_t size),
                  to_array(call, to, offset, from, size, ABI_COPY_DEVICE_TO_DEVICE, SHIM_BLOCKING));
 SHIM_STREAM_CALL(DRIVER, cuMemcpyAtoH_v2, PTDS, (uint64_t to, uint64_t from, size_t offset, size_t size),
                  from_array(call, to, from, offset, size, ABI_COPY_DEVICE_TO_HOST, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemcpyAtoHAsync_v2, PTSZ,
-                 (uint64_t to, uint64_t from, size_t offset, size_t size, uint64_t stream),
-                 from_array(call, to, from, offset, size, ABI_COPY_DEVICE_TO_HOST, SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemcpyAtoHAsync_v2,
+                    (uint64_t to, uint64_t from, size_t offset, size_t size, uint64_t stream),
+                    from_array(call, to, from, offset, size, ABI_COPY_DEVICE_TO_HOST, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemcpyAtoD_v2, PTDS, (uint64_t to, uint64_t from, size_t offset, size_t size),
                  from_array(call, to, from, offset, size, ABI_COPY_DEVICE_TO_DEVICE, SHIM_BLOCKING));
 SHIM_STREAM_CALL(DRIVER, cuMemcpyAtoA_v2, PTDS,
@@ -167,40 +164,37 @@ SHIM_STREAM_CALL(DRIVER, cuMemcpyAtoA_v2, PTDS,
 
 SHIM_STREAM_CALL(DRIVER, cuMemsetD8_v2, PTDS, (uint64_t address, uint8_t value, size_t count),
                  shim_fill(call, address, value, sizeof value, count, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemsetD8Async, PTSZ,
-                 (uint64_t address, uint8_t value, size_t count, uint64_t stream),
-                 shim_fill(call, address, value, sizeof value, count, SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemsetD8Async, (uint64_t address, uint8_t value, size_t count, uint64_t stream),
+                    shim_fill(call, address, value, sizeof value, count, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemsetD16_v2, PTDS, (uint64_t address, uint16_t value, size_t count),
                  shim_fill(call, address, value, sizeof value, count, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemsetD16Async, PTSZ,
-                 (uint64_t address, uint16_t value, size_t count, uint64_t stream),
-                 shim_fill(call, address, value, sizeof value, count, SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemsetD16Async, (uint64_t address, uint16_t value, size_t count, uint64_t stream),
+                    shim_fill(call, address, value, sizeof value, count, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemsetD32_v2, PTDS, (uint64_t address, uint32_t value, size_t count),
                  shim_fill(call, address, value, sizeof value, count, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemsetD32Async, PTSZ,
-                 (uint64_t address, uint32_t value, size_t count, uint64_t stream),
-                 shim_fill(call, address, value, sizeof value, count, SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemsetD32Async, (uint64_t address, uint32_t value, size_t count, uint64_t stream),
+                    shim_fill(call, address, value, sizeof value, count, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemsetD2D8_v2, PTDS,
                  (uint64_t address, size_t pitch, uint8_t value, size_t count, size_t height),
                  shim_fill_rows(call, address, pitch, value, sizeof value, count, height, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemsetD2D8Async, PTSZ,
-                 (uint64_t address, size_t pitch, uint8_t value, size_t count, size_t height,
-                  uint64_t stream),
-                 shim_fill_rows(call, address, pitch, value, sizeof value, count, height,
-                                SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemsetD2D8Async,
+                    (uint64_t address, size_t pitch, uint8_t value, size_t count, size_t height,
+                     uint64_t stream),
+                    shim_fill_rows(call, address, pitch, value, sizeof value, count, height,
+                                   SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemsetD2D16_v2, PTDS,
                  (uint64_t address, size_t pitch, uint16_t value, size_t count, size_t height),
                  shim_fill_rows(call, address, pitch, value, sizeof value, count, height, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemsetD2D16Async, PTSZ,
-                 (uint64_t address, size_t pitch, uint16_t value, size_t count, size_t height,
-                  uint64_t stream),
-                 shim_fill_rows(call, address, pitch, value, sizeof value, count, height,
-                                SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemsetD2D16Async,
+                    (uint64_t address, size_t pitch, uint16_t value, size_t count, size_t height,
+                     uint64_t stream),
+                    shim_fill_rows(call, address, pitch, value, sizeof value, count, height,
+                                   SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(DRIVER, cuMemsetD2D32_v2, PTDS,
                  (uint64_t address, size_t pitch, uint32_t value, size_t count, size_t height),
                  shim_fill_rows(call, address, pitch, value, sizeof value, count, height, SHIM_BLOCKING));
-SHIM_STREAM_CALL(DRIVER, cuMemsetD2D32Async, PTSZ,
-                 (uint64_t address, size_t pitch, uint32_t value, size_t count, size_t height,
-                  uint64_t stream),
-                 shim_fill_rows(call, address, pitch, value, sizeof value, count, height,
-                                SHIM_ASYNC(stream)));
+SHIM_CALL_IN_STREAM(cuMemsetD2D32Async,
+                    (uint64_t address, size_t pitch, uint32_t value, size_t count, size_t height,
+                     uint64_t stream),
+                    shim_fill_rows(call, address, pitch, value, sizeof value, count, height,
+                                   SHIM_ASYNC(stream)));

@@ -62,25 +62,25 @@ static enum abi_error best_block_size(const struct shim_call *call, int *grid_si
                                                    grid_size, block_size));
 }
 
-SHIM_STREAM_CALL(
-    DRIVER, cuLaunchKernel, PTSZ,
+SHIM_CALL_IN_STREAM(
+    cuLaunchKernel,
     (uint64_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
      unsigned block_z, unsigned dynamic_shared, uint64_t stream, void **arguments, void **extra),
     launch(call,
            &(struct abi_driver_launch){
                {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, dynamic_shared, stream, NULL, 0},
            function, arguments, extra));
-SHIM_STREAM_CALL(DRIVER, cuLaunchCooperativeKernel, PTSZ,
-                 (uint64_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                  unsigned block_y, unsigned block_z, unsigned dynamic_shared, uint64_t stream,
-                  void **arguments),
-                 shim_launch(call, &(struct shim_launch){function,
-                                                         stream,
-                                                         {grid_x, grid_y, grid_z},
-                                                         {block_x, block_y, block_z},
-                                                         dynamic_shared,
-                                                         .arguments = arguments,
-                                                         .cooperative = true}));
+SHIM_CALL_IN_STREAM(cuLaunchCooperativeKernel,
+                    (uint64_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                     unsigned block_y, unsigned block_z, unsigned dynamic_shared, uint64_t stream,
+                     void **arguments),
+                    shim_launch(call, &(struct shim_launch){function,
+                                                            stream,
+                                                            {grid_x, grid_y, grid_z},
+                                                            {block_x, block_y, block_z},
+                                                            dynamic_shared,
+                                                            .arguments = arguments,
+                                                            .cooperative = true}));
 SHIM_STREAM_CALL(DRIVER, cuLaunchKernelEx, PTSZ,
                  (const struct abi_driver_launch *config, uint64_t function, void **arguments, void **extra),
                  launch(call, config, function, arguments, extra));

@@ -7,9 +7,9 @@ static enum abi_error queue_one(const struct shim_call *call, uint64_t stream, u
     return shim_signals_queue(call, stream, &signal, 1, 0);
 }
 
-#define SIGNAL_CALL(name, operation, type)                                                                \
-    SHIM_STREAM_CALL(DRIVER, name, PTSZ, (uint64_t stream, uint64_t address, type value, unsigned flags), \
-                     queue_one(call, stream, ABI_SIGNAL_##operation, address, value, flags))
+#define SIGNAL_CALL(name, operation, type)                                                     \
+    SHIM_CALL_IN_STREAM(name, (uint64_t stream, uint64_t address, type value, unsigned flags), \
+                        queue_one(call, stream, ABI_SIGNAL_##operation, address, value, flags))
 
 SIGNAL_CALL(cuStreamWaitValue32, WAIT_32, uint32_t);
 SIGNAL_CALL(cuStreamWaitValue32_v2, WAIT_32, uint32_t);
@@ -20,10 +20,10 @@ SIGNAL_CALL(cuStreamWriteValue32_v2, WRITE_32, uint32_t);
 SIGNAL_CALL(cuStreamWriteValue64, WRITE_64, uint64_t);
 SIGNAL_CALL(cuStreamWriteValue64_v2, WRITE_64, uint64_t);
 
-SHIM_STREAM_CALL(DRIVER, cuStreamBatchMemOp, PTSZ,
-                 (uint64_t stream, unsigned count, const struct abi_signal *signals, unsigned flags),
-                 shim_signals_queue(call, stream, signals, count, flags));
-SHIM_STREAM_CALL(DRIVER, cuStreamBatchMemOp_v2, PTSZ,
-                 (uint64_t stream, unsigned count, const struct abi_signal *signals, unsigned flags),
-                 shim_signals_queue(call, stream, signals, count, flags));
+SHIM_CALL_IN_STREAM(cuStreamBatchMemOp,
+                    (uint64_t stream, unsigned count, const struct abi_signal *signals, unsigned flags),
+                    shim_signals_queue(call, stream, signals, count, flags));
+SHIM_CALL_IN_STREAM(cuStreamBatchMemOp_v2,
+                    (uint64_t stream, unsigned count, const struct abi_signal *signals, unsigned flags),
+                    shim_signals_queue(call, stream, signals, count, flags));
 SHIM_NOTE(DRIVER, cuStreamBatchMemOp_v2, "flushing remote writes is refused");

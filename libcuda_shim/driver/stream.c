@@ -36,42 +36,40 @@ SHIM_CALL(DRIVER, cuStreamDestroy, INIT, (uint64_t stream),
           shim_resource_destroy(call, SHIM_RESOURCE_STREAM, stream));
 SHIM_CALL(DRIVER, cuStreamDestroy_v2, INIT, (uint64_t stream),
           shim_resource_destroy(call, SHIM_RESOURCE_STREAM, stream));
-SHIM_STREAM_CALL(DRIVER, cuStreamSynchronize, PTSZ, (uint64_t stream), shim_stream_synchronize(call, stream));
-SHIM_STREAM_CALL(DRIVER, cuStreamQuery, PTSZ, (uint64_t stream), shim_stream_query(call, stream));
-SHIM_STREAM_CALL(DRIVER, cuStreamGetFlags, PTSZ, (uint64_t stream, unsigned *flags),
-                 shim_stream_flags(call, stream, flags));
-SHIM_STREAM_CALL(DRIVER, cuStreamGetPriority, PTSZ, (uint64_t stream, int *priority),
-                 shim_stream_priority(call, stream, priority));
-SHIM_STREAM_CALL(DRIVER, cuStreamGetId, PTSZ, (uint64_t stream, uint64_t *id),
-                 shim_stream_id(call, stream, id));
-SHIM_STREAM_CALL(DRIVER, cuStreamGetDevice, PTSZ, (uint64_t stream, int *device),
-                 shim_stream_device(call, stream, device));
-SHIM_STREAM_CALL(DRIVER, cuStreamGetCtx, PTSZ, (uint64_t stream, uint64_t *context),
-                 get_context(call, stream, context, NULL));
-SHIM_STREAM_CALL(DRIVER, cuStreamGetCtx_v2, PTSZ,
-                 (uint64_t stream, uint64_t *context, uint64_t *green_context),
-                 get_context(call, stream, context, green_context));
+SHIM_CALL_IN_STREAM(cuStreamSynchronize, (uint64_t stream), shim_stream_synchronize(call, stream));
+SHIM_CALL_IN_STREAM(cuStreamQuery, (uint64_t stream), shim_stream_query(call, stream));
+SHIM_CALL_IN_STREAM(cuStreamGetFlags, (uint64_t stream, unsigned *flags),
+                    shim_stream_flags(call, stream, flags));
+SHIM_CALL_IN_STREAM(cuStreamGetPriority, (uint64_t stream, int *priority),
+                    shim_stream_priority(call, stream, priority));
+SHIM_CALL_IN_STREAM(cuStreamGetId, (uint64_t stream, uint64_t *id), shim_stream_id(call, stream, id));
+SHIM_CALL_IN_STREAM(cuStreamGetDevice, (uint64_t stream, int *device),
+                    shim_stream_device(call, stream, device));
+SHIM_CALL_IN_STREAM(cuStreamGetCtx, (uint64_t stream, uint64_t *context),
+                    get_context(call, stream, context, NULL));
+SHIM_CALL_IN_STREAM(cuStreamGetCtx_v2, (uint64_t stream, uint64_t *context, uint64_t *green_context),
+                    get_context(call, stream, context, green_context));
 SHIM_CALL(DRIVER, cuStreamGetGreenCtx, CONTEXT, (uint64_t stream, uint64_t *green_context),
           get_green_context(call, stream, green_context));
-SHIM_STREAM_CALL(DRIVER, cuStreamGetAttribute, PTSZ,
-                 (uint64_t stream, unsigned attribute, union abi_stream_attribute *value),
-                 shim_stream_attribute(call, stream, attribute, value));
-SHIM_STREAM_CALL(DRIVER, cuStreamSetAttribute, PTSZ,
-                 (uint64_t stream, unsigned attribute, const union abi_stream_attribute *value),
-                 shim_stream_set_attribute(call, stream, attribute, value));
+SHIM_CALL_IN_STREAM(cuStreamGetAttribute,
+                    (uint64_t stream, unsigned attribute, union abi_stream_attribute *value),
+                    shim_stream_attribute(call, stream, attribute, value));
+SHIM_CALL_IN_STREAM(cuStreamSetAttribute,
+                    (uint64_t stream, unsigned attribute, const union abi_stream_attribute *value),
+                    shim_stream_set_attribute(call, stream, attribute, value));
 SHIM_HINT(DRIVER, cuStreamSetAttribute, "");
 SHIM_STREAM_CALL(DRIVER, cuStreamCopyAttributes, PTSZ, (uint64_t to, uint64_t from),
                  shim_stream_copy_attributes(call, to, from));
 SHIM_HINT(DRIVER, cuStreamCopyAttributes, "");
 SHIM_CALL(DRIVER, cuCtxResetPersistingL2Cache, CONTEXT, (void), ABI_SUCCESS);
 SHIM_HINT(DRIVER, cuCtxResetPersistingL2Cache, "");
-SHIM_STREAM_CALL(DRIVER, cuStreamWaitEvent, PTSZ, (uint64_t stream, uint64_t event, unsigned flags),
-                 shim_event_wait(call, stream, event, flags));
-SHIM_STREAM_CALL(DRIVER, cuStreamAddCallback, PTSZ,
-                 (uint64_t stream, shim_callback *callback, void *data, unsigned flags),
-                 shim_stream_add_callback(call, stream, callback, data, flags));
-SHIM_STREAM_CALL(DRIVER, cuLaunchHostFunc, PTSZ, (uint64_t stream, shim_host_function *function, void *data),
-                 shim_stream_add_function(call, stream, function, data));
+SHIM_CALL_IN_STREAM(cuStreamWaitEvent, (uint64_t stream, uint64_t event, unsigned flags),
+                    shim_event_wait(call, stream, event, flags));
+SHIM_CALL_IN_STREAM(cuStreamAddCallback,
+                    (uint64_t stream, shim_callback *callback, void *data, unsigned flags),
+                    shim_stream_add_callback(call, stream, callback, data, flags));
+SHIM_CALL_IN_STREAM(cuLaunchHostFunc, (uint64_t stream, shim_host_function *function, void *data),
+                    shim_stream_add_function(call, stream, function, data));
 
 SHIM_STREAM_CALL(DRIVER, cuStreamIsCapturing, PTSZ, (uint64_t stream, int *status),
                  shim_stream_capture_status(call, stream, status));
@@ -91,10 +89,10 @@ SHIM_CALL(DRIVER, cuEventDestroy, INIT, (uint64_t event),
           shim_resource_destroy(call, SHIM_RESOURCE_EVENT, event));
 SHIM_CALL(DRIVER, cuEventDestroy_v2, INIT, (uint64_t event),
           shim_resource_destroy(call, SHIM_RESOURCE_EVENT, event));
-SHIM_STREAM_CALL(DRIVER, cuEventRecord, PTSZ, (uint64_t event, uint64_t stream),
-                 shim_event_record(call, event, stream, 0));
-SHIM_STREAM_CALL(DRIVER, cuEventRecordWithFlags, PTSZ, (uint64_t event, uint64_t stream, unsigned flags),
-                 shim_event_record(call, event, stream, flags));
+SHIM_CALL_IN_STREAM(cuEventRecord, (uint64_t event, uint64_t stream),
+                    shim_event_record(call, event, stream, 0));
+SHIM_CALL_IN_STREAM(cuEventRecordWithFlags, (uint64_t event, uint64_t stream, unsigned flags),
+                    shim_event_record(call, event, stream, flags));
 SHIM_CALL(DRIVER, cuCtxRecordEvent, INIT, (uint64_t context, uint64_t event),
           tie_context(call, context, event, gpgpu_device_record_event));
 SHIM_NOTE(DRIVER, cuCtxRecordEvent, "takes in all the contexts of the device");

@@ -396,9 +396,35 @@ static void events() {
     EXPECT_EACH(values, 1, 5);
 }
 
+// A stream brings its context to a thread that has none, and a context lasts until its last user detaches.
+static void no_context() {
+    CUcontext context, attached;
+    CUstream stream;
+    int *word = pinned<int>(1);
+    CUDA(cuCtxPopCurrent(&context));
+#if CUDA_VERSION >= 13000
+    CUDA(cuCtxCreate(&context, nullptr, 0, 0));
+#else
+    CUDA(cuCtxCreate(&context, 0, 0));
+#endif
+    CUDA(cuStreamCreate(&stream, 0));
+    CUDA(cuCtxAttach(&attached, 0));
+    CUDA(cuCtxDetach(attached));
+    CUDA(cuCtxPopCurrent(&attached));
+    EXPECT_EQ(cuStreamQuery(nullptr), CUDA_ERROR_INVALID_CONTEXT);
+    CUDA(cuLaunchHostFunc(
+        stream, [](void *value) { *(int *)value = 3; }, word));
+    CUDA(cuStreamSynchronize(stream));
+    EXPECT_EQ(*word, 3);
+    CUDA(cuCtxPushCurrent(context));
+    CUDA(cuCtxDetach(context));
+    CUDA(cuCtxGetCurrent(&attached));
+    EXPECT(!attached);
+}
+
 int main(int argc, char **argv) {
     CUDA(cudaSetDevice(0));
     return run_case(argc, argv,
                     {CASE(batches), CASE(boxes), CASE(advice), CASE(attributes), CASE(pointers),
-                     CASE(queries), CASE(signals), CASE(events)});
+                     CASE(queries), CASE(signals), CASE(events), CASE(no_context)});
 }
