@@ -254,18 +254,20 @@ static bool text_in_cubin(const struct ptx_entry *entry, char **text, struct ptx
     return sound;
 }
 
-// What cannot be read counts as code, so that the module is visited and its fault is told. `function` gets
-// the name of one, if that is known.
+// Variables count as code, and so does what cannot be read, so that the module is visited and its fault is
+// told. `function` gets the name of one, if that is known.
 static bool has_machine_code(const struct ptx_entry *entry, char function[NAME_SIZE]) {
     static const char prefix[] = ".text.";
     struct ptx_diagnostics ignored = {0};
     struct ptx_elf elf;
     char *plain = entry->kind == PTX_ENTRY_CUBIN ? unpack(entry, &ignored) : NULL;
     bool found = !plain || !ptx_elf_open(&elf, (const uint8_t *)plain, entry->plain_size, &ignored);
-    for (size_t i = 0; !found && i < elf.section_count; i++) {
+    for (size_t i = 0, count = found ? 0 : elf.section_count; i < count; i++) {
         const char *section = ptx_elf_section(&elf, i).name;
-        found = !strncmp(section, prefix, strlen(prefix));
-        if (found) snprintf(function, NAME_SIZE, "%s", section + strlen(prefix));
+        bool is_function = !strncmp(section, prefix, strlen(prefix));
+        if (is_function && !*function) snprintf(function, NAME_SIZE, "%s", section + strlen(prefix));
+        found |= is_function || !strncmp(section, ".nv.global", strlen(".nv.global")) ||
+                 !strcmp(section, ".nv.constant3");
     }
     free(plain);
     ptx_diagnostics_free(&ignored);

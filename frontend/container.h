@@ -35,7 +35,8 @@ struct ptx_image {
 // Reads one module: PTX text, a fatbin or a cubin.
 bool ptx_image_read(struct ptx_image *image, const void *bytes, size_t size,
                     struct ptx_diagnostics *diagnostics);
-// Reads a part of a linked image, which starts zeroed. libcudadevrt's is left out: Heddle has its functions.
+// Reads a part of a linked image, which starts zeroed. An empty one is left out, and so is libcudadevrt's, as
+// Heddle has its functions.
 bool ptx_image_add_part(struct ptx_image *whole, const void *bytes, size_t size,
                         struct ptx_diagnostics *diagnostics);
 void ptx_image_free(struct ptx_image *image);

@@ -21,7 +21,7 @@ bool ptx_image_add_part(struct ptx_image *whole, const void *bytes, size_t size,
                         struct ptx_diagnostics *diagnostics) {
     struct ptx_image part;
     if (!ptx_image_read(&part, bytes, size, diagnostics)) return false;
-    if (is_device_runtime(&part)) {
+    if (ptx_image_is_hollow(&part) || is_device_runtime(&part)) {
         ptx_image_free(&part);
         return true;
     }

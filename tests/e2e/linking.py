@@ -99,6 +99,14 @@ def test_a_part_without_ptx_is_named(build, folder):
     link_at_run_time(build, folder, OBJECT, "bare.o").reports("cannot link bare.o", named)
 
 
+def test_an_empty_part_needs_no_ptx(build, folder):
+    objects(build, folder, "-G")
+    (folder / "empty.cu").write_text("")
+    nvcc(folder, "-dc", "-gencode", "arch=compute_75,code=sm_75", "empty.cu")
+    execute("ar", "rc", "all.a", "main.o", "empty.o", "part.o", cwd=folder).exits(0)
+    build.inspect(folder / "all.a").exits(0).prints("linked from 2 parts")
+
+
 def test_libraries_on_two_devices(build, _):
     build.run("--devices", "2", build.compile(HERE / "programs/libraries.cu", "-lcuda"), "libraries").is_ok()
 
