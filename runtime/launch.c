@@ -76,8 +76,7 @@ static bool check_bounds(const struct request *request) {
 
 static bool check_shared(const struct request *request) {
     const struct gpgpu_kernel_attributes *attributes = &request->attributes;
-    if (request->launch->shared_is_granted ||
-        request->launch->dynamic_shared <= attributes->max_dynamic_shared)
+    if (request->launch->is_from_node || request->launch->dynamic_shared <= attributes->max_dynamic_shared)
         return true;
     refuse(request,
            "it asks for %" PRIu64
@@ -282,6 +281,12 @@ static enum gpgpu_status submit(struct gpgpu_context *context, const struct requ
     return status;
 }
 
+void gpgpu_launch_prepare(struct gpgpu_context *context, uint64_t stream) {
+    if (context->tool) context->tool->start(context->tool, NULL);
+    gpgpu_scheduler_throttle(context->scheduler, stream);
+    gpgpu_output_flush(&context->libc->output);
+}
+
 enum gpgpu_status gpgpu_launch_conclude(struct gpgpu_context *context, uint64_t stream) {
     gpgpu_scheduler_settle(context->scheduler);
     if (!context->options.launch_blocking) return GPGPU_OK;
@@ -311,9 +316,7 @@ enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu
     if (gpgpu_stream_capture_takes(context, launch->stream,
                                    &(struct gpgpu_node){GPGPU_NODE_KERNEL, .launch = *launch}, &status))
         return status;
-    if (context->tool) context->tool->start(context->tool, NULL);
-    gpgpu_scheduler_throttle(context->scheduler, launch->stream);
-    gpgpu_output_flush(&context->libc->output);
+    if (!launch->is_from_node) gpgpu_launch_prepare(context, launch->stream);
     struct gpgpu_launch settled = *launch;
     struct request request = {
         .launch = &settled, .device = &context->device, .reporter = context->options.reporter};

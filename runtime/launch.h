@@ -11,7 +11,8 @@ struct gpgpu_launch {
     struct emu_dim3 cluster; // all 0 for what the kernel requires, if anything
     bool cooperative;
     uint64_t dynamic_shared; // bytes
-    bool shared_is_granted;  // to a graph's node when it was made, whatever the kernel's limit is now
+    bool is_from_node; // of a running graph; it keeps the shared memory that the kernel allowed when it was
+                       // made
 
     // At most one of these, and one if the kernel has parameters.
     void *const *arguments; // a pointer to each parameter's value
@@ -23,6 +24,8 @@ struct gpgpu_launch {
 // block that the kernel does not allow, too much shared memory, or missing arguments are GPGPU_INVALID_VALUE.
 // A bad cluster is GPGPU_INVALID_CLUSTER, and a cooperative grid that does not fit is GPGPU_GRID_TOO_LARGE.
 enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu_launch *launch);
+// What comes before any launch by the host, a graph's too.
+void gpgpu_launch_prepare(struct gpgpu_context *context, uint64_t stream);
 // What follows any launch, a graph's too: serial scheduling waits, and CUDA_LAUNCH_BLOCKING returns its
 // fault.
 enum gpgpu_status gpgpu_launch_conclude(struct gpgpu_context *context, uint64_t stream);

@@ -72,7 +72,7 @@ static enum gpgpu_status submit_action(struct run *run, uint32_t step, uint64_t 
     case GPGPU_NODE_KERNEL:
         node.launch.stream = stream;
         node.launch.arguments = NULL;
-        node.launch.shared_is_granted = true;
+        node.launch.is_from_node = true;
         return gpgpu_launch(context, &node.launch);
     case GPGPU_NODE_COPY: node.copy.stream = stream; return gpgpu_copy(context, &node.copy);
     case GPGPU_NODE_FILL: node.fill.stream = stream; return gpgpu_fill(context, &node.fill);
@@ -298,8 +298,7 @@ enum gpgpu_status gpgpu_executable_launch(struct gpgpu_context *context, uint64_
     enum gpgpu_status status = gpgpu_stream_attributes(context, stream, &attributes);
     if (!status) status = gpgpu_stream_capture_forbid(context, stream);
     if (status) return status;
-    gpgpu_context_notice_start(context, NULL);
-    gpgpu_scheduler_throttle(context->scheduler, stream);
+    gpgpu_launch_prepare(context, stream);
     struct run *run = gpgpu_work_create(sizeof *run, GPGPU_WORK_TASK, run_graph);
     if (!run) return GPGPU_OUT_OF_MEMORY;
     run->context = context;

@@ -34,11 +34,20 @@ static enum gpgpu_status enter(struct gpgpu_context *context, uint64_t stream, s
 
 // Nodes
 
+static bool is_on_other_device(struct gpgpu_context *context, uint64_t kernel, unsigned device) {
+    struct gpgpu_kernel_attributes attributes;
+    return !gpgpu_kernel_attributes(context, kernel, &attributes) && attributes.device != device;
+}
+
 static enum gpgpu_status add_node(struct gpgpu_graphs *graphs, struct graph_branch *branch,
                                   struct gpgpu_node *node) {
     struct graph *graph = graph_find(graphs, branch->capture->graph);
     if (!graph) return spoil(branch->capture, GPGPU_CAPTURE_INVALIDATED);
-    if (node->kind == GPGPU_NODE_KERNEL) node->priority = branch->stream.priority;
+    if (node->kind == GPGPU_NODE_KERNEL) {
+        if (is_on_other_device(graphs->context, node->launch.kernel, branch->stream.device))
+            return spoil(branch->capture, GPGPU_INVALID_HANDLE);
+        node->priority = branch->stream.priority;
+    }
     uint64_t handle;
     enum gpgpu_status status =
         graph_add_node(graphs, graph, graph_frontier_view(&branch->frontier), node, &handle);
