@@ -358,6 +358,7 @@ enum gpgpu_status gpgpu_launch_child(struct gpgpu_context *context, const struct
         status = gpgpu_kernel_prepare(context, descent->kernel, &request.attributes);
     if (!status) status = check(&request);
     if (!status) status = find_stream(context, &request);
+    if (!status && request.kernel->uses_heap) status = gpgpu_memory_open_heap(context);
     if (!status) status = submit(context, &request);
     pthread_mutex_unlock(&context->modules->lock);
     return status;

@@ -37,8 +37,6 @@ static enum gpgpu_status list_targets(struct child_tree *tree, struct gpgpu_modu
         if (status) return status;
         target->kernel = module->kernels[(*item)->index];
         target->can_run = gpgpu_kernel_try(context, target->kernel, &target->attributes);
-        if (target->can_run && target->kernel->uses_heap && (status = gpgpu_memory_open_heap(context)))
-            return status;
     }
     return GPGPU_OK;
 }

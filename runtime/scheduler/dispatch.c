@@ -121,9 +121,9 @@ static void wake(struct gpgpu_scheduler *scheduler, struct gpgpu_queue **list) {
         enlist(&scheduler->woken, queue);
 }
 
-static void join_line(struct gpgpu_work *work) {
+static void join_line(struct gpgpu_work *work, uint64_t id) {
     struct gpgpu_turn turn = {.age = work->age,
-                              .id = work->id,
+                              .id = id,
                               .is_callback = work->kind == GPGPU_WORK_CALLBACK,
                               .is_overdue = work->is_overdue};
     if (work->scheduler->serial) gpgpu_serial_begin(work->scheduler->serial, &work->turn, turn);
@@ -133,7 +133,8 @@ static void leave_parent(struct gpgpu_work *parent) {
     if (--parent->inner_count || !parent->awaits_inner) return;
     parent->awaits_inner = false;
     report_order(parent->scheduler, parent->id, parent->stream_id);
-    join_line(parent);
+    // Its job goes to the back of the workers' queue, and all those before it would have to go round.
+    join_line(parent, parent->scheduler->next_id);
     gpgpu_pool_submit(parent->scheduler->workers, &parent->job);
 }
 
@@ -169,7 +170,7 @@ static void start(struct gpgpu_queue *queue, struct gpgpu_job **successor) {
     struct gpgpu_scheduler *scheduler = work->scheduler;
     begin(work);
     if (work->kind == GPGPU_WORK_LAUNCH) scheduler->running_launches++;
-    if (work->kind != GPGPU_WORK_MARK && work->kind != GPGPU_WORK_BLOCKING) join_line(work);
+    if (work->kind != GPGPU_WORK_MARK && work->kind != GPGPU_WORK_BLOCKING) join_line(work, work->id);
     if (work->kind == GPGPU_WORK_MARK) {
         if (complete(queue)) gpgpu_bell_ring_all(&scheduler->changed);
     } else if (work->kind == GPGPU_WORK_BLOCKING) {
@@ -249,7 +250,7 @@ void gpgpu_work_give_up_turn(struct gpgpu_work *work) {
     pthread_mutex_lock(&scheduler->lock);
     work->is_overdue = true;
     gpgpu_serial_end(scheduler->serial, &work->turn);
-    join_line(work);
+    join_line(work, work->id);
     pthread_mutex_unlock(&scheduler->lock);
 }
 

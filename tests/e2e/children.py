@@ -9,7 +9,7 @@ from tests.e2e.harness import HERE, Build, Case, execute
 from tests.e2e.launching import launch
 
 SOURCE = HERE / "programs/children.cu"
-CORRECT = "order streams arguments recursion polling memory queries printing texture free_while_pending"
+CORRECT = "order streams arguments recursion crowd polling memory queries printing texture free_while_pending"
 
 PTX = (
     HEADER

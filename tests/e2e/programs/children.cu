@@ -282,6 +282,10 @@ static int transferred(int x, int y, int z) {
 }
 
 static void memory() {
+    // Another kernel of the module can call cudaFree, which must not fix the heap's size.
+    descend<<<1, 1>>>(zeros<int>(1), 1, 0);
+    finish();
+    CUDA(cudaDeviceSetLimit(cudaLimitMallocHeapSize, 1 << 24));
     char *out = zeros<char>(512);
     transfer<<<1, 1>>>(out);
     finish();
