@@ -12,9 +12,9 @@ struct function {
     struct emu_host_function host;
     const char *name;
     uint8_t result_size, parameter_sizes[MOST_PARAMETERS]; // up to the first 0
+    bool is_per_thread;
     enum abi_error (*act)(const struct child_call *call);
     uint64_t (*answer)(const struct child_call *call);
-    bool is_per_thread;
 };
 
 enum abi_error child_note_error(const struct child_call *call, enum abi_error error) {

@@ -126,6 +126,13 @@ def test_replay_neither_launches_again_nor_loses_results(build, folder):
     assert "diverge" not in said, said
 
 
+def test_replay_repeats_what_the_device_runtime_stored(build, folder):
+    line = PTX[: PTX.index("call (error), __cudaCDP2LaunchDevice")].count("\n") + 1
+    script = [f"tbreak {line}", "run", "reverse-stepi", "print ((int *)$at)[1]", "continue"]
+    outcome = launch_parent(build, folder, "--debug --batch " + " ".join(f"-ex '{each}'" for each in script))
+    outcome.exits(0).reports(r"^\$1 = 32$").prints(r"\A18\s+32$")
+
+
 def test_capture_takes_a_child_and_refuses_a_parent(build, folder):
     file = folder / "one.capture"
     build.run("--capture", file, "--kernel-name", "send", program(build), "arguments").reports(
