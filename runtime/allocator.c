@@ -205,6 +205,7 @@ struct block gpgpu_allocator_draft(const struct area *area, const struct gpgpu_r
                        .device = request->device,
                        .flags = request->flags,
                        .read_only = request->read_only,
+                       .is_shareable = request->is_shareable,
                        .origin = request->origin,
                        .owner = request->owner,
                        .access = request->access},
@@ -357,7 +358,7 @@ static size_t list_mappings(const struct gpgpu_allocator *allocator, struct gpgp
             if (!block->is_published) continue;
             if (mappings)
                 mappings[count] = (struct gpgpu_mapping){block->allocation, block->range.size,
-                                                         block->range.host, block->purpose};
+                                                         block->range.host, .purpose = block->purpose};
             count++;
         }
     }
@@ -398,6 +399,7 @@ bool gpgpu_allocator_restore(struct gpgpu_allocator *allocator, const struct gpg
         .range = {allocation->address, mapping->reach, mapping->host, .read_only = allocation->read_only},
         .purpose = mapping->purpose,
         .use = is_heap ? GPGPU_FOR_HEAP : GPGPU_FOR_BUFFER,
+        .is_shared = mapping->is_alias,
     };
     pthread_mutex_lock(&allocator->lock);
     if (!allocator->last_id) allocator->is_restored = true;

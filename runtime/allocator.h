@@ -66,6 +66,7 @@ struct gpgpu_request {
     // the program's own: only those can be freed by the program, or by a reset.
     const char *purpose;
     // As in gpgpu_allocation. A pool's block and a mapping are not the program's either.
+    bool is_shareable;
     enum gpgpu_memory_origin origin;
     uint64_t owner;
     struct gpgpu_access access;
@@ -151,6 +152,7 @@ struct gpgpu_mapping {
     uint64_t reach; // its size, and the bytes after it that a kernel may overrun
     uint8_t *host;
     const char *purpose;
+    bool is_alias; // in a replay, another has the same host bytes
 };
 
 // The caller frees these lists, which are NULL when the host has no memory. The first is in order of address,

@@ -3,6 +3,7 @@
 #include "runtime/event_parts.h"
 #include "runtime/graph/hooks.h"
 #include "runtime/graph/stream_capture.h"
+#include "runtime/memory/ipc_event.h"
 #include "runtime/parts.h"
 #include "runtime/scheduler.h"
 
@@ -12,10 +13,13 @@ struct event {
     bool timed;
     struct gpgpu_work *record; // a mark, or NULL
     struct gpgpu_captured_record captured;
+    struct gpgpu_shared_event *shared; // NULL unless it is an interprocess event, and in a copy
 };
 
 static void free_event(struct event *event) {
-    if (event) gpgpu_work_release(event->record);
+    if (!event) return;
+    gpgpu_work_release(event->record);
+    gpgpu_shared_event_release(event->shared);
     free(event);
 }
 
@@ -26,21 +30,41 @@ void gpgpu_events_clear(struct gpgpu_events *events) {
     pthread_mutex_unlock(&events->lock);
 }
 
-enum gpgpu_status gpgpu_event_create(struct gpgpu_context *context, bool timed, uint64_t *event) {
-    enum gpgpu_status error = gpgpu_context_error(context);
-    if (error) return error;
+static enum gpgpu_status add_event(struct gpgpu_context *context, struct event contents, uint64_t *event) {
     struct event *created = malloc(sizeof *created);
-    if (!created) return GPGPU_OUT_OF_MEMORY;
-    *created = (struct event){.timed = timed};
+    if (created) *created = contents;
     pthread_mutex_lock(&context->events.lock);
-    uint64_t handle = gpgpu_handles_add(&context->events.handles, created);
+    uint64_t handle = created ? gpgpu_handles_add(&context->events.handles, created) : 0;
     pthread_mutex_unlock(&context->events.lock);
     if (!handle) {
+        gpgpu_shared_event_release(contents.shared);
         free(created);
         return GPGPU_OUT_OF_MEMORY;
     }
     *event = handle;
     return GPGPU_OK;
+}
+
+enum gpgpu_status gpgpu_event_create(struct gpgpu_context *context, bool timed, uint64_t *event) {
+    enum gpgpu_status error = gpgpu_context_error(context);
+    return error ? error : add_event(context, (struct event){.timed = timed}, event);
+}
+
+enum gpgpu_status gpgpu_event_open_shared(struct gpgpu_context *context, const struct gpgpu_ticket *ticket,
+                                          uint64_t *event) {
+    struct event contents = {0};
+    enum gpgpu_status status = gpgpu_context_error(context);
+    if (!status) status = gpgpu_shared_event_open(context->watcher, ticket, &contents.shared);
+    return status ? status : add_event(context, contents, event);
+}
+
+enum gpgpu_status gpgpu_event_export(struct gpgpu_context *context, uint64_t event,
+                                     struct gpgpu_ticket *ticket) {
+    pthread_mutex_lock(&context->events.lock);
+    const struct event *found = gpgpu_handles_find(&context->events.handles, event);
+    bool is_exported = found && found->shared && gpgpu_shared_event_ticket(found->shared, ticket);
+    pthread_mutex_unlock(&context->events.lock);
+    return is_exported ? GPGPU_OK : GPGPU_INVALID_HANDLE;
 }
 
 enum gpgpu_status gpgpu_event_destroy(struct gpgpu_context *context, uint64_t event) {
@@ -59,10 +83,12 @@ struct gpgpu_work *gpgpu_mark_create(void) {
 }
 
 static enum gpgpu_status record(struct gpgpu_scheduler *scheduler, struct event *event, uint64_t stream) {
+    enum gpgpu_status status = event->shared ? gpgpu_shared_event_record(event->shared, stream) : GPGPU_OK;
+    if (status) return status;
     struct gpgpu_work *mark = gpgpu_mark_create();
-    enum gpgpu_status status = gpgpu_scheduler_submit(scheduler, stream, gpgpu_work_retain(mark));
+    status = gpgpu_scheduler_submit(scheduler, stream, gpgpu_work_retain(mark));
     gpgpu_work_release(status ? mark : event->record);
-    if (!status) *event = (struct event){event->timed, .record = mark};
+    if (!status) *event = (struct event){event->timed, .record = mark, .shared = event->shared};
     return status;
 }
 
@@ -76,16 +102,31 @@ enum gpgpu_status gpgpu_event_record(struct gpgpu_context *context, uint64_t eve
     return status;
 }
 
+// A graph's mark is in a stream that is not open yet, so other processes hear of it through one that follows
+// it.
+static enum gpgpu_status share_mark(struct gpgpu_context *context, struct gpgpu_shared_event *shared,
+                                    struct gpgpu_work *mark) {
+    uint64_t stream;
+    enum gpgpu_status status = gpgpu_scheduler_open_stream(context->scheduler, 0, true, 0, &stream);
+    if (status) return status;
+    status = gpgpu_stream_wait_mark(context, stream, mark);
+    if (!status) status = gpgpu_shared_event_record(shared, stream);
+    gpgpu_scheduler_close_stream(context->scheduler, stream);
+    return status;
+}
+
 enum gpgpu_status gpgpu_event_set_record(struct gpgpu_context *context, uint64_t event,
                                          struct gpgpu_record record) {
     pthread_mutex_lock(&context->events.lock);
     struct event *found = gpgpu_handles_find(&context->events.handles, event);
     if (found) {
         gpgpu_work_release(found->record);
-        *found = (struct event){found->timed, gpgpu_work_retain(record.mark), record.captured};
+        *found = (struct event){found->timed, gpgpu_work_retain(record.mark), record.captured, found->shared};
     }
+    enum gpgpu_status status = found ? GPGPU_OK : GPGPU_INVALID_HANDLE;
+    if (found && found->shared && record.mark) status = share_mark(context, found->shared, record.mark);
     pthread_mutex_unlock(&context->events.lock);
-    return found ? GPGPU_OK : GPGPU_INVALID_HANDLE;
+    return status;
 }
 
 // The event as it is now, whatever other threads do to it next. The caller releases the copy's record.
@@ -94,10 +135,13 @@ static enum gpgpu_status copy_event(struct gpgpu_context *context, uint64_t even
     enum gpgpu_status error = gpgpu_context_error(context);
     if (error) return error;
     pthread_mutex_lock(&context->events.lock);
-    const struct event *found = gpgpu_handles_find(&context->events.handles, event);
-    if (found) *copy = (struct event){found->timed, gpgpu_work_retain(found->record), found->captured};
+    struct event *found = gpgpu_handles_find(&context->events.handles, event);
+    enum gpgpu_status status = found ? GPGPU_OK : GPGPU_INVALID_HANDLE;
+    if (found && found->shared) status = gpgpu_shared_event_catch_up(found->shared, &found->record);
+    if (!status)
+        *copy = (struct event){found->timed, gpgpu_work_retain(found->record), .captured = found->captured};
     pthread_mutex_unlock(&context->events.lock);
-    return found ? GPGPU_OK : GPGPU_INVALID_HANDLE;
+    return status;
 }
 
 enum gpgpu_status gpgpu_event_is_timed(struct gpgpu_context *context, uint64_t event, bool *timed) {

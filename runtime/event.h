@@ -3,9 +3,16 @@
 // An event stands for its latest record, and one that was never recorded counts as complete.
 #pragma once
 
+#include "runtime/memory/shared_file.h"
 #include "runtime/stream.h"
 
 enum gpgpu_status gpgpu_event_create(struct gpgpu_context *context, bool timed, uint64_t *event);
+// An untimed event that processes share: another's, or a new one if `ticket` is NULL. Only a new one can be
+// exported.
+enum gpgpu_status gpgpu_event_open_shared(struct gpgpu_context *context, const struct gpgpu_ticket *ticket,
+                                          uint64_t *event);
+enum gpgpu_status gpgpu_event_export(struct gpgpu_context *context, uint64_t event,
+                                     struct gpgpu_ticket *ticket);
 // Returns at once; whatever already waits for the event goes on waiting.
 enum gpgpu_status gpgpu_event_destroy(struct gpgpu_context *context, uint64_t event);
 

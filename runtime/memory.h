@@ -46,6 +46,7 @@ struct gpgpu_allocation {
     unsigned device; // that it is on, or that was current when it was made
     unsigned flags;  // the caller's own, kept for it
     bool read_only;
+    bool is_shareable; // its pool or its physical memory can be exported
     enum gpgpu_memory_origin origin;
     uint64_t owner;             // the handle of its pool or its physical memory, or 0
     struct gpgpu_access access; // only from a pool or a mapping, where peer access does not count

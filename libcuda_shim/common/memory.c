@@ -68,17 +68,6 @@ enum abi_error shim_free_host(const struct shim_call *call, uint64_t address) {
     return release(call, address, GPGPU_MEMORY_PINNED);
 }
 
-enum abi_error shim_allocate_in_stream(const struct shim_call *call, uint64_t *address, size_t size,
-                                       uint64_t stream) {
-    enum abi_error error = shim_stream_check(call, stream);
-    return error ? error : shim_allocate_device(call, address, size);
-}
-
-enum abi_error shim_free_in_stream(const struct shim_call *call, uint64_t address, uint64_t stream) {
-    enum abi_error error = shim_stream_check(call, stream);
-    return error ? error : release(call, address, GPGPU_MEMORY_DEVICE);
-}
-
 enum abi_error shim_host_register(const struct shim_call *call, uint64_t address, size_t size,
                                   unsigned flags) {
     unsigned kept = ABI_HOST_REGISTER_PORTABLE | ABI_HOST_REGISTER_MAPPED;

@@ -16,11 +16,6 @@ enum abi_error shim_allocate_pitched(const struct shim_call *call, uint64_t *add
 enum abi_error shim_free_device(const struct shim_call *call, uint64_t address);
 enum abi_error shim_free_host(const struct shim_call *call, uint64_t address);
 
-// Stream order is kept without pools: the allocation is made at once, and the free waits for the device.
-enum abi_error shim_allocate_in_stream(const struct shim_call *call, uint64_t *address, size_t size,
-                                       uint64_t stream);
-enum abi_error shim_free_in_stream(const struct shim_call *call, uint64_t address, uint64_t stream);
-
 enum abi_error shim_host_register(const struct shim_call *call, uint64_t address, size_t size,
                                   unsigned flags);
 enum abi_error shim_host_unregister(const struct shim_call *call, uint64_t address);

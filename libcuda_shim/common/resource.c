@@ -7,6 +7,7 @@
 #include "runtime/image.h"
 #include "runtime/memory.h"
 #include "runtime/module.h"
+#include "runtime/pools.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -69,17 +70,30 @@ enum abi_error shim_resource_adopt(const struct shim_call *call, enum shim_resou
     return ABI_ERROR_OUT_OF_MEMORY;
 }
 
-enum abi_error shim_resource_destroy(const struct shim_call *call, enum shim_resource_kind kind,
-                                     uint64_t handle) {
-    // Forgotten first: once an address is free, another thread may be given it.
+// A resource is forgotten before it is destroyed: once an address is free, another thread may be given it.
+static struct resource *set_aside(enum shim_resource_kind kind, uint64_t handle) {
     struct resource *resource = forget(kind, handle);
     if (resource) shim_memos_drop(handle);
-    enum gpgpu_status status = destroy(call->gpu, kind, handle);
+    return resource;
+}
+
+static enum abi_error conclude(struct resource *resource, enum gpgpu_status status) {
     if (status != GPGPU_OK && resource)
         remember(resource);
     else
         free(resource);
     return shim_error(status);
+}
+
+enum abi_error shim_resource_destroy(const struct shim_call *call, enum shim_resource_kind kind,
+                                     uint64_t handle) {
+    struct resource *resource = set_aside(kind, handle);
+    return conclude(resource, destroy(call->gpu, kind, handle));
+}
+
+enum abi_error shim_resource_free_in_stream(const struct shim_call *call, uint64_t address, uint64_t stream) {
+    struct resource *resource = set_aside(SHIM_RESOURCE_MEMORY, address);
+    return conclude(resource, gpgpu_memory_free_in_stream(call->gpu, address, stream));
 }
 
 struct harvest {

@@ -22,6 +22,8 @@ enum abi_error shim_resource_adopt(const struct shim_call *call, enum shim_resou
 // Destroys something that was adopted, under whichever context.
 enum abi_error shim_resource_destroy(const struct shim_call *call, enum shim_resource_kind kind,
                                      uint64_t handle);
+// Memory that was never adopted, such as a pool's, is freed all the same.
+enum abi_error shim_resource_free_in_stream(const struct shim_call *call, uint64_t address, uint64_t stream);
 void shim_resources_destroy(struct gpgpu_context *gpu, const struct shim_context *owner);
 
 // What was never adopted, such as a default stream or a module's variable, counts as the current context's.

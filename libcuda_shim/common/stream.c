@@ -100,7 +100,9 @@ enum abi_error shim_event_create(const struct shim_call *call, uint64_t *event, 
     if (!event || flags & ~(ABI_EVENT_BLOCKING_SYNC | ABI_EVENT_DISABLE_TIMING | ABI_EVENT_INTERPROCESS) ||
         (timed && flags & ABI_EVENT_INTERPROCESS))
         return ABI_ERROR_INVALID_VALUE;
-    enum gpgpu_status status = gpgpu_event_create(call->gpu, timed, event);
+    enum gpgpu_status status = flags & ABI_EVENT_INTERPROCESS
+                                   ? gpgpu_event_open_shared(call->gpu, NULL, event)
+                                   : gpgpu_event_create(call->gpu, timed, event);
     return status ? shim_error(status) : shim_resource_adopt(call, SHIM_RESOURCE_EVENT, *event);
 }
 

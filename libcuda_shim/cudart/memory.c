@@ -35,10 +35,6 @@ SHIM_CALL(CUDART, cudaMallocPitch, CONTEXT, (uint64_t * address, size_t *pitch, 
 SHIM_CALL(CUDART, cudaMalloc3D, CONTEXT, (struct abi_pitched_pointer * pointer, struct abi_extent extent),
           allocate_3d(call, pointer, extent));
 SHIM_CALL(CUDART, cudaFree, CONTEXT, (uint64_t address), shim_free_device(call, address));
-SHIM_STREAM_CALL(CUDART, cudaMallocAsync, PTSZ, (uint64_t * address, size_t size, uint64_t stream),
-                 shim_allocate_in_stream(call, address, size, stream));
-SHIM_STREAM_CALL(CUDART, cudaFreeAsync, PTSZ, (uint64_t address, uint64_t stream),
-                 shim_free_in_stream(call, address, stream));
 
 SHIM_CALL(CUDART, cudaMallocHost, CONTEXT, (uint64_t * address, size_t size),
           shim_allocate_host(call, address, size, 0));

@@ -14,10 +14,6 @@ SHIM_CALL(DRIVER, cuMemAllocPitch_v2, CONTEXT,
           (uint64_t * address, size_t *pitch, size_t width, size_t height, unsigned element_size),
           allocate_pitched(call, address, pitch, width, height, element_size));
 SHIM_CALL(DRIVER, cuMemFree_v2, CONTEXT, (uint64_t address), shim_free_device(call, address));
-SHIM_STREAM_CALL(DRIVER, cuMemAllocAsync, PTSZ, (uint64_t * address, size_t size, uint64_t stream),
-                 shim_allocate_in_stream(call, address, size, stream));
-SHIM_STREAM_CALL(DRIVER, cuMemFreeAsync, PTSZ, (uint64_t address, uint64_t stream),
-                 shim_free_in_stream(call, address, stream));
 SHIM_CALL(DRIVER, cuMemGetInfo_v2, CONTEXT, (size_t * available, size_t *total),
           shim_memory_usage(call, available, total));
 

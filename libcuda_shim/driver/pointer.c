@@ -1,24 +1,42 @@
 // The driver API's questions about pointers.
 #include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/copy.h"
+#include "libcuda_shim/common/pools.h"
 #include "libcuda_shim/common/resource.h"
-#include "runtime/memory.h"
+#include "runtime/memory/virtual.h"
 
 // All zeros but `device` for an address that CUDA does not know.
 struct facts {
-    bool known, managed;
+    bool known, managed, has_ipc_handle;
     int device;
-    unsigned type, access;
+    unsigned type, access, handle_types;
     uint64_t context, device_pointer, host_pointer, id, start, size;
+    uint64_t range_start, range_size; // of a mapping's reservation, and else as above
+    uint64_t pool;
 };
+
+// Memory from a pool or a mapping is in no context, and its access depends on who asks.
+static void add_owner(const struct shim_call *call, const struct gpgpu_allocation *allocation,
+                      struct facts *facts) {
+    facts->context = 0;
+    facts->access = shim_access_flags(
+        allocation->access, shim_context_current() ? shim_context_current()->device : allocation->device);
+    if (allocation->is_shareable) facts->handle_types = ABI_HANDLE_DESCRIPTOR;
+    if (allocation->origin == GPGPU_FROM_POOL)
+        facts->pool = allocation->owner;
+    else
+        gpgpu_virtual_find_reservation(call->gpu, allocation->address, &facts->range_start,
+                                       &facts->range_size);
+}
 
 static struct facts find_facts(const struct shim_call *call, uint64_t address) {
     struct gpgpu_allocation allocation;
     if (!gpgpu_memory_find(call->gpu, address, &allocation)) return (struct facts){.device = ABI_NO_DEVICE};
     bool registered = allocation.kind == GPGPU_MEMORY_REGISTERED;
     enum shim_resource_kind resource = registered ? SHIM_RESOURCE_REGISTRATION : SHIM_RESOURCE_MEMORY;
-    return (struct facts){
+    struct facts facts = {
         .known = true,
+        .has_ipc_handle = allocation.kind == GPGPU_MEMORY_DEVICE && allocation.origin == GPGPU_FROM_ALLOCATOR,
         .device = (int)allocation.device,
         .managed = allocation.kind == GPGPU_MEMORY_MANAGED,
         .type = registered || allocation.kind == GPGPU_MEMORY_PINNED ? ABI_MEMORY_HOST : ABI_MEMORY_DEVICE,
@@ -29,7 +47,12 @@ static struct facts find_facts(const struct shim_call *call, uint64_t address) {
         .id = allocation.id,
         .start = allocation.address,
         .size = allocation.size,
+        .range_start = allocation.address,
+        .range_size = allocation.size,
     };
+    if (allocation.origin == GPGPU_FROM_POOL || allocation.origin == GPGPU_FROM_MAPPING)
+        add_owner(call, &allocation, &facts);
+    return facts;
 }
 
 // The manual calls some attributes booleans without giving their size. Callers pass a zeroed int or a bool,
@@ -47,16 +70,17 @@ static enum abi_error store_fact(const struct facts *facts, unsigned attribute, 
     case ABI_POINTER_BUFFER_ID: return SHIM_STORE(wide, facts->id);
     case ABI_POINTER_IS_MANAGED: return SHIM_STORE(narrow, facts->managed);
     case ABI_POINTER_DEVICE_ORDINAL: return SHIM_STORE(narrow, facts->device);
-    case ABI_POINTER_MAPPING_BASE_ADDR:
-    case ABI_POINTER_RANGE_START_ADDR: return SHIM_STORE(wide, facts->start);
-    case ABI_POINTER_MAPPING_SIZE:
-    case ABI_POINTER_RANGE_SIZE: return SHIM_STORE(wide, facts->size);
+    case ABI_POINTER_RANGE_START_ADDR: return SHIM_STORE(wide, facts->range_start);
+    case ABI_POINTER_RANGE_SIZE: return SHIM_STORE(wide, facts->range_size);
+    case ABI_POINTER_MAPPING_BASE_ADDR: return SHIM_STORE(wide, facts->start);
+    case ABI_POINTER_MAPPING_SIZE: return SHIM_STORE(wide, facts->size);
     case ABI_POINTER_MAPPED: return SHIM_STORE(flag, facts->known);
     case ABI_POINTER_ACCESS_FLAGS: return SHIM_STORE(narrow, facts->access);
-    case ABI_POINTER_MEMPOOL_HANDLE: return SHIM_STORE(wide, 0);
+    case ABI_POINTER_MEMPOOL_HANDLE: return SHIM_STORE(wide, facts->pool);
+    case ABI_POINTER_ALLOWED_HANDLE_TYPES: return SHIM_STORE(narrow, facts->handle_types);
+    case ABI_POINTER_IS_LEGACY_CUDA_IPC_CAPABLE: return SHIM_STORE(flag, facts->has_ipc_handle);
     case ABI_POINTER_SYNC_MEMOPS: return SHIM_STORE(flag, shim_pointer_synchronizes(facts->start, facts->id));
     case ABI_POINTER_CAN_DECOMPRESS:
-    case ABI_POINTER_IS_LEGACY_CUDA_IPC_CAPABLE:
     case ABI_POINTER_IS_GPU_DIRECT_RDMA_CAPABLE: return SHIM_STORE(flag, false);
     default:
         if (attribute == 0 || attribute > ABI_POINTER_LAST) return ABI_ERROR_INVALID_VALUE;

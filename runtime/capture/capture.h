@@ -22,6 +22,11 @@ struct capture_heap_block {
     uint64_t address, size;
 };
 
+// A mapping that has the same bytes as an earlier one.
+struct capture_alias {
+    uint64_t address, original;
+};
+
 #define CAPTURE_LIST(type) \
     struct {               \
         type *items;       \
@@ -46,6 +51,7 @@ struct capture {
     CAPTURE_LIST(struct capture_argument) arguments;
 
     CAPTURE_LIST(struct gpgpu_mapping) memory;   // by address
+    CAPTURE_LIST(struct capture_alias) aliases;  // by address
     CAPTURE_LIST(struct gpgpu_allocation) freed; // the latest last
     uint64_t heap_address, heap_size;            // 0 while no kernel has needed a heap
     CAPTURE_LIST(struct capture_heap_block) heap;

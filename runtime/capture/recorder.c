@@ -150,6 +150,25 @@ static bool gather_memory(struct capture *capture, struct gpgpu_allocator *alloc
     return mappings && capture->freed.items;
 }
 
+static bool are_aliases(const struct gpgpu_allocation *a, const struct gpgpu_allocation *b) {
+    return a->origin == GPGPU_FROM_MAPPING && b->origin == GPGPU_FROM_MAPPING && a->owner == b->owner;
+}
+
+static bool gather_aliases(struct capture *capture) {
+    const struct gpgpu_mapping *memory = capture->memory.items;
+    capture->aliases.items = calloc(capture->memory.count + 1, sizeof *capture->aliases.items);
+    for (size_t index = 0; capture->aliases.items && index < capture->memory.count; index++) {
+        const struct gpgpu_allocation *allocation = &memory[index].allocation;
+        size_t first = allocation->origin == GPGPU_FROM_MAPPING ? 0 : index;
+        while (first < index && !are_aliases(&memory[first].allocation, allocation))
+            first++;
+        if (first < index)
+            capture->aliases.items[capture->aliases.count++] =
+                (struct capture_alias){allocation->address, memory[first].allocation.address};
+    }
+    return capture->aliases.items != NULL;
+}
+
 // Counts them, and stores them too unless `blocks` is NULL.
 static size_t list_heap(const struct gpgpu_heap *heap, struct capture_heap_block *blocks) {
     size_t count = 0;
@@ -208,7 +227,7 @@ static bool gather(struct capture *capture, const struct capture_recorder *recor
     return gpgpu_variables_describe(&module->variables, &capture->placement) &&
            gather_arguments(capture, recorder->kernel, config->parameters) &&
            gather_heap(capture, &context->libc->heap) && gather_images(capture, &context->images) &&
-           gather_memory(capture, context->allocator);
+           gather_memory(capture, context->allocator) && gather_aliases(capture);
 }
 
 static bool write_file(struct capture *capture, const char *path) {

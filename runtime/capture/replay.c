@@ -58,6 +58,10 @@ static enum gpgpu_status reserve_memory(struct capture_replay *replay) {
     return GPGPU_OK;
 }
 
+static struct gpgpu_mapping *mapping_at(const struct capture *capture, uint64_t address) {
+    return capture->memory.items + (capture_find(capture, address) - capture->memory.items);
+}
+
 static enum gpgpu_status restore_memory(const struct capture_replay *replay) {
     const struct capture *capture = replay->capture;
     struct gpgpu_context *context = replay->context;
@@ -66,8 +70,17 @@ static enum gpgpu_status restore_memory(const struct capture_replay *replay) {
         struct gpgpu_mapping *mapping = &capture->memory.items[index];
         mapping->host = next + mapping->allocation.address % HOST_ALIGNMENT;
         next += footprint(mapping);
-        if (!gpgpu_allocator_restore(context->allocator, mapping)) return GPGPU_OUT_OF_MEMORY;
     }
+    for (size_t index = 0; index < capture->aliases.count; index++) {
+        struct capture_alias alias = capture->aliases.items[index];
+        struct gpgpu_mapping *second = mapping_at(capture, alias.address),
+                             *first = mapping_at(capture, alias.original);
+        second->host = first->host;
+        second->is_alias = first->is_alias = true;
+    }
+    for (size_t index = 0; index < capture->memory.count; index++)
+        if (!gpgpu_allocator_restore(context->allocator, &capture->memory.items[index]))
+            return GPGPU_OUT_OF_MEMORY;
     for (size_t index = 0; index < capture->freed.count; index++)
         gpgpu_allocator_restore_freed(context->allocator, &capture->freed.items[index]);
     gpgpu_heap_open(&context->libc->heap, capture->heap_address, capture->heap_size, 0);

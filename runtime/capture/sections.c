@@ -11,6 +11,7 @@ _Static_assert(EMU_CHANNEL_U8 == 0 && EMU_CHANNEL_F32 == 7 && EMU_ADDRESS_BORDER
 enum {
     MOST_SMS = 1024,
     PTX_BEST_RATIO = 256, // so that a small file cannot ask for much memory
+    ALIAS_GRAIN = 4096,
     HEAP_GRAIN = 16,
     MOST_OVERRUN = 1 << 20, // a page and a little more, on any host
 };
@@ -122,6 +123,21 @@ static void transfer_memory(struct capture_codec *codec, struct capture *capture
     }
 }
 
+static void transfer_aliases(struct capture_codec *codec, struct capture *capture) {
+    LIST(codec, capture->aliases, 16);
+    for (size_t index = 0; index < capture->aliases.count; index++) {
+        struct capture_alias *alias = &capture->aliases.items[index];
+        alias->address = capture_u64(codec, alias->address);
+        alias->original = capture_u64(codec, alias->original);
+        const struct gpgpu_mapping *second = capture_find(capture, alias->address),
+                                   *first = capture_find(capture, alias->original);
+        capture_require(codec,
+                        first && second && first < second && first->reach == second->reach &&
+                            (first->allocation.address | second->allocation.address) % ALIAS_GRAIN == 0,
+                        "has an impossible alias");
+    }
+}
+
 static void transfer_freed(struct capture_codec *codec, struct capture *capture) {
     LIST(codec, capture->freed, 22);
     for (size_t index = 0; index < capture->freed.count; index++)
@@ -225,9 +241,11 @@ static void transfer_images(struct capture_codec *codec, struct capture *capture
 }
 
 const struct capture_section capture_sections[] = {
-    {"DEVI", transfer_device}, {"MODU", transfer_module}, {"CODE", transfer_ptx},
-    {"LAUN", transfer_launch}, {"MEMO", transfer_memory}, {"free", transfer_freed},
-    {"HEAP", transfer_heap},   {"IMAG", transfer_images}, {0},
+    {"DEVI", transfer_device}, {"MODU", transfer_module},
+    {"CODE", transfer_ptx},    {"LAUN", transfer_launch},
+    {"MEMO", transfer_memory}, {"alia", transfer_aliases},
+    {"free", transfer_freed},  {"HEAP", transfer_heap},
+    {"IMAG", transfer_images}, {0},
 };
 
 const struct gpgpu_mapping *capture_find(const struct capture *capture, uint64_t address) {
@@ -247,6 +265,7 @@ void capture_free(struct capture *capture) {
     free(capture->placement.items);
     free(capture->arguments.items);
     free(capture->memory.items);
+    free(capture->aliases.items);
     free(capture->freed.items);
     free(capture->heap.items);
     free(capture->images.items);

@@ -41,6 +41,7 @@ struct piece *gpgpu_piece_create(struct gpgpu_pools *pools, struct pool *pool, u
         .device = pool->properties.device == GPGPU_HOST ? 0 : pool->properties.device,
         .size = size,
         .spare = size,
+        .is_shareable = pool->properties.is_shareable,
         .origin = GPGPU_FROM_POOL,
         .owner = pool->role == GRAPH_POOL ? 0 : pool->handle,
         .access = access,

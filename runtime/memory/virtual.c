@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 #include <sys/queue.h>
+#include <unistd.h>
 
 struct physical {
     struct gpgpu_span extent;      // in its file
@@ -115,7 +116,7 @@ static bool find_addresses(struct gpgpu_context *context, struct gpgpu_span *spa
 
 enum gpgpu_status gpgpu_virtual_reserve(struct gpgpu_context *context, uint64_t size, uint64_t alignment,
                                         uint64_t wanted, uint64_t *address) {
-    if (!is_granular(0, size) || wanted % GPGPU_VIRTUAL_GRANULARITY || alignment & (alignment - 1))
+    if (!size || (size | wanted) % (uint64_t)getpagesize() || alignment & (alignment - 1))
         return GPGPU_INVALID_VALUE;
     struct gpgpu_span *span = malloc(sizeof *span);
     if (!span) return GPGPU_OUT_OF_MEMORY;
@@ -140,6 +141,16 @@ enum gpgpu_status gpgpu_virtual_free(struct gpgpu_context *context, uint64_t add
     gpgpu_spans_remove(&virtual->reservations, span);
     free(span);
     return unlock(context, GPGPU_OK);
+}
+
+void gpgpu_virtual_find_reservation(struct gpgpu_context *context, uint64_t address, uint64_t *start,
+                                    uint64_t *size) {
+    const struct gpgpu_span *span = span_around(&lock(context)->reservations, address);
+    if (span) {
+        *start = span->address;
+        *size = span->size;
+    }
+    unlock(context, GPGPU_OK);
 }
 
 // Physical memory
@@ -306,6 +317,7 @@ static enum gpgpu_status add_mapping(struct gpgpu_context *context, struct physi
         .kind = kind_of(properties),
         .device = properties.device == GPGPU_HOST ? 0 : properties.device,
         .size = properties.size,
+        .is_shareable = properties.is_shareable,
         .origin = GPGPU_FROM_MAPPING,
         .owner = physical->handle,
         .backing = {physical->file, physical->extent.address, physical->is_shared},

@@ -2,6 +2,7 @@
 #include "libcuda_shim/abi/device.h"
 #include "libcuda_shim/abi/errors.h"
 #include "libcuda_shim/abi/image.h"
+#include "libcuda_shim/abi/pools.h"
 #include "libcuda_shim/abi/streams.h"
 #include "libcuda_shim/abi/types.h"
 
@@ -329,6 +330,29 @@ static void compare_resources() {
     FIELD(abi_view, last_layer, cudaResourceViewDesc, lastLayer);
 }
 
+static void compare_pools() {
+    SIZE(abi_pool_properties, cudaMemPoolProps);
+    SIZE(abi_pool_properties, CUmemPoolProps);
+    FIELD(abi_pool_properties, handle_types, cudaMemPoolProps, handleTypes);
+    FIELD(abi_pool_properties, location, cudaMemPoolProps, location);
+    FIELD(abi_pool_properties, limit, cudaMemPoolProps, maxSize);
+    FIELD(abi_pool_properties, usage, cudaMemPoolProps, usage);
+    FIELD(abi_pool_properties, limit, CUmemPoolProps, maxSize);
+    FIELD(abi_pool_properties, usage, CUmemPoolProps, usage);
+    SIZE(abi_access, cudaMemAccessDesc);
+    SIZE(abi_access, CUmemAccessDesc);
+    FIELD(abi_access, flags, CUmemAccessDesc, flags);
+    SIZE(abi_physical_properties, CUmemAllocationProp);
+    FIELD(abi_physical_properties, handle_types, CUmemAllocationProp, requestedHandleTypes);
+    FIELD(abi_physical_properties, location, CUmemAllocationProp, location);
+    FIELD(abi_physical_properties, compression, CUmemAllocationProp, allocFlags.compressionType);
+    FIELD(abi_physical_properties, rdma, CUmemAllocationProp, allocFlags.gpuDirectRDMACapable);
+    FIELD(abi_physical_properties, usage, CUmemAllocationProp, allocFlags.usage);
+    compare_all("size of a handle", sizeof(abi_opaque), sizeof(CUipcMemHandle), sizeof(CUipcEventHandle),
+                sizeof(CUmemPoolPtrExportData), sizeof(cudaIpcMemHandle_t), sizeof(cudaIpcEventHandle_t),
+                sizeof(cudaMemPoolPtrExportData));
+}
+
 static void compare_sampling() {
     SIZE(abi_driver_sampling, CUDA_TEXTURE_DESC);
     FIELD(abi_driver_sampling, anisotropy, CUDA_TEXTURE_DESC, maxAnisotropy);
@@ -364,6 +388,7 @@ int main() {
     compare_copies();
     compare_stream_work();
     compare_resources();
+    compare_pools();
     compare_sampling();
     printf("CUDA %d: %d sizes, offsets and values compared, %d differ\n", CUDART_VERSION, compared,
            differences);

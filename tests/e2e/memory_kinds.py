@@ -1,0 +1,59 @@
+"""Tests of the tools on memory from pools, mappings and other processes."""
+
+import signal
+
+from tests.e2e.commands import groups_of
+from tests.e2e.harness import HERE, Build, Case, execute
+from tests.e2e.self_checking import read_settings
+
+POOLS, PROCESSES = HERE / "programs/pools.cu", HERE / "programs/processes.cu"
+
+
+def program(build, source):
+    return build.compile(source, read_settings(source)[0]["nvcc"][0])
+
+
+def correct_runs(build):
+    """The arguments for each case that makes no mistake on purpose."""
+    for source in (POOLS, PROCESSES):
+        for name, settings in read_settings(source)[1].items():
+            if not settings["stderr"]:
+                yield [*" ".join(settings["options"]).split(), program(build, source), name]
+
+
+def test_checkers_are_silent(build, folder):
+    for arguments in correct_runs(build):
+        outcome = execute(build.heddle, "check", "--leak-check", *arguments).exits(0).prints("^ok$")
+        outcome.require("error" not in outcome.stderr, "there should be no finding")
+
+
+def test_profiler(build, folder):
+    for source, name in ((POOLS, "stream_order"), (POOLS, "side_by_side"), (PROCESSES, "event_handle")):
+        execute(build.heddle, "profile", program(build, source), name).exits(0).prints("^ok$").reports(
+            "count_up"
+        )
+
+
+def test_host_access(build, folder):
+    pools = program(build, POOLS)
+    build.run(pools, "host_touch").exits(-signal.SIGSEGV).reports(
+        "host code touched device memory", "a mapping"
+    )
+    for name in ("host_touch", "aliases", "host_mapping"):
+        build.run("--host-access", pools, name).is_ok()
+    build.run("--host-access", program(build, PROCESSES), "memory_handle").is_ok()
+
+
+def test_captures(build, folder):
+    """The first kernel traps unless its two mappings have the same bytes, and the second crosses two."""
+    for name, kernel in (
+        ("aliases", "through_alias"),
+        ("side_by_side", "count_up_in_bulk"),
+        ("own_pools", "count_up"),
+    ):
+        build.run("--capture", name, "--kernel-name", kernel, program(build, POOLS), name, cwd=folder).exits(0)
+        execute(build.heddle, "launch", name, cwd=folder).exits(0)
+
+
+def groups(build: Build) -> list[list[Case]]:
+    return groups_of(build, globals(), "memory kinds: ")
