@@ -5,6 +5,7 @@ setting that loads a module before the first kernel. The memory manager stays Nu
 """
 
 import ctypes
+from pathlib import Path
 
 from cuda.bindings import driver
 from numba.cuda.cudadrv import driver as numba_driver
@@ -42,6 +43,9 @@ def complete(linker: numba_driver._Linker) -> object:
     if intermediate:  # only nvJitLink can turn this into PTX
         compiler = numba_driver.Linker(*intermediate, options=linker._get_linker_options(ptx=True))
         parts.insert(0, compiler.link("ptx"))
+    if any(part.code_type == "ptx" and b"cudaCG" in bytes(part.code) for part in parts):
+        grid_groups = Path(__file__).with_suffix(".ptx")
+        parts.append(numba_driver.ObjectCode.from_ptx(grid_groups.read_bytes(), name=grid_groups.name))
     image = link(parts)
     linker.linker = linker._complete = True
     linker._info_log = linker._error_log = ""

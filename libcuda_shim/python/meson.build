@@ -1,2 +1,4 @@
 # Copied, so that the build folder has the layout of an installation.
-configure_file(input: 'heddle_numba.py', output: '@PLAINNAME@', copy: true, install_dir: shim_install_dir / 'python')
+foreach name : ['heddle_numba.py', 'heddle_numba.ptx']
+  configure_file(input: name, output: name, copy: true, install_dir: shim_install_dir / 'python')
+endforeach

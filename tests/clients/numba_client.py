@@ -1,4 +1,4 @@
-"""Numba-CUDA's kernels, with shared memory, atomics, libdevice and linked CUDA C, against NumPy."""
+"""Numba-CUDA against NumPy: shared memory, atomics, libdevice, grid barriers and linked CUDA C."""
 
 import math
 
@@ -22,6 +22,13 @@ def sum_of_sines(values, total):
             cuda.atomic.add(total, 0, partial[i])
 
 
+@cuda.jit
+def reverse_rows(rows):
+    for row in range(1, rows.shape[0]):
+        rows[row, cuda.grid(1)] = rows[row - 1, rows.shape[1] - 1 - cuda.grid(1)] + 1
+        cuda.cg.this_grid().sync()
+
+
 def apply_triple(values):
     values[cuda.grid(1)] = triple(values[cuda.grid(1)])
 
@@ -33,4 +40,8 @@ numpy.testing.assert_allclose(total.copy_to_host()[0], numpy.sin(host).sum(), rt
 for lto in (True, False):
     cuda.jit(apply_triple, lto=lto)[128, 64](device)
 numpy.testing.assert_array_equal(device.copy_to_host(), host * 3 * 3)
+
+rows = cuda.to_device(numpy.tile(numpy.arange(128 * 32), (6, 1)))
+reverse_rows[128, 32](rows)
+numpy.testing.assert_array_equal(rows.copy_to_host()[5], numpy.arange(128 * 32)[::-1] + 5)
 print("ok")
