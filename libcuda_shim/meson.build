@@ -2,6 +2,17 @@
 shim_install_dir = get_option('libdir') / 'heddle'
 dl_dep = cc.find_library('dl', required: false)
 
+shim_graph_sources = files(
+  'common/graph.c',
+  'common/graph_copy.c',
+  'common/graph_executable.c',
+  'common/graph_kernel.c',
+  'common/graph_memory.c',
+  'common/graph_node.c',
+  'common/stream_capture.c',
+  'driver/graph_batch.c',
+)
+
 shim_core = shared_library(
   'heddle_core',
   'closed.c',
@@ -16,6 +27,7 @@ shim_core = shared_library(
   'common/error.c',
   'common/format.c',
   'common/function.c',
+  shim_graph_sources,
   'common/image.c',
   'common/ipc.c',
   'common/jit.c',

@@ -4,8 +4,7 @@
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/resource.h"
 #include "runtime/event.h"
-
-static _Thread_local unsigned capture_mode;
+#include "runtime/graph/stream_capture.h"
 
 static enum abi_error describe(const struct shim_call *call, uint64_t stream,
                                struct gpgpu_stream_attributes *attributes) {
@@ -57,19 +56,6 @@ enum abi_error shim_stream_device(const struct shim_call *call, uint64_t stream,
     return error ? error : SHIM_STORE(device, (int)attributes.device);
 }
 
-enum abi_error shim_stream_capture_status(const struct shim_call *call, uint64_t stream, int *status) {
-    enum abi_error error = shim_stream_check(call, stream);
-    return error ? error : SHIM_STORE(status, ABI_CAPTURE_STATUS_NONE);
-}
-
-enum abi_error shim_exchange_capture_mode(unsigned *mode) {
-    if (!mode || *mode > ABI_CAPTURE_MODE_LAST) return ABI_ERROR_INVALID_VALUE;
-    unsigned previous = capture_mode;
-    capture_mode = *mode;
-    *mode = previous;
-    return ABI_SUCCESS;
-}
-
 void shim_run_host_work(void *data, enum gpgpu_status status) {
     const struct shim_host_work *work = data;
     if (work->callback)
@@ -87,6 +73,8 @@ static enum abi_error add_host_work(const struct shim_call *call, struct shim_ho
 enum abi_error shim_stream_add_callback(const struct shim_call *call, uint64_t stream,
                                         shim_callback *callback, void *data, unsigned flags) {
     if (flags != 0) return ABI_ERROR_INVALID_VALUE;
+    enum gpgpu_status status = gpgpu_stream_capture_forbid(call->gpu, shim_stream(call, stream));
+    if (status) return shim_error(status);
     return add_host_work(call, (struct shim_host_work){.callback = callback, .stream = stream, .data = data});
 }
 
@@ -106,12 +94,6 @@ enum abi_error shim_event_create(const struct shim_call *call, uint64_t *event, 
     return status ? shim_error(status) : shim_resource_adopt(call, SHIM_RESOURCE_EVENT, *event);
 }
 
-// The one flag there is has a meaning only during capture.
-static enum abi_error check_event_flags(unsigned flags) {
-    if (flags == 0) return ABI_SUCCESS;
-    return flags == ABI_EVENT_EXTERNAL ? ABI_ERROR_ILLEGAL_STATE : ABI_ERROR_INVALID_VALUE;
-}
-
 static unsigned device_of_event(uint64_t event) {
     return shim_resource_owner(SHIM_RESOURCE_EVENT, event)->device;
 }
@@ -126,15 +108,19 @@ static enum abi_error check_recorder(const struct shim_call *call, uint64_t even
 
 enum abi_error shim_event_record(const struct shim_call *call, uint64_t event, uint64_t stream,
                                  unsigned flags) {
-    enum abi_error error = check_event_flags(flags);
-    if (!error) error = check_recorder(call, event, stream);
-    return error ? error : shim_error(gpgpu_event_record(call->gpu, event, shim_stream(call, stream)));
+    if (flags & ~ABI_EVENT_EXTERNAL) return ABI_ERROR_INVALID_VALUE;
+    enum abi_error error = check_recorder(call, event, stream);
+    if (error) return error;
+    stream = shim_stream(call, stream);
+    return shim_error((flags ? gpgpu_event_record_external : gpgpu_event_record)(call->gpu, event, stream));
 }
 
 enum abi_error shim_event_wait(const struct shim_call *call, uint64_t stream, uint64_t event,
                                unsigned flags) {
-    enum abi_error error = check_event_flags(flags);
-    return error ? error : shim_error(gpgpu_stream_wait_event(call->gpu, shim_stream(call, stream), event));
+    if (flags & ~ABI_EVENT_EXTERNAL) return ABI_ERROR_INVALID_VALUE;
+    stream = shim_stream(call, stream);
+    return shim_error(
+        (flags ? gpgpu_stream_wait_external : gpgpu_stream_wait_event)(call->gpu, stream, event));
 }
 
 enum abi_error shim_event_elapsed(const struct shim_call *call, float *milliseconds, uint64_t start,

@@ -22,10 +22,6 @@ enum abi_error shim_stream_priority(const struct shim_call *call, uint64_t strea
 enum abi_error shim_stream_id(const struct shim_call *call, uint64_t stream, uint64_t *id);
 enum abi_error shim_stream_device(const struct shim_call *call, uint64_t stream, int *device);
 
-// No stream ever captures. So the capture queries write only the status, and ignore their later parameters.
-enum abi_error shim_stream_capture_status(const struct shim_call *call, uint64_t stream, int *status);
-enum abi_error shim_exchange_capture_mode(unsigned *mode);
-
 typedef void shim_callback(uint64_t stream, enum abi_error status, void *data);
 typedef void shim_host_function(void *data);
 

@@ -45,18 +45,6 @@ SHIM_STREAM_CALL(CUDART, cudaLaunchHostFunc, PTSZ,
                  (uint64_t stream, shim_host_function *function, void *data),
                  shim_stream_add_function(call, stream, function, data));
 
-SHIM_STREAM_CALL(CUDART, cudaStreamIsCapturing, PTSZ, (uint64_t stream, int *status),
-                 shim_stream_capture_status(call, stream, status));
-SHIM_STREAM_CALL(CUDART12, cudaStreamGetCaptureInfo, PTSZ, (uint64_t stream, int *status),
-                 shim_stream_capture_status(call, stream, status));
-SHIM_STREAM_CALL(CUDART12, cudaStreamGetCaptureInfo_v2, PTSZ, (uint64_t stream, int *status),
-                 shim_stream_capture_status(call, stream, status));
-SHIM_STREAM_CALL(CUDART12, cudaStreamGetCaptureInfo_v3, PTSZ, (uint64_t stream, int *status),
-                 shim_stream_capture_status(call, stream, status));
-SHIM_STREAM_CALL(CUDART13, cudaStreamGetCaptureInfo, PTSZ, (uint64_t stream, int *status),
-                 shim_stream_capture_status(call, stream, status));
-SHIM_CALL(CUDART, cudaThreadExchangeStreamCaptureMode, INIT, (unsigned *mode),
-          shim_exchange_capture_mode(mode));
 
 SHIM_CALL(CUDART, cudaEventCreate, CONTEXT, (uint64_t * event), shim_event_create(call, event, 0));
 SHIM_CALL(CUDART, cudaEventCreateWithFlags, CONTEXT, (uint64_t * event, unsigned flags),

@@ -71,16 +71,6 @@ SHIM_CALL_IN_STREAM(cuStreamAddCallback,
 SHIM_CALL_IN_STREAM(cuLaunchHostFunc, (uint64_t stream, shim_host_function *function, void *data),
                     shim_stream_add_function(call, stream, function, data));
 
-SHIM_STREAM_CALL(DRIVER, cuStreamIsCapturing, PTSZ, (uint64_t stream, int *status),
-                 shim_stream_capture_status(call, stream, status));
-SHIM_STREAM_CALL(DRIVER, cuStreamGetCaptureInfo, PTSZ, (uint64_t stream, int *status),
-                 shim_stream_capture_status(call, stream, status));
-SHIM_STREAM_CALL(DRIVER, cuStreamGetCaptureInfo_v2, PTSZ, (uint64_t stream, int *status),
-                 shim_stream_capture_status(call, stream, status));
-SHIM_STREAM_CALL(DRIVER, cuStreamGetCaptureInfo_v3, PTSZ, (uint64_t stream, int *status),
-                 shim_stream_capture_status(call, stream, status));
-SHIM_CALL(DRIVER, cuThreadExchangeStreamCaptureMode, INIT, (unsigned *mode),
-          shim_exchange_capture_mode(mode));
 
 // An event knows its own context, so the calls that take nothing else need no current one.
 SHIM_CALL(DRIVER, cuEventCreate, CONTEXT, (uint64_t * event, unsigned flags),

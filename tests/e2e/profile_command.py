@@ -181,6 +181,11 @@ def test_choice_of_launches(build, folder):
         equal(sorted(set(map(int, traced))), ids)
 
 
+def test_each_run_of_a_graph_node_is_a_launch(build, folder):
+    profile(build, folder, "--json r.json", "graph sync").exits(0).prints("^cudaSuccess$")
+    equal(sectors(folder / "r.json"), [4, 32, 4, 32])
+
+
 def test_nothing_profiled(build, folder):
     outcome = profile(build, folder, "--kernel-name other --json r.json", "dense")
     outcome.exits(0).reports("nothing was profiled: no launch matched 'other'", r"gather\(.*: 1 launch")

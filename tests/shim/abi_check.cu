@@ -1,6 +1,7 @@
 // Compares the shim's ABI headers with those of the toolkit that compiles this. Prints each difference.
 #include "libcuda_shim/abi/device.h"
 #include "libcuda_shim/abi/errors.h"
+#include "libcuda_shim/abi/graph.h"
 #include "libcuda_shim/abi/image.h"
 #include "libcuda_shim/abi/pools.h"
 #include "libcuda_shim/abi/streams.h"
@@ -151,6 +152,111 @@ static void compare_launches() {
     FIELD(abi_function_attributes, cluster_depth, cudaFuncAttributes, requiredClusterDepth);
     FIELD(abi_function_attributes, cluster_policy, cudaFuncAttributes, clusterSchedulingPolicyPreference);
     FIELD(abi_function_attributes, cluster_non_portable, cudaFuncAttributes, nonPortableClusterSizeAllowed);
+}
+
+static void compare_graph_nodes() {
+    SIZE(abi_kernel_node, cudaKernelNodeParams);
+    FIELD(abi_kernel_node, function, cudaKernelNodeParams, func);
+    FIELD(abi_kernel_node, grid, cudaKernelNodeParams, gridDim);
+    FIELD(abi_kernel_node, block, cudaKernelNodeParams, blockDim);
+    FIELD(abi_kernel_node, dynamic_shared, cudaKernelNodeParams, sharedMemBytes);
+    FIELD(abi_kernel_node, arguments, cudaKernelNodeParams, kernelParams);
+    FIELD(abi_kernel_node, extra, cudaKernelNodeParams, extra);
+    SIZE(abi_kernel_node, CUDA_KERNEL_NODE_PARAMS_v1);
+    FIELD(abi_kernel_node, grid.x, CUDA_KERNEL_NODE_PARAMS_v1, gridDimX);
+    FIELD(abi_kernel_node, block.x, CUDA_KERNEL_NODE_PARAMS_v1, blockDimX);
+    FIELD(abi_kernel_node, dynamic_shared, CUDA_KERNEL_NODE_PARAMS_v1, sharedMemBytes);
+    FIELD(abi_kernel_node, arguments, CUDA_KERNEL_NODE_PARAMS_v1, kernelParams);
+    FIELD(abi_kernel_node, extra, CUDA_KERNEL_NODE_PARAMS_v1, extra);
+    SIZE(abi_driver_kernel_node, CUDA_KERNEL_NODE_PARAMS);
+    FIELD(abi_driver_kernel_node, launch.extra, CUDA_KERNEL_NODE_PARAMS, extra);
+    FIELD(abi_driver_kernel_node, kernel, CUDA_KERNEL_NODE_PARAMS, kern);
+    FIELD(abi_driver_kernel_node, context, CUDA_KERNEL_NODE_PARAMS, ctx);
+    SIZE(abi_fill_node, cudaMemsetParams);
+    FIELD(abi_fill_node, address, cudaMemsetParams, dst);
+    FIELD(abi_fill_node, pitch, cudaMemsetParams, pitch);
+    FIELD(abi_fill_node, value, cudaMemsetParams, value);
+    FIELD(abi_fill_node, value_size, cudaMemsetParams, elementSize);
+    FIELD(abi_fill_node, count, cudaMemsetParams, width);
+    FIELD(abi_fill_node, height, cudaMemsetParams, height);
+    SIZE(abi_fill_node, CUDA_MEMSET_NODE_PARAMS);
+    FIELD(abi_fill_node, address, CUDA_MEMSET_NODE_PARAMS, dst);
+    FIELD(abi_fill_node, pitch, CUDA_MEMSET_NODE_PARAMS, pitch);
+    FIELD(abi_fill_node, value, CUDA_MEMSET_NODE_PARAMS, value);
+    FIELD(abi_fill_node, value_size, CUDA_MEMSET_NODE_PARAMS, elementSize);
+    FIELD(abi_fill_node, count, CUDA_MEMSET_NODE_PARAMS, width);
+    FIELD(abi_fill_node, height, CUDA_MEMSET_NODE_PARAMS, height);
+    SIZE(abi_host_node, cudaHostNodeParams);
+    FIELD(abi_host_node, function, cudaHostNodeParams, fn);
+    FIELD(abi_host_node, data, cudaHostNodeParams, userData);
+    SIZE(abi_host_node, CUDA_HOST_NODE_PARAMS);
+    FIELD(abi_host_node, function, CUDA_HOST_NODE_PARAMS, fn);
+    FIELD(abi_host_node, data, CUDA_HOST_NODE_PARAMS, userData);
+    SIZE(abi_allocation_node, cudaMemAllocNodeParams);
+    FIELD(abi_allocation_node, pool, cudaMemAllocNodeParams, poolProps);
+    FIELD(abi_allocation_node, accesses, cudaMemAllocNodeParams, accessDescs);
+    FIELD(abi_allocation_node, access_count, cudaMemAllocNodeParams, accessDescCount);
+    FIELD(abi_allocation_node, size, cudaMemAllocNodeParams, bytesize);
+    FIELD(abi_allocation_node, address, cudaMemAllocNodeParams, dptr);
+    SIZE(abi_allocation_node, CUDA_MEM_ALLOC_NODE_PARAMS);
+    FIELD(abi_allocation_node, pool, CUDA_MEM_ALLOC_NODE_PARAMS, poolProps);
+    FIELD(abi_allocation_node, accesses, CUDA_MEM_ALLOC_NODE_PARAMS, accessDescs);
+    FIELD(abi_allocation_node, access_count, CUDA_MEM_ALLOC_NODE_PARAMS, accessDescCount);
+    FIELD(abi_allocation_node, size, CUDA_MEM_ALLOC_NODE_PARAMS, bytesize);
+    FIELD(abi_allocation_node, address, CUDA_MEM_ALLOC_NODE_PARAMS, dptr);
+    SIZE(abi_batch_node, CUDA_BATCH_MEM_OP_NODE_PARAMS);
+    FIELD(abi_batch_node, context, CUDA_BATCH_MEM_OP_NODE_PARAMS, ctx);
+    FIELD(abi_batch_node, count, CUDA_BATCH_MEM_OP_NODE_PARAMS, count);
+    FIELD(abi_batch_node, operations, CUDA_BATCH_MEM_OP_NODE_PARAMS, paramArray);
+    FIELD(abi_batch_node, flags, CUDA_BATCH_MEM_OP_NODE_PARAMS, flags);
+}
+
+static void compare_graph_calls() {
+    SIZE(abi_node, cudaGraphNodeParams);
+    FIELD(abi_node, type, cudaGraphNodeParams, type);
+    FIELD(abi_node, child.graph, cudaGraphNodeParams, graph.graph);
+    FIELD(abi_node, child.ownership, cudaGraphNodeParams, graph.ownership);
+    FIELD(abi_node, conditional.condition, cudaGraphNodeParams, conditional.handle);
+    FIELD(abi_node, conditional.type, cudaGraphNodeParams, conditional.type);
+    FIELD(abi_node, conditional.body_count, cudaGraphNodeParams, conditional.size);
+    FIELD(abi_node, conditional.bodies, cudaGraphNodeParams, conditional.phGraph_out);
+    FIELD(abi_node, last_reserved, cudaGraphNodeParams, reserved2);
+    FIELD(abi_node, kernel.launch, cudaGraphNodeParams, kernel);
+    FIELD(abi_node, copy.cudart, cudaGraphNodeParams, memcpy.copyParams);
+    FIELD(abi_node, fill.rows, cudaGraphNodeParams, memset);
+    SIZE(abi_node, CUgraphNodeParams);
+    FIELD(abi_node, type, CUgraphNodeParams, type);
+    FIELD(abi_node, child.graph, CUgraphNodeParams, graph.graph);
+    FIELD(abi_node, child.ownership, CUgraphNodeParams, graph.ownership);
+    FIELD(abi_node, conditional.condition, CUgraphNodeParams, conditional.handle);
+    FIELD(abi_node, conditional.type, CUgraphNodeParams, conditional.type);
+    FIELD(abi_node, conditional.body_count, CUgraphNodeParams, conditional.size);
+    FIELD(abi_node, conditional.bodies, CUgraphNodeParams, conditional.phGraph_out);
+    FIELD(abi_node, last_reserved, CUgraphNodeParams, reserved2);
+    FIELD(abi_node, kernel, CUgraphNodeParams, kernel);
+    FIELD(abi_node, copy.context, CUgraphNodeParams, memcpy.copyCtx);
+    FIELD(abi_node, copy.driver, CUgraphNodeParams, memcpy.copyParams);
+    FIELD(abi_node, fill.context, CUgraphNodeParams, memset.ctx);
+    FIELD(abi_node, batch, CUgraphNodeParams, memOp);
+    FIELD(abi_node, conditional.context, CUgraphNodeParams, conditional.ctx);
+    SIZE(abi_instantiation, cudaGraphInstantiateParams);
+    FIELD(abi_instantiation, flags, cudaGraphInstantiateParams, flags);
+    FIELD(abi_instantiation, upload_stream, cudaGraphInstantiateParams, uploadStream);
+    FIELD(abi_instantiation, bad_node, cudaGraphInstantiateParams, errNode_out);
+    FIELD(abi_instantiation, result, cudaGraphInstantiateParams, result_out);
+    SIZE(abi_instantiation, CUDA_GRAPH_INSTANTIATE_PARAMS);
+    FIELD(abi_instantiation, flags, CUDA_GRAPH_INSTANTIATE_PARAMS, flags);
+    FIELD(abi_instantiation, upload_stream, CUDA_GRAPH_INSTANTIATE_PARAMS, hUploadStream);
+    FIELD(abi_instantiation, bad_node, CUDA_GRAPH_INSTANTIATE_PARAMS, hErrNode_out);
+    FIELD(abi_instantiation, result, CUDA_GRAPH_INSTANTIATE_PARAMS, result_out);
+    SIZE(abi_update_result, cudaGraphExecUpdateResultInfo);
+    FIELD(abi_update_result, result, cudaGraphExecUpdateResultInfo, result);
+    FIELD(abi_update_result, bad_node, cudaGraphExecUpdateResultInfo, errorNode);
+    FIELD(abi_update_result, bad_dependency, cudaGraphExecUpdateResultInfo, errorFromNode);
+    SIZE(abi_update_result, CUgraphExecUpdateResultInfo);
+    FIELD(abi_update_result, result, CUgraphExecUpdateResultInfo, result);
+    FIELD(abi_update_result, bad_node, CUgraphExecUpdateResultInfo, errorNode);
+    FIELD(abi_update_result, bad_dependency, CUgraphExecUpdateResultInfo, errorFromNode);
 }
 
 static void compare_copies() {
@@ -385,6 +491,8 @@ int main() {
     compare_properties();
     compare_small_structures();
     compare_launches();
+    compare_graph_nodes();
+    compare_graph_calls();
     compare_copies();
     compare_stream_work();
     compare_resources();

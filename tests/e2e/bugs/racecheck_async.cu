@@ -386,6 +386,32 @@ static void memset_after_kernel(bool fixed) {
     CUDA(cudaMemsetAsync(s.data, 7, 512, s.second));
 }
 
+__global__ void first_node(int *data) {
+    data[GID] = GID + 3; // also graph_missing_edge
+}
+
+__global__ void second_node(int *data) {
+    data[OUT + GID] = data[GID] + 3; // bug graph_missing_edge: (launched on the host[\s\S]*){2}
+}
+
+// The twin's order goes through an empty node, and must also hold from one launch to the next.
+static void graph_missing_edge(bool fixed) {
+    Streams s;
+    cudaGraph_t graph;
+    cudaGraphNode_t first, middle, second;
+    cudaGraphExec_t executable;
+    void *arguments[] = {&s.data};
+    cudaKernelNodeParams kernel = {(void *)first_node, 2, 64, 0, arguments, nullptr};
+    CUDA(cudaGraphCreate(&graph, 0));
+    CUDA(cudaGraphAddKernelNode(&first, graph, nullptr, 0, &kernel));
+    CUDA(cudaGraphAddEmptyNode(&middle, graph, &first, 1));
+    kernel.func = (void *)second_node;
+    CUDA(cudaGraphAddKernelNode(&second, graph, &middle, fixed, &kernel));
+    CUDA(cudaGraphInstantiate(&executable, graph));
+    CUDA(cudaGraphLaunch(executable, s.first));
+    CUDA(cudaGraphLaunch(executable, s.second));
+}
+
 template <void (*KERNEL)(int *, bool), int BLOCKS, int THREADS> void launch(bool fixed) {
     KERNEL<<<BLOCKS, THREADS>>>(zeros<int>(WORDS), fixed);
 }
@@ -423,5 +449,6 @@ int main(int argc, char **argv) {
                        BUG(copy_after_kernel),
                        BUG(kernel_after_memset),
                        BUG(memset_after_kernel),
+                       BUG(graph_missing_edge),
                    });
 }

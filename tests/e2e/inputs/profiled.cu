@@ -35,6 +35,20 @@ static void print_total() {
     printf("total %d\n", total);
 }
 
+// Launches a graph of a dense and a sparse gather twice.
+static void gather_in_a_graph() {
+    int *in = words();
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal);
+    gather<<<1, LANES, 0, cudaStreamPerThread>>>(in, in + WORDS, 1);
+    gather<<<1, LANES, 0, cudaStreamPerThread>>>(in, in + WORDS, 8);
+    cudaStreamEndCapture(cudaStreamPerThread, &graph);
+    cudaGraphInstantiate(&executable, graph);
+    cudaGraphLaunch(executable, 0);
+    cudaGraphLaunch(executable, 0);
+}
+
 // The child goes on with the steps if `child_goes_on`, and else exits at once.
 static void split(bool child_goes_on) {
     fflush(stdout);
@@ -49,6 +63,7 @@ int main(int argc, char **argv) {
         auto is = [&](const char *step) { return strcmp(argv[index], step) == 0; };
         if (is("dense")) gather<<<1, LANES>>>(words(), words() + WORDS, 1);
         if (is("sparse")) gather<<<1, LANES>>>(words(), words() + WORDS, 8);
+        if (is("graph")) gather_in_a_graph();
         if (is("fault")) gather<<<1, LANES>>>(words(), nullptr, 1);
         if (is("count")) count<<<2, LANES>>>(words());
         if (is("hang")) wait_for_ever<<<1, 1>>>(words());

@@ -57,6 +57,21 @@ __global__ void __cluster_dims__(2) meet(int *out) {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;");
 }
 
+// A graph of two kernels, the first of which waits for the second.
+static void launch_side_by_side(int *flag, int *out) {
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaGraphExec_t executable;
+    void *arguments[] = {&flag, &out};
+    cudaGraphCreate(&graph, 0);
+    for (void *kernel : {(void *)await, (void *)release}) {
+        cudaKernelNodeParams parameters = {kernel, 1, 1, 0, arguments, nullptr};
+        cudaGraphAddKernelNode(&node, graph, nullptr, 0, &parameters);
+    }
+    cudaGraphInstantiate(&executable, graph);
+    cudaGraphLaunch(executable, 0);
+}
+
 int main(int, char **arguments) {
     std::string_view scenario = arguments[1];
     int *out, *flag;
@@ -74,6 +89,7 @@ int main(int, char **arguments) {
     if (scenario == "managed") accumulate<<<1, 1>>>(out);
     if (scenario == "collective") swap<<<1, 32>>>(out);
     if (scenario == "cluster") meet<<<2, 32>>>(out);
+    if (scenario == "graph") launch_side_by_side(flag, out);
     cudaDeviceSynchronize();
     printf("%d %d\n", out[0], out[1]);
 }
