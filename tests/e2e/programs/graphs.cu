@@ -10,6 +10,7 @@
 // case: captures
 // case: capture_errors
 // case: memory
+// stderr: has not been freed since its last launch
 // case: conditionals
 // case: user_objects
 #include "tests/e2e/expect.h"
