@@ -1,8 +1,8 @@
 #include "runtime/array.h"
 
-#include "runtime/allocator.h"
 #include "runtime/arithmetic.h"
 #include "runtime/check/host.h"
+#include "runtime/memory/allocator.h"
 #include "runtime/message.h"
 #include "runtime/parts.h"
 #include "runtime/scheduler.h"

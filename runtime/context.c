@@ -1,6 +1,5 @@
 #include "runtime/context.h"
 
-#include "runtime/allocator.h"
 #include "runtime/arithmetic.h"
 #include "runtime/capture/recorder.h"
 #include "runtime/check/attach.h"
@@ -9,6 +8,7 @@
 #include "runtime/debug/attach.h"
 #include "runtime/graph/hooks.h"
 #include "runtime/libc/libc.h"
+#include "runtime/memory/allocator.h"
 #include "runtime/memory/ipc_event.h"
 #include "runtime/memory/virtual.h"
 #include "runtime/modules.h"

@@ -1,9 +1,9 @@
 #include "runtime/copy.h"
 
-#include "runtime/allocator.h"
 #include "runtime/arithmetic.h"
 #include "runtime/check/host.h"
 #include "runtime/graph/stream_capture.h"
+#include "runtime/memory/allocator.h"
 #include "runtime/message.h"
 #include "runtime/parts.h"
 #include "runtime/scheduler.h"

@@ -1,7 +1,7 @@
 #include "runtime/fault.h"
 
 #include "frontend/print.h"
-#include "runtime/allocator.h"
+#include "runtime/memory/allocator.h"
 #include "runtime/message.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "runtime/guard.h"
 
-#include "runtime/allocator.h"
+#include "runtime/memory/allocator.h"
 #include "runtime/parts.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "runtime/signals.h"
 
-#include "runtime/allocator.h"
 #include "runtime/clock.h"
+#include "runtime/memory/allocator.h"
 #include "runtime/parts.h"
 #include "runtime/scheduler.h"
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "frontend/ir.h"
-#include "runtime/allocator.h"
+#include "runtime/memory/allocator.h"
 
 // Where they are to be.
 struct gpgpu_home {

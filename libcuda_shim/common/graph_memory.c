@@ -1,7 +1,7 @@
 // Allocation and free nodes, and the figures of each device's graph memory.
 #include "libcuda_shim/common/device.h"
 #include "libcuda_shim/common/graph.h"
-#include "runtime/pools.h"
+#include "runtime/memory/pools.h"
 
 static bool is_device(struct abi_location location) {
     return location.type == ABI_LOCATION_DEVICE && shim_is_device(location.id);

@@ -4,7 +4,7 @@
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/resource.h"
 #include "libcuda_shim/common/stream.h"
-#include "runtime/pools.h"
+#include "runtime/memory/pools.h"
 
 #include <string.h>
 

@@ -6,8 +6,8 @@
 #include "runtime/event.h"
 #include "runtime/image.h"
 #include "runtime/memory.h"
+#include "runtime/memory/pools.h"
 #include "runtime/module.h"
-#include "runtime/pools.h"
 
 #include <search.h>
 #include <stdlib.h>

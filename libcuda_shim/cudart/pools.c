@@ -3,7 +3,7 @@
 
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/ipc.h"
-#include "runtime/pools.h"
+#include "runtime/memory/pools.h"
 
 SHIM_STREAM_CALL(CUDART, cudaMallocAsync, PTSZ, (uint64_t * address, size_t size, uint64_t stream),
                  shim_allocate_in_stream(call, address, size, stream));

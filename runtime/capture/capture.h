@@ -6,7 +6,7 @@
 #pragma once
 
 #include "emu/image.h"
-#include "runtime/allocator.h"
+#include "runtime/memory/allocator.h"
 #include "runtime/variables.h"
 
 #include <stdio.h>

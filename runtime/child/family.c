@@ -1,5 +1,5 @@
-#include "runtime/allocator.h"
 #include "runtime/child/parts.h"
+#include "runtime/memory/allocator.h"
 #include "runtime/modules.h"
 
 #include <search.h>

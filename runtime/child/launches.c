@@ -1,9 +1,9 @@
 // A kernel asks for a buffer, stores its child's arguments there, and launches. The launch copies the buffer
 // and frees it, so few exist at once.
-#include "runtime/allocator.h"
 #include "runtime/arithmetic.h"
 #include "runtime/check/host.h"
 #include "runtime/child/parts.h"
+#include "runtime/memory/allocator.h"
 #include "runtime/message.h"
 #include "runtime/modules.h"
 

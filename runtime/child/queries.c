@@ -1,7 +1,7 @@
 // What a kernel can ask: its last error, and about the device and other kernels.
 #include "libcuda_shim/abi/device.h"
-#include "runtime/allocator.h"
 #include "runtime/child/parts.h"
+#include "runtime/memory/allocator.h"
 #include "runtime/modules.h"
 
 #include <stdio.h>

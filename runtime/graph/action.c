@@ -2,7 +2,7 @@
 #include "runtime/event_parts.h"
 #include "runtime/graph/records.h"
 #include "runtime/kernel.h"
-#include "runtime/pools.h"
+#include "runtime/memory/pools.h"
 
 #include <stdlib.h>
 #include <string.h>

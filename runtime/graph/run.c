@@ -4,9 +4,9 @@
 #include "runtime/event_parts.h"
 #include "runtime/graph/plan.h"
 #include "runtime/graph/stream_capture.h"
+#include "runtime/memory/pools.h"
 #include "runtime/message.h"
 #include "runtime/parts.h"
-#include "runtime/pools.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 // The caller owns the heap and the device memory that it hands out. Safe from any thread.
 #pragma once
 
-#include "runtime/quarantine.h"
+#include "runtime/memory/quarantine.h"
 
 #include <pthread.h>
 

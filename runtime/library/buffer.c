@@ -1,7 +1,7 @@
 // A buffer is managed memory, so it has one address for the host and for kernels. Launches end before they
 // return, so none is ever running when a buffer goes.
-#include "runtime/allocator.h"
 #include "runtime/library/handles.h"
+#include "runtime/memory/allocator.h"
 
 #include <stdlib.h>
 #include <string.h>

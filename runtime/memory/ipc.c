@@ -1,6 +1,6 @@
 #include "runtime/memory/ipc.h"
 
-#include "runtime/allocator.h"
+#include "runtime/memory/allocator.h"
 #include "runtime/message.h"
 #include "runtime/parts.h"
 #include "runtime/scheduler.h"

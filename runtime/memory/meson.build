@@ -1,4 +1,8 @@
 memory_sources = files(
+  'allocator.c',
+  'allocator_events.c',
+  'allocator_sharing.c',
+  'allocator_text.c',
   'ipc.c',
   'ipc_event.c',
   'pieces.c',
@@ -6,6 +10,8 @@ memory_sources = files(
   'pools_graph.c',
   'pools_order.c',
   'pools_sharing.c',
+  'quarantine.c',
+  'region.c',
   'shared_file.c',
   'virtual.c',
 )

@@ -5,9 +5,9 @@
 // for with frees that are still queued, even when it fits in none of their pieces.
 #pragma once
 
-#include "runtime/allocator.h"
 #include "runtime/handles.h"
-#include "runtime/pools.h"
+#include "runtime/memory/allocator.h"
+#include "runtime/memory/pools.h"
 #include "runtime/spans.h"
 #include "runtime/stream.h"
 

@@ -1,7 +1,7 @@
 #include "runtime/memory/virtual.h"
 
-#include "runtime/allocator.h"
 #include "runtime/arithmetic.h"
+#include "runtime/memory/allocator.h"
 #include "runtime/parts.h"
 #include "runtime/scheduler.h"
 #include "runtime/spans.h"

@@ -1,6 +1,6 @@
-#include "runtime/allocator.h"
 #include "runtime/check/host.h"
 #include "runtime/libc/heap.h"
+#include "runtime/memory/allocator.h"
 #include "tests/support/unit.h"
 
 static struct gpgpu_observers observers;

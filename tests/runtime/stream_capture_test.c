@@ -1,4 +1,4 @@
-#include "runtime/pools.h"
+#include "runtime/memory/pools.h"
 #include "tests/runtime/graph_fixture.h"
 
 #include <pthread.h>

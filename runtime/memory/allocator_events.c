@@ -1,6 +1,6 @@
 // How tools hear of an allocation.
-#include "runtime/allocator_parts.h"
 #include "runtime/check/host.h"
+#include "runtime/memory/allocator_parts.h"
 
 static enum emu_allocation_kind kind_for_observers(const struct gpgpu_allocator *allocator,
                                                    const struct block *block) {

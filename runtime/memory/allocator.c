@@ -1,7 +1,7 @@
-#include "runtime/allocator.h"
+#include "runtime/memory/allocator.h"
 
-#include "runtime/allocator_parts.h"
 #include "runtime/arithmetic.h"
+#include "runtime/memory/allocator_parts.h"
 
 #include <stdlib.h>
 #include <string.h>

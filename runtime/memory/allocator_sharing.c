@@ -1,6 +1,6 @@
 // What pools, virtual memory and other processes need of the allocator.
-#include "runtime/allocator_parts.h"
 #include "runtime/arithmetic.h"
+#include "runtime/memory/allocator_parts.h"
 
 #include <sys/mman.h>
 

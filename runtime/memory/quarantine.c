@@ -1,4 +1,4 @@
-#include "runtime/quarantine.h"
+#include "runtime/memory/quarantine.h"
 
 #include "runtime/arithmetic.h"
 

@@ -1,5 +1,5 @@
 // How messages name an address.
-#include "runtime/allocator_parts.h"
+#include "runtime/memory/allocator_parts.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "runtime/region.h"
+#include "runtime/memory/region.h"
 
 #include "runtime/arithmetic.h"
 

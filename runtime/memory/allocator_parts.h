@@ -1,9 +1,9 @@
 // What the files that implement allocator.h share. All of it is under the allocator's lock.
 #pragma once
 
-#include "runtime/allocator.h"
-#include "runtime/quarantine.h"
-#include "runtime/region.h"
+#include "runtime/memory/allocator.h"
+#include "runtime/memory/quarantine.h"
+#include "runtime/memory/region.h"
 
 enum {
     SPARE_ADDRESSES = 4, // a region is this many times the memory's size, for gaps and fragmentation
