@@ -26,46 +26,34 @@
 #include "libcuda_shim/entries.def"
 #undef SHIM_ENTRY
 
-struct symbol {
-    struct shim_traced traced;
-    shim_function *tracer;
-};
-
-#define SYMBOL(api, name)                                                                             \
-    static const struct symbol symbol_##api##_##name;                                                 \
-    static uint64_t trace_##api##_##name(double first, double second, ...) {                          \
-        va_list words;                                                                                \
-        va_start(words, second);                                                                      \
-        uint64_t result = shim_trace_call(&symbol_##api##_##name.traced, __builtin_return_address(0), \
-                                          (struct shim_reals){first, second}, words);                 \
-        va_end(words);                                                                                \
-        return result;                                                                                \
-    }                                                                                                 \
-    static const struct symbol symbol_##api##_##name = {                                              \
-        {#name, SHIM_##api, (shim_function *)SHIM_SYMBOL(api, name), shim_signature_##api##_##name},  \
-        (shim_function *)trace_##api##_##name};
+#define SYMBOL(api, name)                                                                       \
+    shim_function shim_tracer_##api##_##name;                                                   \
+    const struct shim_traced shim_traced_##api##_##name = {                                     \
+        #name, SHIM_##api, (shim_function *)SHIM_SYMBOL(api, name), shim_tracer_##api##_##name, \
+        shim_signature_##api##_##name};
 #define SHIM_ENTRY(api, name, streams, since) SHIM_SYMBOLS_##streams(SYMBOL, api, name)
 #include "libcuda_shim/entries.def"
 #undef SHIM_ENTRY
 
-static shim_function *function_of(const struct symbol *symbol) {
-    return shim_trace_wants(&symbol->traced) ? symbol->tracer : symbol->traced.function;
+static shim_function *function_of(const struct shim_traced *symbol) {
+    return shim_trace_wants(symbol) ? symbol->tracer : symbol->function;
 }
 
 struct entry {
     const char *name;
     const struct shim_mark *mark;
-    const struct symbol *legacy, *per_thread; // the second is NULL without a twin
+    const struct shim_traced *legacy, *per_thread; // the second is NULL without a twin
     char suffix[sizeof "_ptsz"];
     unsigned char api;
     int since;
 };
 
 #define TWIN_PLAIN(api, name) NULL, ""
-#define TWIN_PTSZ(api, name) &symbol_##api##_##name##_ptsz, "_ptsz"
-#define TWIN_PTDS(api, name) &symbol_##api##_##name##_ptds, "_ptds"
-#define SHIM_ENTRY(api, name, streams, since) \
-    {#name, &shim_mark_##api##_##name, &symbol_##api##_##name, TWIN_##streams(api, name), SHIM_##api, since},
+#define TWIN_PTSZ(api, name) &shim_traced_##api##_##name##_ptsz, "_ptsz"
+#define TWIN_PTDS(api, name) &shim_traced_##api##_##name##_ptds, "_ptds"
+#define SHIM_ENTRY(api, name, streams, since)                                                              \
+    {#name, &shim_mark_##api##_##name, &shim_traced_##api##_##name, TWIN_##streams(api, name), SHIM_##api, \
+     since},
 
 static const struct entry cudart_entries[] = {
 #include "libcuda_shim/cudart/entries.def"
@@ -131,8 +119,7 @@ static bool describe(unsigned index, struct shim_description *description) {
     if (index >= in_cudart + SHIM_COUNT(driver_entries)) return false;
     const struct entry *entry =
         index < in_cudart ? &cudart_entries[index] : &driver_entries[index - in_cudart];
-    struct shim_mark plain = {entry->legacy->traced.signature ? SHIM_SUPPORT_WORKS : SHIM_SUPPORT_REFUSED,
-                              ""};
+    struct shim_mark plain = {entry->legacy->signature ? SHIM_SUPPORT_WORKS : SHIM_SUPPORT_REFUSED, ""};
     *description = (struct shim_description){entry->api, entry->name, entry->mark ? *entry->mark : plain};
     return true;
 }

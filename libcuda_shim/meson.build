@@ -17,6 +17,7 @@ shim_core = shared_library(
   'heddle_core',
   'closed.c',
   'entries.c',
+  'tracers.S',
   'common/array.c',
   'common/atomics.c',
   'common/batch.c',

@@ -2,11 +2,14 @@
 
 #include "libcuda_shim/common/call.h"
 #include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/function.h"
 #include "libcuda_shim/common/process.h"
+#include "runtime/message.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +31,8 @@ struct arguments {
     uint64_t words[MOST_WORDS]; // those in registers, then those on the stack
     double reals[2];
     size_t registers_read, stack_read, reals_read;
+    const struct shim_traced *traced;
+    bool succeeded;
 };
 
 struct line {
@@ -131,9 +136,25 @@ static const void *take(struct arguments *arguments, size_t size) {
     return is_indirect ? (const void *)*words : words;
 }
 
+// Asking for any other kernel's name could load its module.
+static bool is_launched(const struct arguments *arguments, const char *parameter) {
+    return arguments->succeeded && strstr(arguments->traced->symbol, "Launch") &&
+           (strcmp(parameter, "uint64_t function") == 0 || strcmp(parameter, "uint64_t kernel") == 0);
+}
+
+static void add_kernel_name(struct line *line, unsigned api, uint64_t function) {
+    struct shim_context *context = shim_context_current();
+    if (!context) return;
+    struct shim_call call = {
+        .name = "", .api = api, .gpu = shim_process_gpu(), .context = context, .device = context->device};
+    const char *mangled;
+    char *name = shim_function_name(&call, &mangled, function) ? NULL : gpgpu_demangle(mangled);
+    if (name) add(line, " <%.*s>", LONGEST_TEXT, name);
+    free(name);
+}
+
 // False for a type that it does not know, after which the place of the rest is not known either.
-static bool add_argument(struct line *line, const char *parameter, struct arguments *arguments,
-                         bool succeeded) {
+static bool add_argument(struct line *line, const char *parameter, struct arguments *arguments) {
     const char *name = parameter + strlen(parameter), *star = strrchr(parameter, '*');
     while (name > parameter && (isalnum((unsigned char)name[-1]) || name[-1] == '_'))
         name--;
@@ -144,18 +165,21 @@ static bool add_argument(struct line *line, const char *parameter, struct argume
         if (strncmp(parameter, "const char *", (size_t)(star + 1 - parameter)) == 0)
             add_text(line, address);
         else
-            add_pointer(line, parameter, (size_t)(star - parameter), address, succeeded);
+            add_pointer(line, parameter, (size_t)(star - parameter), address, arguments->succeeded);
     } else if (!shape) {
         add(line, "...");
     } else if (shape->style == REAL) {
         add_value(line, shape, &arguments->reals[arguments->reals_read++]);
     } else {
-        add_value(line, shape, take(arguments, shape->size * shape->count));
+        const void *value = take(arguments, shape->size * shape->count);
+        add_value(line, shape, value);
+        if (is_launched(arguments, parameter))
+            add_kernel_name(line, arguments->traced->api, *(const uint64_t *)value);
     }
     return star || shape;
 }
 
-static void add_arguments(struct line *line, const char *list, struct arguments *arguments, bool succeeded) {
+static void add_arguments(struct line *line, const char *list, struct arguments *arguments) {
     if (strcmp(list, "(void)") == 0) return;
     while (*list != ')') {
         if (*list == ',') add(line, ", ");
@@ -163,7 +187,7 @@ static void add_arguments(struct line *line, const char *list, struct arguments 
         size_t length = strcspn(list, ",)");
         char parameter[LONGEST_PARAMETER];
         snprintf(parameter, sizeof parameter, "%.*s", (int)length, list);
-        if (!add_argument(line, parameter, arguments, succeeded)) return;
+        if (!add_argument(line, parameter, arguments)) return;
         list += length;
     }
 }
@@ -172,11 +196,13 @@ static bool returns(const struct shim_traced *traced, const char *type) {
     return traced->signature && strncmp(traced->signature, type, strlen(type)) == 0;
 }
 
-static void report(const struct shim_traced *traced, struct arguments *arguments, uint64_t result) {
+static void report(struct arguments *arguments, uint64_t result) {
+    const struct shim_traced *traced = arguments->traced;
     struct line line = {.length = 0};
+    arguments->succeeded = (int)result == ABI_SUCCESS;
     add(&line, "%s(", traced->symbol);
     if (traced->signature)
-        add_arguments(&line, strchr(traced->signature, '('), arguments, (int)result == ABI_SUCCESS);
+        add_arguments(&line, strchr(traced->signature, '('), arguments);
     else
         add(&line, "...");
     add(&line, ") = ");
@@ -206,20 +232,22 @@ typedef uint64_t untyped_function(double, double, FOUR_TYPES, FOUR_TYPES, FOUR_T
 
 // The words beyond a function's own are whatever the caller's frame holds, and the function ignores them.
 __attribute__((no_sanitize("address", "undefined"))) uint64_t
-shim_trace_call(const struct shim_traced *traced, const void *caller, struct shim_reals reals,
-                va_list given) {
-    struct arguments arguments = {.reals = {reals.first, reals.second}};
+shim_trace_call(double first_real, double second_real, double record, ...) {
+    struct arguments arguments = {.reals = {first_real, second_real}};
+    memcpy(&arguments.traced, &record, sizeof record);
     uint64_t *words = arguments.words;
+    va_list given;
+    va_start(given, record);
     for (size_t i = 0; i < MOST_WORDS; i++)
-        words[i] =
-            va_arg(given, uint64_t); // NOLINT(clang-analyzer-valist.Uninitialized): the tracer starts it
-    current_caller = caller;
-    uint64_t result =
-        ((untyped_function *)traced->function)(reals.first, reals.second, FOUR_WORDS(0), FOUR_WORDS(4),
-                                               FOUR_WORDS(8), FOUR_WORDS(12), FOUR_WORDS(16));
+        words[i] = va_arg(given, uint64_t);
+    va_end(given);
+
+    current_caller = __builtin_return_address(0);
+    uint64_t result = ((untyped_function *)arguments.traced->function)(
+        first_real, second_real, FOUR_WORDS(0), FOUR_WORDS(4), FOUR_WORDS(8), FOUR_WORDS(12), FOUR_WORDS(16));
     current_caller = NULL;
     int saved_errno = errno;
-    report(traced, &arguments, result);
+    report(&arguments, result);
     errno = saved_errno;
     return result;
 }

@@ -7,27 +7,22 @@
 
 #include "libcuda_shim/entries.h"
 
-#include <stdarg.h>
 #include <stdint.h>
-
-// No CUDA function takes more than two floating-point arguments.
-struct shim_reals {
-    double first, second;
-};
 
 struct shim_traced {
     const char *symbol;
     unsigned api;
-    shim_function *function;
+    shim_function *function, *tracer;
     const char *signature; // such as "enum abi_error(int *count)"; NULL for a function with no definition
 };
 
 // Whether calls of this symbol are to go through its tracer.
 bool shim_trace_wants(const struct shim_traced *traced);
 
-// Calls the function with these arguments, writes the line, and returns the result.
-uint64_t shim_trace_call(const struct shim_traced *traced, const void *caller, struct shim_reals reals,
-                         va_list given);
+// Where every tracer goes. Calls the function with the program's arguments, writes the line, and returns the
+// result. The bits of `record` are the address of a shim_traced, and the arguments that are not reals follow
+// it.
+uint64_t shim_trace_call(double first_real, double second_real, double record, ...);
 
 // Writes a line, if the trace is on, for a call that has no tracer.
 void shim_trace_line(const char *format, ...) __attribute__((format(printf, 1, 2)));

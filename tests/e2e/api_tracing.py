@@ -21,6 +21,7 @@ def test_trace_shows_arguments_and_results(build, folder):
         rf"\] cudaMalloc\(address={ADDRESS} -> {ADDRESS}, size=4096\) = cudaSuccess$",
         rf"\] cudaMemset3D\(pointer=\{{{ADDRESS}, 0x40, 0x20, 0x8\}}, value=-7, extent=\{{16, 2, 3\}}\)",
         r"LaunchKernel\(.*grid=\{2, 3, 4\}, block=\{5, 6, 7\}, .*dynamic_shared=96, stream=0\)",
+        rf"LaunchKernel\(\w+={ADDRESS} <put\(int\*, int\)>, ",
         r"\] cudaSetDevice\(device=-3\) = cudaErrorInvalidDevice$",
         r"\] cudaGetLastError\(\) = cudaErrorInvalidDevice$",
         r'\] cudaGetErrorName\(error=2\) = "cudaErrorMemoryAllocation"$',
