@@ -60,7 +60,7 @@ def test_blocking_launch_returns_its_fault(build, folder):
 
 def test_signals_and_context_events_order_work_for_the_tools(build, folder):
     program = build.compile(HERE / "programs/stream_work.cu", "-lcuda")
-    for case in ("signals", "events", "batches", "boxes"):
+    for case in ("signals", "captured_signals", "events", "batches", "boxes"):
         for tool in (["check"], ["profile"], ["debug", "--batch", "-ex", "run"], ["run", "--seed", "1"]):
             execute(build.heddle, *tool, program, case).exits(0).prints("^ok$")
 

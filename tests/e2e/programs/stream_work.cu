@@ -8,6 +8,7 @@
 // case: pointers
 // case: queries
 // case: signals
+// case: captured_signals
 // case: events
 // case: no_context
 #include "tests/e2e/expect.h"
@@ -353,6 +354,27 @@ static void signals() {
     INVALID(cuStreamWaitValue32(writer, (CUdeviceptr)values, 0, 4));
 }
 
+static void captured_signals() {
+    cudaStream_t stream = new_stream();
+    volatile int *reply = pinned<int>(1);
+    Gate gate;
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    gate.hold(stream);
+    CUDA(cuStreamWriteValue32(stream, (CUdeviceptr)reply, 5, 0));
+    CUDA(cudaStreamEndCapture(stream, &graph));
+    CUDA(cudaGraphInstantiate(&executable, graph));
+    for (int round = 0; round < 2; round++) {
+        *gate.flag = *reply = 0;
+        CUDA(cudaGraphLaunch(executable, stream));
+        EXPECT(cudaStreamQuery(stream) == cudaErrorNotReady && *reply == 0);
+        gate.open();
+        CUDA(cudaStreamSynchronize(stream));
+        EXPECT_EQ(*reply, 5);
+    }
+}
+
 static void events() {
     load_kernels();
     int *values = zeros<int>(5);
@@ -426,5 +448,5 @@ int main(int argc, char **argv) {
     CUDA(cudaSetDevice(0));
     return run_case(argc, argv,
                     {CASE(batches), CASE(boxes), CASE(advice), CASE(attributes), CASE(pointers),
-                     CASE(queries), CASE(signals), CASE(events), CASE(no_context)});
+                     CASE(queries), CASE(signals), CASE(captured_signals), CASE(events), CASE(no_context)});
 }
