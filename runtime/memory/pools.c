@@ -78,13 +78,16 @@ static bool set_reserved(struct gpgpu_pools *pools, struct pool *pool, uint64_t 
         return false;
     figures[GPGPU_POOL_RESERVED] = size;
     figures[GPGPU_POOL_MOST_RESERVED] = gpgpu_max(figures[GPGPU_POOL_MOST_RESERVED], size);
+    // CUDA counts graph memory as used for as long as it is kept for graphs.
+    if (pool->role == GRAPH_POOL) gpgpu_pools_count_use(pool, size - figures[GPGPU_POOL_USED]);
     return true;
 }
 
 static void trim(struct gpgpu_pools *pools, struct pool *pool, uint64_t kept, uint64_t grain) {
     uint64_t reserved = pool->attributes[GPGPU_POOL_RESERVED];
     if (kept >= reserved) return;
-    set_reserved(pools, pool, gpgpu_min(gpgpu_round_up(gpgpu_max(kept, pool->needed), grain), reserved));
+    kept = gpgpu_max(kept, gpgpu_max(pool->needed, pool->claimed));
+    set_reserved(pools, pool, gpgpu_min(gpgpu_round_up(kept, grain), reserved));
     gpgpu_pieces_evict(pools, pool);
 }
 
@@ -109,6 +112,11 @@ bool gpgpu_pools_need(struct gpgpu_pools *pools, struct pool *pool, uint64_t siz
     }
     pool->needed = needed;
     return true;
+}
+
+void gpgpu_pools_cover_claims(struct gpgpu_pools *pools, struct pool *pool) {
+    if (pool->claimed > pool->attributes[GPGPU_POOL_RESERVED])
+        set_reserved(pools, pool, gpgpu_round_up(pool->claimed, GRAIN));
 }
 
 void gpgpu_pools_count_use(struct pool *pool, uint64_t size) {

@@ -1,4 +1,4 @@
-// The memory of graphs' allocation nodes. Unlike a pool's, it is counted as the work runs.
+// The memory of graphs' allocation nodes. It is reserved at the launch, and more is if launches overlap.
 //
 // A piece has a hold for each reference, for its claim, for its allocation, and for each piece of queued
 // work.
@@ -83,15 +83,25 @@ bool gpgpu_graph_memory_is_claimed(struct gpgpu_context *context, uint64_t addre
     return is_claimed;
 }
 
+static void claim(struct gpgpu_pools *pools, struct piece *piece) {
+    piece->is_claimed = true;
+    piece->holds++;
+    piece->pool->claimed += gpgpu_allocator_cost(piece->span.size);
+    gpgpu_pools_cover_claims(pools, piece->pool);
+}
+
+void gpgpu_graph_piece_drop_claim(struct gpgpu_pools *pools, struct piece *piece) {
+    piece->is_claimed = false;
+    piece->pool->claimed -= gpgpu_allocator_cost(piece->span.size);
+    gpgpu_piece_release(pools, piece);
+}
+
 void gpgpu_graph_memory_set_claimed(struct gpgpu_context *context, uint64_t address, bool is_claimed) {
     struct piece *piece = lock_piece(context->pools, address);
-    if (piece && piece->is_claimed != is_claimed) {
-        piece->is_claimed = is_claimed;
-        if (is_claimed)
-            piece->holds++;
-        else
-            gpgpu_piece_release(context->pools, piece);
-    }
+    if (piece && is_claimed && !piece->is_claimed)
+        claim(context->pools, piece);
+    else if (piece && !is_claimed && piece->is_claimed)
+        gpgpu_graph_piece_drop_claim(context->pools, piece);
     pthread_mutex_unlock(&context->pools->lock);
 }
 
@@ -101,7 +111,6 @@ void gpgpu_graph_piece_end(struct gpgpu_pools *pools, struct piece *piece, struc
     moment.size = piece->size;
     gpgpu_allocator_tell(pools->allocator, piece->span.address, moment, true);
     piece->pool->needed -= gpgpu_allocator_cost(piece->size);
-    piece->pool->attributes[GPGPU_POOL_USED] -= piece->size;
     piece->size = 0;
     piece->holds--;
 }
@@ -110,7 +119,6 @@ static bool begin(struct gpgpu_pools *pools, struct piece *piece, struct gpgpu_m
     if (!gpgpu_pools_need(pools, piece->pool, gpgpu_allocator_cost(piece->span.size))) return false;
     moment.size = piece->size = piece->span.size;
     piece->holds++;
-    gpgpu_pools_count_use(piece->pool, piece->size);
     gpgpu_allocator_tell(pools->allocator, piece->span.address, moment, false);
     return true;
 }

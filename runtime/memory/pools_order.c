@@ -149,9 +149,8 @@ bool gpgpu_pools_free(struct gpgpu_pools *pools, uint64_t address) {
     struct piece *piece = gpgpu_piece_at(pools, address);
     bool is_freed = piece && (piece->pool->role == GRAPH_POOL ? piece->is_claimed : piece->size != 0);
     if (is_freed && piece->is_claimed) {
-        piece->is_claimed = false;
         gpgpu_graph_piece_end(pools, piece, departure.moment);
-        gpgpu_piece_release(pools, piece);
+        gpgpu_graph_piece_drop_claim(pools, piece);
     } else if (is_freed) {
         give_up(&departure, piece);
         depart(&departure);

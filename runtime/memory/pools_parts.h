@@ -36,7 +36,8 @@ struct pool {
     struct gpgpu_pool_properties properties;
     struct gpgpu_access access;
     uint64_t attributes[GPGPU_POOL_ATTRIBUTE_COUNT];
-    uint64_t needed; // by the allocations, and by the queued frees that none has drawn on yet
+    uint64_t needed;  // by the allocations, and by the queued frees that none has drawn on yet
+    uint64_t claimed; // by graphs' launches, which may not have run yet
 
     size_t piece_count, idle_count;
     uint64_t idle_size;                // of the pieces that nothing holds
@@ -71,6 +72,8 @@ enum gpgpu_status gpgpu_pools_acquire(struct gpgpu_context *context, uint64_t ha
 
 // Adds to what the pool needs, if there is memory for that.
 bool gpgpu_pools_need(struct gpgpu_pools *pools, struct pool *pool, uint64_t size);
+// Reserves what has been claimed, if there is memory for that.
+void gpgpu_pools_cover_claims(struct gpgpu_pools *pools, struct pool *pool);
 void gpgpu_pools_count_use(struct pool *pool, uint64_t size);
 // After the pool has come to need less. It may be gone afterwards.
 void gpgpu_pools_relax(struct gpgpu_pools *pools, struct pool *pool);
@@ -93,3 +96,5 @@ struct gpgpu_moment gpgpu_moment_in(const struct gpgpu_pools *pools, struct gpgp
                                     uint64_t size);
 // Ends the allocation in a graph's piece, if there is one.
 void gpgpu_graph_piece_end(struct gpgpu_pools *pools, struct piece *piece, struct gpgpu_moment moment);
+// The piece may be gone afterwards.
+void gpgpu_graph_piece_drop_claim(struct gpgpu_pools *pools, struct piece *piece);

@@ -524,8 +524,13 @@ static void memory() {
         add_from<<<1, 1, 0, stream>>>(number, scratch);
         CUDA(cudaFreeAsync(scratch, stream));
     }));
-    EXPECT_EQ(run(whole, 3), 15);
+    // The footprint is there as soon as the launch is made, and stays after the free.
+    CUDA(cudaLaunchHostFunc(
+        stream, [](void *) { usleep(20000); }, nullptr));
+    CUDA(cudaGraphLaunch(whole, stream));
     EXPECT(graph_memory(cudaGraphMemAttrReservedMemCurrent) >= 1000);
+    EXPECT_EQ(run(whole, 3), 15);
+    EXPECT(graph_memory(cudaGraphMemAttrUsedMemCurrent) >= 1000);
     CUDA(cudaGraphExecDestroy(whole));
 
     // This allocation outlives its launch.
