@@ -144,5 +144,15 @@ def test_closed_libraries(build, folder):
         outcome.require(outcome.stderr.count("heddle:") == 1, "there should be one message")
 
 
+def test_variables_for_clients(build, folder):
+    show = ["sh", "-c", 'echo "$CUPY_COMPILE_WITH_PTX $LD_LIBRARY_PATH $PYTHONPATH"']
+    given = {"CUPY_COMPILE_WITH_PTX": 0, "LD_LIBRARY_PATH": "/mine", "PYTHONPATH": "/mine"}
+    # A launcher under a launcher adds nothing twice.
+    outcome = build.run(build.heddle, "run", *show, env=given).exits(0)
+    outcome.prints(r"^0 ([^:]+):/mine /mine:\1/python$")
+    assert (Path(outcome.stdout.strip().rpartition(":")[2]) / "heddle_numba.py").exists()
+    build.run("env", "-u", "CUPY_COMPILE_WITH_PTX", build.heddle, "run", *show).prints("^1 ")
+
+
 def groups(build: Build) -> list[list[Case]]:
     return groups_of(build, globals(), "reach: ")
