@@ -16,7 +16,7 @@
     SHIM_CALL(DRIVER, cu##name, needs, parameters, work)
 #define SHIM_BOTH_STREAM_CALL(name, parameters, work)             \
     SHIM_STREAM_CALL(CUDART, cuda##name, PTSZ, parameters, work); \
-    SHIM_STREAM_CALL(DRIVER, cu##name, PTSZ, parameters, work)
+    SHIM_CALL_IN_STREAM(cu##name, parameters, work)
 
 // Calls that deal in edges gained a parameter for edge data in their _v2, which CUDA 13's runtime API has
 // under the old name. `define` is SHIM_CALL or SHIM_STREAM_CALL, and the rest is what that takes after the

@@ -103,9 +103,12 @@ static enum abi_error get_enabled(const struct shim_call *call, uint64_t executa
     return status ? shim_error(status) : SHIM_STORE(answer, enabled);
 }
 
-SHIM_BOTH_STREAM_CALL(GraphInstantiateWithParams,
-                      (uint64_t * executable, uint64_t graph, struct abi_instantiation *request),
-                      instantiate(call, executable, graph, request));
+SHIM_STREAM_CALL(CUDART, cudaGraphInstantiateWithParams, PTSZ,
+                 (uint64_t * executable, uint64_t graph, struct abi_instantiation *request),
+                 instantiate(call, executable, graph, request));
+SHIM_STREAM_CALL(DRIVER, cuGraphInstantiateWithParams, PTSZ,
+                 (uint64_t * executable, uint64_t graph, struct abi_instantiation *request),
+                 instantiate(call, executable, graph, request));
 SHIM_BOTH_CALL(GraphInstantiateWithFlags, CONTEXT, (uint64_t * executable, uint64_t graph, uint64_t flags),
                instantiate_with_flags(call, executable, graph, flags));
 SHIM_CALL(CUDART, cudaGraphInstantiate, CONTEXT, (uint64_t * executable, uint64_t graph, uint64_t flags),

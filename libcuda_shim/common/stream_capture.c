@@ -78,10 +78,10 @@ static enum abi_error exchange_mode(const struct shim_call *call, unsigned *mode
 
 SHIM_STREAM_CALL(CUDART, cudaStreamBeginCapture, PTSZ, (uint64_t stream, unsigned mode),
                  begin_afresh(call, stream, mode));
-SHIM_STREAM_CALL(DRIVER, cuStreamBeginCapture, PTSZ, (uint64_t stream),
-                 begin_afresh(call, stream, ABI_CAPTURE_MODE_GLOBAL));
-SHIM_STREAM_CALL(DRIVER, cuStreamBeginCapture_v2, PTSZ, (uint64_t stream, unsigned mode),
-                 begin_afresh(call, stream, mode));
+SHIM_CALL_IN_STREAM(cuStreamBeginCapture, (uint64_t stream),
+                    begin_afresh(call, stream, ABI_CAPTURE_MODE_GLOBAL));
+SHIM_CALL_IN_STREAM(cuStreamBeginCapture_v2, (uint64_t stream, unsigned mode),
+                    begin_afresh(call, stream, mode));
 SHIM_BOTH_STREAM_CALL(StreamBeginCaptureToGraph,
                       (uint64_t stream, uint64_t graph, const uint64_t *nodes,
                        const struct gpgpu_edge_data *data, size_t count, unsigned mode),

@@ -158,7 +158,15 @@ static void libraries() {
     CUDA(cuLibraryGetKernel(&kernel.kern, library, "append"));
     CUgraphNode node;
     CUDA(cuGraphAddKernelNode(&node, graph, nullptr, 0, &kernel));
-    EXPECT_EQ(run(instantiate()), 8);
+    CUgraphExec executable = instantiate();
+    EXPECT_EQ(run(executable), 8);
+
+    // The stream brings its context.
+    CUDA(cuCtxSetCurrent(nullptr));
+    CUDA(cuGraphLaunch(executable, stream));
+    CUDA(cuCtxSetCurrent(context));
+    CUDA(cuMemcpyDtoH(&digit, number, sizeof digit));
+    EXPECT_EQ(digit, 88);
 }
 
 static void batches() {
