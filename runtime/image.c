@@ -182,7 +182,7 @@ enum gpgpu_status gpgpu_image_destroy(struct gpgpu_context *context, uint64_t ha
     pthread_mutex_lock(&images->lock);
     struct gpgpu_object *object = find(images, handle, is_surface);
     if (object) {
-        object->image.last_launch = context->last_launch_id;
+        object->image.last_launch = images->holds ? UINT64_MAX : context->last_launch_id;
         object->retirement = ++images->last_retirement;
         object->earlier = images->retired;
         images->retired = object;
@@ -199,6 +199,21 @@ enum gpgpu_status gpgpu_image_destroy(struct gpgpu_context *context, uint64_t ha
         gpgpu_scheduler_resume(context->scheduler);
     }
     return GPGPU_OK;
+}
+
+void gpgpu_images_hold(struct gpgpu_context *context) {
+    pthread_mutex_lock(&context->images.lock);
+    context->images.holds++;
+    pthread_mutex_unlock(&context->images.lock);
+}
+
+void gpgpu_images_release(struct gpgpu_context *context) {
+    struct gpgpu_images *images = &context->images;
+    pthread_mutex_lock(&images->lock);
+    struct gpgpu_object *object = --images->holds ? NULL : images->retired;
+    for (; object && object->image.last_launch == UINT64_MAX; object = object->earlier)
+        object->image.last_launch = context->last_launch_id;
+    pthread_mutex_unlock(&images->lock);
 }
 
 enum gpgpu_status gpgpu_image_describe(struct gpgpu_context *context, uint64_t handle, bool is_surface,

@@ -76,7 +76,7 @@ static bool check_bounds(const struct request *request) {
 
 static bool check_shared(const struct request *request) {
     const struct gpgpu_kernel_attributes *attributes = &request->attributes;
-    if (request->launch->is_from_node || request->launch->dynamic_shared <= attributes->max_dynamic_shared)
+    if (request->launch->of_node || request->launch->dynamic_shared <= attributes->max_dynamic_shared)
         return true;
     refuse(request,
            "it asks for %" PRIu64
@@ -311,16 +311,27 @@ enum gpgpu_status gpgpu_launch_check(struct gpgpu_context *context, const struct
     return status;
 }
 
+// As gpgpu_kernel_acquire.
+static enum gpgpu_status acquire(struct gpgpu_context *context, struct request *request) {
+    request->kernel = request->launch->of_node;
+    if (!request->kernel)
+        return gpgpu_kernel_acquire(context, request->launch->kernel, &request->kernel, &request->attributes);
+    pthread_mutex_lock(&context->modules->lock);
+    enum gpgpu_status status = gpgpu_kernel_prepare(context, request->kernel, &request->attributes);
+    if (status) pthread_mutex_unlock(&context->modules->lock);
+    return status;
+}
+
 enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu_launch *launch) {
     enum gpgpu_status status;
     if (gpgpu_stream_capture_takes(context, launch->stream,
                                    &(struct gpgpu_node){GPGPU_NODE_KERNEL, .launch = *launch}, &status))
         return status;
-    if (!launch->is_from_node) gpgpu_launch_prepare(context, launch->stream);
+    if (!launch->of_node) gpgpu_launch_prepare(context, launch->stream);
     struct gpgpu_launch settled = *launch;
     struct request request = {
         .launch = &settled, .device = &context->device, .reporter = context->options.reporter};
-    status = gpgpu_kernel_acquire(context, launch->kernel, &request.kernel, &request.attributes);
+    status = acquire(context, &request);
     if (status) return status;
     status = check(&request);
     if (!status) status = check_chosen_blocks(context, &request);

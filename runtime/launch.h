@@ -11,8 +11,9 @@ struct gpgpu_launch {
     struct emu_dim3 cluster; // all 0 for what the kernel requires, if anything
     bool cooperative;
     uint64_t dynamic_shared; // bytes
-    bool is_from_node; // of a running graph; it keeps the shared memory that the kernel allowed when it was
-                       // made
+    // For a node of a graph that is running, the kernel itself, whose module may have lost its handles by
+    // now. It keeps the shared memory that it was allowed when the node was made.
+    struct gpgpu_kernel *of_node;
 
     // At most one of these, and one if the kernel has parameters.
     void *const *arguments; // a pointer to each parameter's value

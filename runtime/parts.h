@@ -35,6 +35,7 @@ struct gpgpu_images {
     struct emu_images table;
     struct gpgpu_object *retired; // destroyed, but left in the table for earlier launches; the latest first
     uint64_t retired_count, last_retirement;
+    size_t holds;
 };
 
 struct gpgpu_guard {
@@ -115,6 +116,9 @@ bool gpgpu_pools_free(struct gpgpu_pools *pools, uint64_t address);
 bool gpgpu_pools_describe(struct gpgpu_pools *pools, uint64_t address, struct gpgpu_allocation *allocation);
 
 void gpgpu_events_clear(struct gpgpu_events *events);
+// Around work that will launch kernels later: they may use the objects that are destroyed in between.
+void gpgpu_images_hold(struct gpgpu_context *context);
+void gpgpu_images_release(struct gpgpu_context *context);
 // These two are for when no launch is running.
 void gpgpu_images_clear(struct gpgpu_images *images);
 void gpgpu_arrays_clear(struct gpgpu_context *context);

@@ -6,6 +6,7 @@
 #include "runtime/graph/stream_capture.h"
 #include "runtime/memory/pools.h"
 #include "runtime/message.h"
+#include "runtime/modules.h"
 #include "runtime/parts.h"
 
 #include <inttypes.h>
@@ -18,7 +19,8 @@ struct step_state {
     uint64_t stream;           // of the lane that it opened, until that is closed
     struct gpgpu_work *signal; // for other lanes, while its section is being submitted
     struct gpgpu_work *event;  // the mark that an event node is still to submit or wait for
-    bool was_claimed;          // its memory, before this launch
+    struct gpgpu_kernel *kernel;
+    bool was_claimed; // its memory, before this launch
 };
 
 struct run {
@@ -72,7 +74,7 @@ static enum gpgpu_status submit_action(struct run *run, uint32_t step, uint64_t 
     case GPGPU_NODE_KERNEL:
         node.launch.stream = stream;
         node.launch.arguments = NULL;
-        node.launch.is_from_node = true;
+        node.launch.of_node = run->states[step].kernel;
         return gpgpu_launch(context, &node.launch);
     case GPGPU_NODE_COPY: node.copy.stream = stream; return gpgpu_copy(context, &node.copy);
     case GPGPU_NODE_FILL: node.fill.stream = stream; return gpgpu_fill(context, &node.fill);
@@ -171,6 +173,7 @@ static void clear_run(struct gpgpu_graphs *graphs, struct run *run) {
         gpgpu_work_release(mark);
     }
     free(run->states);
+    gpgpu_images_release(run->context);
     graph_image_clear(graphs, &run->image);
 }
 
@@ -276,6 +279,23 @@ static enum gpgpu_status submit_in_turn(struct gpgpu_context *context, struct gr
     return status;
 }
 
+// An unloaded module lasts until the work that was submitted before has ended, so the kernels are found under
+// the same lock as the run is submitted.
+static enum gpgpu_status submit_run(struct graph_executable *executable, uint64_t stream, struct run *run) {
+    struct gpgpu_modules *modules = run->context->modules;
+    enum gpgpu_status status = GPGPU_OK;
+    pthread_mutex_lock(&modules->lock);
+    for (uint32_t i = 0; !status && i < run->image.plan->step_count; i++) {
+        const struct gpgpu_node *node = &action_at(run, i)->node;
+        if (node->kind != GPGPU_NODE_KERNEL || run->image.tasks[i].is_disabled) continue;
+        run->states[i].kernel = gpgpu_handles_find(&modules->kernels, node->launch.kernel);
+        if (!run->states[i].kernel) status = GPGPU_INVALID_HANDLE;
+    }
+    if (!status) status = submit_in_turn(run->context, executable, stream, gpgpu_work_retain(&run->work));
+    pthread_mutex_unlock(&modules->lock);
+    return status;
+}
+
 static enum gpgpu_status start(struct gpgpu_graphs *graphs, struct graph_executable *executable,
                                uint64_t stream, struct run *run) {
     if (!graph_image_copy(graphs, &executable->image, &run->image)) return GPGPU_OUT_OF_MEMORY;
@@ -284,7 +304,7 @@ static enum gpgpu_status start(struct gpgpu_graphs *graphs, struct graph_executa
     enum gpgpu_status status = run->states ? prepare_steps(run) : GPGPU_OUT_OF_MEMORY;
     if (!status) status = claim_memory(run, executable->options.frees_on_launch);
     if (status) return status;
-    status = submit_in_turn(run->context, executable, stream, gpgpu_work_retain(&run->work));
+    status = submit_run(executable, stream, run);
     if (status)
         restore_claims(run, count);
     else
@@ -302,6 +322,7 @@ enum gpgpu_status gpgpu_executable_launch(struct gpgpu_context *context, uint64_
     struct run *run = gpgpu_work_create(sizeof *run, GPGPU_WORK_TASK, run_graph);
     if (!run) return GPGPU_OUT_OF_MEMORY;
     run->context = context;
+    gpgpu_images_hold(context);
     run->device = attributes.device;
     run->host_site = gpgpu_host_site(&context->observers);
 

@@ -1,4 +1,6 @@
 // Building graphs, and running and updating their executables.
+#include "runtime/image.h"
+#include "runtime/memory/pools.h"
 #include "tests/runtime/graph_fixture.h"
 
 #include <stdlib.h>
@@ -239,6 +241,33 @@ START_TEST(what_has_gone_is_an_error) {
     OK(gpgpu_context_synchronize(gpu));
 }
 
+static const char fetch_ptx[] = PTX_HEADER
+    ".entry fetch(.param .u64 texture, .param .u64 out) {\n"
+    ".reg .u64 t, p; .reg .u32 v<4>, x; ld.param.u64 t, [texture]; ld.param.u64 p, [out]; mov.u32 x, 0;\n"
+    "tex.1d.v4.u32.s32 {v0, v1, v2, v3}, [t, {x}]; st.u32 [p], v0; }";
+
+START_TEST(what_goes_after_the_launch_is_still_there_for_it) {
+    _Atomic uint32_t *word = pinned_words(1);
+    uint64_t stream = new_stream(true), graph = new_graph(), module, memory, texture;
+    OK(gpgpu_module_register(gpu, "fetch", &(const void *){fetch_ptx}, 1, &module));
+    OK(gpgpu_memory_allocate_in_stream(gpu, 0, 4, stream, &memory));
+    struct gpgpu_image image = {.texels = {GPGPU_IN_LINEAR, memory, {EMU_CHANNEL_U32, 1}, .width = 4}};
+    OK(gpgpu_image_create(gpu, &image, &texture));
+    add(graph, AFTER(add(graph, AT_START, fill_node(memory, 6))),
+        kernel_node(kernel_of(module, "fetch"), texture, (uint64_t)word));
+    uint64_t executable = instantiate(graph);
+    _Atomic uint32_t *release = hold(stream);
+    OK(gpgpu_executable_launch(gpu, executable, stream));
+    OK(gpgpu_image_destroy(gpu, texture, false));
+    if (_i) gpgpu_module_unregister(gpu, module);
+    if (_i) OK(gpgpu_memory_free_in_stream(gpu, memory, stream));
+    *release = 1;
+    OK(gpgpu_stream_synchronize(gpu, stream));
+    ck_assert_uint_eq(*word, 6);
+    EXPECT(gpgpu_executable_launch(gpu, executable, stream), _i ? GPGPU_INVALID_VALUE : GPGPU_OK);
+    EXPECT(gpgpu_stream_synchronize(gpu, stream), _i ? GPGPU_OK : GPGPU_ILLEGAL_ADDRESS);
+}
+
 // Conditional nodes
 
 static uint64_t new_condition(uint64_t graph, uint32_t initial) {
@@ -429,6 +458,7 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, event_nodes_count_from_the_launch);
     tcase_add_test(tests, a_fault_leaves_nobody_waiting_for_a_graphs_event);
     tcase_add_test(tests, what_has_gone_is_an_error);
+    tcase_add_loop_test(tests, what_goes_after_the_launch_is_still_there_for_it, 0, 2);
     tcase_add_loop_test(tests, a_kernel_chooses_the_body, 0, sizeof choices / sizeof *choices);
     tcase_add_loop_test(tests, a_loop_starts_afresh_in_each_launch, 0, 3);
     tcase_add_loop_test(tests, a_loop_may_wait_for_the_host, 0, 3);
