@@ -51,8 +51,23 @@ def test_captures(build, folder):
         ("side_by_side", "count_up_in_bulk"),
         ("own_pools", "count_up"),
     ):
-        build.run("--capture", name, "--kernel-name", kernel, program(build, POOLS), name, cwd=folder).exits(0)
+        build.run("--capture", name, "--kernel-name", kernel, program(build, POOLS), name, cwd=folder).exits(
+            0
+        )
         execute(build.heddle, "launch", name, cwd=folder).exits(0)
+
+
+def test_debugger_replays_aliases(build, folder):
+    """The replay must read through one mapping what was written through the other, or it traps."""
+    line = POOLS.read_text().splitlines().index("    if (seen != 41) __trap();") + 1
+    steps = ["record", f"break pools.cu:{line}", "run", "reverse-stepi 3", "continue", "continue"]
+    script = [word for step in steps for word in ("-ex", step)]
+    outcome = execute(build.heddle, "debug", "--batch", *script, program(build, POOLS), "aliases")
+    outcome.exits(0).prints("^ok$")
+    outcome.require((outcome.stdout + outcome.stderr).count("Breakpoint 1, ") == 2, "it should stop twice")
+    execute(build.heddle, "debug", "--batch", "-ex", "run", program(build, PROCESSES), "event_handle").prints(
+        "^ok$"
+    )
 
 
 def groups(build: Build) -> list[list[Case]]:

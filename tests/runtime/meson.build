@@ -1,6 +1,18 @@
 runtime_fixture = static_library('runtime_fixture', 'fixture.c', dependencies: [check_dep, runtime_dep])
 
-foreach name : ['context', 'inner', 'launch', 'libc', 'memory', 'module', 'parts', 'serial', 'source_files', 'stream']
+foreach name : [
+  'context',
+  'inner',
+  'launch',
+  'libc',
+  'memory',
+  'module',
+  'parts',
+  'pools',
+  'serial',
+  'source_files',
+  'stream',
+]
   program = executable(
     name + '_test',
     name + '_test.c',

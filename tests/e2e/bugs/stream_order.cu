@@ -27,6 +27,14 @@ __global__ void fill_past_the_end(int *values) {
     values[threadIdx.x] = 1; // bug smaller_reuse: out-of-bounds write
 }
 
+__global__ void fill_after_graph(int *values) {
+    values[threadIdx.x] = 1; // bug graph_after_free: use after free
+}
+
+__global__ void test_in_graph(const int *values) {
+    if (values[threadIdx.x] == 7) printf("seven\n"); // bug graph_unwritten: uninitiali
+}
+
 __global__ void test_each(const int *values) {
     if (values[threadIdx.x] == 7) printf("seven\n"); // bug reused_unwritten: uninitiali
 }
@@ -118,6 +126,36 @@ void smaller_reuse(bool fixed) {
     hold.release();
 }
 
+// Captures an allocation, `use` of it and its free, and launches that twice.
+template <class Use> static int *launch_graph(cudaStream_t stream, Use use) {
+    int *values;
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    CUDA(cudaMallocAsync(&values, SIZE, stream));
+    use(values);
+    CUDA(cudaFreeAsync(values, stream));
+    CUDA(cudaStreamEndCapture(stream, &graph));
+    CUDA(cudaGraphInstantiate(&executable, graph));
+    CUDA(cudaGraphLaunch(executable, stream));
+    CUDA(cudaGraphLaunch(executable, stream));
+    return values;
+}
+
+void graph_after_free(bool fixed) {
+    cudaStream_t stream = new_stream();
+    int *values = launch_graph(stream, [&](int *live) { CUDA(cudaMemsetAsync(live, 0, SIZE, stream)); });
+    if (!fixed) fill_after_graph<<<1, 32, 0, stream>>>(values);
+}
+
+void graph_unwritten(bool fixed) {
+    cudaStream_t stream = new_stream();
+    launch_graph(stream, [&](int *values) {
+        if (fixed) fill<<<1, 32, 0, stream>>>(values);
+        test_in_graph<<<1, 32, 0, stream>>>(values);
+    });
+}
+
 // options pool_leak: --leak-check
 void pool_leak(bool fixed) {
     int *values;
@@ -145,5 +183,6 @@ void mapped_unwritten(bool fixed) {
 int main(int argc, char **argv) {
     return run_bug(argc, argv,
                    {BUG(before_allocation), BUG(free_in_other_stream), BUG(after_free), BUG(copy_after_free),
-                    BUG(reused_unwritten), BUG(smaller_reuse), BUG(pool_leak), BUG(mapped_unwritten)});
+                    BUG(reused_unwritten), BUG(smaller_reuse), BUG(graph_after_free), BUG(graph_unwritten),
+                    BUG(pool_leak), BUG(mapped_unwritten)});
 }

@@ -373,6 +373,7 @@ __global__ void through_alias(volatile int *first, volatile int *second, int *re
     asm volatile("fence.proxy.alias;" ::: "memory");
     int seen = *second;
     *result = seen + 1;
+    *first = 43;
     if (seen != 41) __trap();
 }
 
@@ -382,7 +383,7 @@ void aliases() {
     CUDA(allow(start, 2 * GRAIN));
     int *first = (int *)start, *second = first + WORDS;
     through_alias<<<1, 1>>>(first, second, first + 1);
-    EXPECT_EACH(second, 2, 41 + i);
+    EXPECT_EACH(second, 2, 43 - i);
     unmap(start, 2 * GRAIN);
 }
 

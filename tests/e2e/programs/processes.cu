@@ -2,6 +2,7 @@
 // nvcc: -lineinfo -lcuda
 // case: memory_handle
 // case: event_handle
+// case: event_in_graph
 // case: shared_pool
 // case: shared_mapping
 // case: bad_handles
@@ -177,6 +178,33 @@ void event_handle() {
         });
 }
 
+void event_in_graph() {
+    run_pair(
+        [] {
+            cudaEvent_t event = offer_event();
+            cudaGraph_t graph;
+            cudaGraphNode_t node;
+            cudaGraphExec_t executable;
+            CUDA(cudaGraphCreate(&graph, 0));
+            CUDA(cudaGraphAddEventRecordNode(&node, graph, nullptr, 0, event));
+            CUDA(cudaGraphInstantiate(&executable, graph));
+            Hold hold(0);
+            CUDA(cudaGraphLaunch(executable, 0));
+            tell(true);
+            hear();
+            hold.release();
+            hear();
+        },
+        [] {
+            cudaEvent_t event = open_event();
+            hear();
+            EXPECT_EQ(cudaEventQuery(event), cudaErrorNotReady);
+            tell(true);
+            CUDA(cudaEventSynchronize(event));
+            tell(true);
+        });
+}
+
 void shared_pool() {
     run_pair(
         [] {
@@ -314,6 +342,6 @@ void recorder_dies() {
 
 int main(int argc, char **argv) {
     return run_case(argc, argv,
-                    {CASE(memory_handle), CASE(event_handle), CASE(shared_pool), CASE(shared_mapping),
-                     CASE(bad_handles), CASE(recorder_dies)});
+                    {CASE(memory_handle), CASE(event_handle), CASE(event_in_graph), CASE(shared_pool),
+                     CASE(shared_mapping), CASE(bad_handles), CASE(recorder_dies)});
 }
