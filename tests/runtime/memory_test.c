@@ -164,11 +164,14 @@ START_TEST(a_box_is_copied_row_by_row) {
     OK(gpgpu_memory_allocate_pitched(gpu, 0, 3, 4, &device, &pitch));
     struct gpgpu_place middle = {device, pitch, 2 * pitch, true};
     _Atomic uint32_t *release = hold(LEGACY);
-    OK(gpgpu_copy(gpu, &(struct gpgpu_copy){
-                           middle, {(uint64_t)&source[1][2][1], 5, 20, false}, {3, 2, 2}, LEGACY, true}));
+    OK(gpgpu_copy(
+        gpu,
+        &(struct gpgpu_copy){
+            middle, {(uint64_t)&source[1][2][1], 5, 20, false}, {3, 2, 2}, LEGACY, .asynchronous = true}));
     memset(source, 0xff, sizeof source); // pageable memory is free again once the call returns
     *release = 1;
-    OK(gpgpu_copy(gpu, &(struct gpgpu_copy){{(uint64_t)back, 3, 6, false}, middle, {3, 2, 2}, LEGACY, true}));
+    OK(gpgpu_copy(gpu, &(struct gpgpu_copy){
+                           {(uint64_t)back, 3, 6, false}, middle, {3, 2, 2}, LEGACY, .asynchronous = true}));
     ck_assert_mem_eq(back, ((uint8_t[]){31, 32, 33, 36, 37, 38, 51, 52, 53, 56, 57, 58}), sizeof back);
 }
 END_TEST
@@ -208,7 +211,7 @@ START_TEST(bad_copies_are_refused) {
     OK(copy_bytes(0, 0, 0, LEGACY, false));
 
     struct gpgpu_copy copy = {
-        {device, 9, 0, true}, {(uint64_t)host, 10, 0, false}, {10, 2, 1}, LEGACY, false};
+        {device, 9, 0, true}, {(uint64_t)host, 10, 0, false}, {10, 2, 1}, LEGACY, .asynchronous = false};
     EXPECT(gpgpu_copy(gpu, &copy), GPGPU_INVALID_PITCH);
     copy.destination.pitch = 91;
     EXPECT(gpgpu_copy(gpu, &copy), GPGPU_INVALID_VALUE);
@@ -224,26 +227,29 @@ START_TEST(fills_repeat_their_value) {
     uint64_t device = allocate(GPGPU_MEMORY_DEVICE, 4 * (uint64_t)(WORDS + 1));
     struct gpgpu_place place = {.address = device, .pitch = 8};
     OK(gpgpu_fill(gpu,
-                  &(struct gpgpu_fill){place, {4 * (uint64_t)(WORDS + 1), 1, 1}, 0x1ab, 1, LEGACY, false}));
-    OK(gpgpu_fill(gpu,
-                  &(struct gpgpu_fill){place, {4 * (uint64_t)WORDS, 1, 1}, 0x01020304, 4, LEGACY, true}));
-    OK(gpgpu_fill(gpu, &(struct gpgpu_fill){place, {6, 2, 1}, 0xbeef, 2, LEGACY, false}));
+                  &(struct gpgpu_fill){
+                      place, {4 * (uint64_t)(WORDS + 1), 1, 1}, 0x1ab, 1, LEGACY, .asynchronous = false}));
+    OK(gpgpu_fill(gpu, &(struct gpgpu_fill){
+                           place, {4 * (uint64_t)WORDS, 1, 1}, 0x01020304, 4, LEGACY, .asynchronous = true}));
+    OK(gpgpu_fill(gpu, &(struct gpgpu_fill){place, {6, 2, 1}, 0xbeef, 2, LEGACY, .asynchronous = false}));
     static const uint32_t expected[][2] = {{0, 0xbeefbeef}, {1, 0x0102beef},         {3, 0x0102beef},
                                            {4, 0x01020304}, {WORDS - 1, 0x01020304}, {WORDS, 0xabababab}};
     for (size_t i = 0; i < sizeof expected / sizeof *expected; i++)
         ck_assert_uint_eq(read_word(device + 4 * (uint64_t)expected[i][0]), expected[i][1]);
 
     place.address = device + 2;
-    EXPECT(gpgpu_fill(gpu, &(struct gpgpu_fill){place, {4, 1, 1}, 0, 4, LEGACY, false}), GPGPU_INVALID_VALUE);
+    EXPECT(gpgpu_fill(gpu, &(struct gpgpu_fill){place, {4, 1, 1}, 0, 4, LEGACY, .asynchronous = false}),
+           GPGPU_INVALID_VALUE);
     place.address = (uint64_t)&place;
-    EXPECT(gpgpu_fill(gpu, &(struct gpgpu_fill){place, {4, 1, 1}, 0, 1, LEGACY, false}), GPGPU_INVALID_VALUE);
+    EXPECT(gpgpu_fill(gpu, &(struct gpgpu_fill){place, {4, 1, 1}, 0, 1, LEGACY, .asynchronous = false}),
+           GPGPU_INVALID_VALUE);
 }
 END_TEST
 
 START_TEST(work_that_stays_on_the_device_does_not_block) {
     uint64_t a = allocate(GPGPU_MEMORY_DEVICE, 4), b = allocate(GPGPU_MEMORY_DEVICE, 4);
     _Atomic uint32_t *result = pinned_words(1), *release = hold(LEGACY);
-    OK(gpgpu_fill(gpu, &(struct gpgpu_fill){{.address = a}, {4, 1, 1}, 9, 4, LEGACY, false}));
+    OK(gpgpu_fill(gpu, &(struct gpgpu_fill){{.address = a}, {4, 1, 1}, 9, 4, LEGACY, .asynchronous = false}));
     OK(copy_bytes(b, a, 4, LEGACY, false));
     OK(copy_bytes((uint64_t)result, b, 4, LEGACY, true));
     settle();
