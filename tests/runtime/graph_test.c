@@ -152,6 +152,25 @@ START_TEST(branches_run_side_by_side) {
     ck_assert_uint_eq(words[2], 42);
 }
 
+START_TEST(a_chain_may_cross_devices) {
+    restart((struct gpgpu_options){.threads = 2, .device_count = 2});
+    static const char ptx[] = PTX_HEADER
+        ".entry twice(.param .u64 word, .param .u64 unused) {\n"
+        ".reg .u64 p; .reg .u32 v; ld.param.u64 p, [word]; ld.u32 v, [p]; add.u32 v, v, v; st.u32 [p], v; }";
+    _Atomic uint32_t *word = pinned_words(1);
+    uint64_t graph = new_graph(), module;
+    OK(gpgpu_module_load(gpu, 1, NULL, ptx, strlen(ptx), &module, NULL));
+    uint64_t last = add_digit(graph, AFTER(add(graph, AT_START, fill_node((uint64_t)word, 1))), word, 2);
+    last = add(graph, AFTER(last), kernel_node(kernel_of(module, "twice"), (uint64_t)word, 0));
+    last = add_digit(graph, AFTER(last), word, 3);
+    uint64_t executable = instantiate(graph);
+    struct gpgpu_node elsewhere = kernel_node(kernel_of(module, "twice"), (uint64_t)word, 0);
+    EXPECT(gpgpu_executable_set_node(gpu, executable, last, &elsewhere), GPGPU_INVALID_VALUE);
+    OK(gpgpu_executable_launch(gpu, executable, gpgpu_legacy_stream(1)));
+    OK(gpgpu_context_synchronize_device(gpu, 1));
+    ck_assert_uint_eq(*word, 243);
+}
+
 START_TEST(long_and_wide_graphs_run) {
     enum { COUNT = 10000 };
     choose_scheduling(_i);
@@ -453,6 +472,7 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, dot_shows_nodes_and_edges);
     tcase_add_loop_test(tests, edges_and_not_insertion_give_the_order, 0, 3);
     tcase_add_loop_test(tests, branches_run_side_by_side, 0, 3);
+    tcase_add_test(tests, a_chain_may_cross_devices);
     tcase_add_loop_test(tests, long_and_wide_graphs_run, 1, 3);
     tcase_add_test(tests, launches_keep_their_order_and_their_parameters);
     tcase_add_test(tests, event_nodes_count_from_the_launch);
