@@ -91,6 +91,10 @@ bool gpgpu_allocator_set_peer(struct gpgpu_allocator *allocator, unsigned device
     return changes;
 }
 
+static bool is_watched(const struct gpgpu_allocator *allocator) {
+    return allocator->observers->count || allocator->observers->host;
+}
+
 static uint32_t locks_for(uint32_t devices) {
     uint32_t locks = 0;
     for (unsigned device = 0; device < GPGPU_MOST_DEVICES; device++)
@@ -120,18 +124,19 @@ bool gpgpu_allocator_publish(struct gpgpu_allocator *allocator, struct block *bl
     return true;
 }
 
-bool gpgpu_allocator_add(struct gpgpu_allocator *allocator, struct area *area, struct block contents) {
+bool gpgpu_allocator_add(struct gpgpu_allocator *allocator, struct area *area, const struct block *contents) {
     struct block *block = malloc(sizeof *block);
-    if (contents.allocation.origin != GPGPU_FROM_POOL) contents.told_size = contents.allocation.size;
-    if (!block || !gpgpu_allocator_publish(allocator, &contents)) {
+    if (!block) return false;
+    *block = *contents;
+    if (block->allocation.origin != GPGPU_FROM_POOL) block->told_size = block->allocation.size;
+    if (!gpgpu_allocator_publish(allocator, block)) {
         free(block);
         return false;
     }
-    *block = contents;
     block->allocation.id = ++allocator->last_id;
     gpgpu_spans_insert(&area->blocks, &block->span);
     budget_of(allocator, block->allocation.kind, block->allocation.device)->used += block->charge;
-    if (block->told_size)
+    if (block->told_size && is_watched(allocator))
         gpgpu_allocator_announce(allocator, block, gpgpu_allocator_now(allocator, block), false);
     return true;
 }
@@ -151,7 +156,7 @@ void gpgpu_allocator_remove(struct gpgpu_allocator *allocator, struct block *blo
     const struct gpgpu_allocation *allocation = &block->allocation;
     struct area *area = area_of(allocator, allocation->address);
     moment.size = block->told_size;
-    if (moment.size) gpgpu_allocator_announce(allocator, block, moment, true);
+    if (moment.size && is_watched(allocator)) gpgpu_allocator_announce(allocator, block, moment, true);
     emu_address_map_remove(allocator->map, allocation->address);
     gpgpu_spans_remove(&area->blocks, &block->span);
     budget_of(allocator, allocation->kind, allocation->device)->used -= block->charge;
@@ -240,7 +245,7 @@ bool gpgpu_allocator_place(struct gpgpu_allocator *allocator, const struct gpgpu
     if (!gpgpu_region_commit(region, address, mapped) ||
         (block.is_in_file &&
          !gpgpu_region_attach(region, address, mapped, backing.file.descriptor, backing.offset)) ||
-        !gpgpu_allocator_add(allocator, area, block)) {
+        !gpgpu_allocator_add(allocator, area, &block)) {
         if (block.is_in_file) gpgpu_region_detach(region, address, mapped);
         if (allocator->observers->host) gpgpu_quarantine_hold(&area->quarantine, address);
         return false;
@@ -269,7 +274,7 @@ static enum gpgpu_status adopt(struct gpgpu_allocator *allocator, struct gpgpu_a
         .allocation = allocation,
         .range = {address, allocation.size, (uint8_t *)address, .read_only = allocation.read_only},
     };
-    return gpgpu_allocator_add(allocator, area, block) ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
+    return gpgpu_allocator_add(allocator, area, &block) ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
 }
 
 enum gpgpu_status gpgpu_allocator_register(struct gpgpu_allocator *allocator, uint64_t address, uint64_t size,
@@ -404,7 +409,7 @@ bool gpgpu_allocator_restore(struct gpgpu_allocator *allocator, const struct gpg
     pthread_mutex_lock(&allocator->lock);
     if (!allocator->last_id) allocator->is_restored = true;
     bool added =
-        allocator->is_restored && gpgpu_allocator_add(allocator, &allocator->areas[REGISTERED_AREA], block);
+        allocator->is_restored && gpgpu_allocator_add(allocator, &allocator->areas[REGISTERED_AREA], &block);
     pthread_mutex_unlock(&allocator->lock);
     return added;
 }

@@ -95,7 +95,7 @@ static inline struct budget *budget_of(struct gpgpu_allocator *allocator, enum g
 // A block for the request, of which kernels can reach `reach` bytes.
 struct block gpgpu_allocator_draft(const struct area *area, const struct gpgpu_request *request,
                                    uint64_t address, uint64_t reach);
-bool gpgpu_allocator_add(struct gpgpu_allocator *allocator, struct area *area, struct block contents);
+bool gpgpu_allocator_add(struct gpgpu_allocator *allocator, struct area *area, const struct block *contents);
 bool gpgpu_allocator_place(struct gpgpu_allocator *allocator, const struct gpgpu_request *request,
                            uint64_t *result);
 // The moment's size is ignored.

@@ -130,7 +130,7 @@ enum gpgpu_status gpgpu_allocator_add_mapping(struct gpgpu_allocator *allocator,
         gpgpu_region_attach(&area->region, address, request.size, backing.file.descriptor, backing.offset) &&
         (!is_hidden_from_host(allocator, &block) ||
          gpgpu_region_attach_front(address, request.size, backing.file.descriptor, backing.offset)) &&
-        gpgpu_allocator_add(allocator, area, block);
+        gpgpu_allocator_add(allocator, area, &block);
     if (!is_added) gpgpu_region_detach(&area->region, address, request.size);
     pthread_mutex_unlock(&allocator->lock);
     return is_added ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
