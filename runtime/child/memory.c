@@ -15,7 +15,9 @@ enum abi_error child_free(const struct child_call *call) {
 }
 
 static enum abi_error check_place(struct gpgpu_place place, struct gpgpu_extent extent) {
-    if (emu_address_is_private(place.address)) return ABI_ERROR_INVALID_VALUE;
+    bool is_empty = !extent.width || !extent.height || !extent.depth;
+    if (!is_empty && (!place.address || emu_address_is_private(place.address)))
+        return ABI_ERROR_INVALID_VALUE;
     bool rows_overlap = extent.height > 1 && place.pitch < extent.width;
     bool slices_overlap =
         extent.depth > 1 && (place.pitch < extent.width || place.slice_pitch < place.pitch * extent.height);

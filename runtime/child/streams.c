@@ -49,7 +49,7 @@ enum abi_error child_create_stream(const struct child_call *call) {
 }
 
 enum abi_error child_destroy_stream(const struct child_call *call) {
-    return destroy(call, CHILD_STREAM);
+    return call->arguments[0] <= CHILD_FORGET_STREAM ? ABI_ERROR_INVALID_VALUE : destroy(call, CHILD_STREAM);
 }
 
 enum abi_error child_create_event(const struct child_call *call) {

@@ -345,6 +345,9 @@ __global__ void refused() {
     REQUIRE(cudaGetLastError() == cudaErrorInvalidConfiguration);
     bounded<<<1, 1, 46000>>>(&failure);
     REQUIRE(cudaGetLastError() == cudaErrorInvalidConfiguration);
+    REQUIRE(cudaGetDevice(nullptr) == cudaErrorInvalidValue);
+    REQUIRE(cudaMemsetAsync(nullptr, 0, 4) == cudaErrorInvalidValue);
+    REQUIRE(cudaStreamDestroy(cudaStreamTailLaunch) == cudaErrorInvalidValue);
     cudaStream_t stream;
     cudaEvent_t event;
     REQUIRE(cudaStreamCreateWithFlags(&stream, 0) == cudaErrorInvalidValue);
