@@ -184,8 +184,28 @@ static enum gpgpu_status resolve(struct gpgpu_context *context, struct gpgpu_pla
     return GPGPU_INVALID_VALUE;
 }
 
+// A pool's block outlasts an allocation in it, and may be larger. Earlier work, such as a graph's, may still
+// use all of it.
+static bool is_allocated(struct gpgpu_context *context, const struct end *end, struct gpgpu_extent extent) {
+    struct gpgpu_allocation allocation;
+    uint64_t address = end->place.address, size;
+    if (!end->is_in_pool || measure(end->place, extent, &size)) return true;
+    if (gpgpu_memory_find(context, address, &allocation) &&
+        size <= allocation.address + allocation.size - address)
+        return true;
+    gpgpu_message("error: a copy or fill cannot use %" PRIu64 " bytes at 0x%" PRIx64
+                  ", because they have been freed to their pool, or go past the end of an allocation from it",
+                  size, address);
+    return false;
+}
+
 static enum gpgpu_status submit(struct gpgpu_context *context, uint64_t handle,
                                 struct gpgpu_stream_attributes stream, const struct plan *plan, bool blocks) {
+    // The checkers say more, when the transfer runs.
+    if (!stream.is_inner && !context->observers.host &&
+        !(is_allocated(context, &plan->destination, plan->extent) &&
+          is_allocated(context, &plan->source, plan->extent)))
+        return GPGPU_INVALID_VALUE;
     uint64_t size = volume(plan->extent);
     enum gpgpu_work_kind kind = size <= LARGEST_BRIEF ? GPGPU_WORK_BRIEF : GPGPU_WORK_TASK;
     struct transfer *transfer = gpgpu_work_create(sizeof *transfer + staged_size(plan),

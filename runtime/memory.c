@@ -52,7 +52,7 @@ static enum gpgpu_status free_when_idle(struct gpgpu_context *context, uint64_t 
     if (status) return status;
     status = gpgpu_context_error(context);
     if (!status && !gpgpu_allocator_free(context->allocator, address, kinds) &&
-        !(kinds & GPGPU_MEMORY_DEVICE && gpgpu_pools_free(context->pools, address)))
+        !(kinds & GPGPU_MEMORY_DEVICE && gpgpu_graph_memory_free_now(context->pools, address)))
         status = missing;
     gpgpu_scheduler_resume(context->scheduler);
     return status;
@@ -60,6 +60,9 @@ static enum gpgpu_status free_when_idle(struct gpgpu_context *context, uint64_t 
 
 enum gpgpu_status gpgpu_memory_free(struct gpgpu_context *context, uint64_t address, unsigned kinds) {
     if (!address) return gpgpu_context_error(context);
+    if (kinds & GPGPU_MEMORY_DEVICE && !gpgpu_context_error(context) &&
+        gpgpu_pools_free(context->pools, address))
+        return GPGPU_OK;
     enum gpgpu_status status = free_when_idle(context, address, kinds, GPGPU_INVALID_VALUE);
     return status == GPGPU_INVALID_VALUE ? gpgpu_memory_refuse_free(context, address) : status;
 }

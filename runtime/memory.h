@@ -62,8 +62,9 @@ enum gpgpu_status gpgpu_memory_allocate_pitched(struct gpgpu_context *context, u
                                                 uint64_t width, uint64_t rows, uint64_t *address,
                                                 uint64_t *pitch);
 
-// Waits for all submitted work, then frees the allocation that starts at `address`, which must be from a pool
-// or of one of `kinds` (gpgpu_memory_kind bits). The address 0 frees nothing, and does not wait.
+// Waits for all submitted work, then frees the allocation that starts at `address`, which must be of one of
+// `kinds` (gpgpu_memory_kind bits). It does not wait for a pool's memory, nor for the address 0, which frees
+// nothing.
 enum gpgpu_status gpgpu_memory_free(struct gpgpu_context *context, uint64_t address, unsigned kinds);
 
 // Says that an allocation is about to be freed only because its context ends, which makes it a leak.

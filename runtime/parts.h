@@ -110,8 +110,9 @@ void gpgpu_pools_destroy(struct gpgpu_pools *pools);
 // The first trims each pool to its threshold, and the second as far as it can.
 void gpgpu_pools_notice_wait(struct gpgpu_pools *pools);
 void gpgpu_pools_squeeze(struct gpgpu_pools *pools);
-// At once, for when no launch is running. False unless the program has an allocation from a pool there.
+// Both free at once, and are false unless the program has such an allocation there. The second needs a pause.
 bool gpgpu_pools_free(struct gpgpu_pools *pools, uint64_t address);
+bool gpgpu_graph_memory_free_now(struct gpgpu_pools *pools, uint64_t address);
 // Turns the allocator's account of a pool's block into the program's. False if the address is free.
 bool gpgpu_pools_describe(struct gpgpu_pools *pools, uint64_t address, struct gpgpu_allocation *allocation);
 

@@ -178,7 +178,8 @@ enum abi_error shim_pool_set_access(const struct shim_call *call, uint64_t pool,
     if (error) return error;
     // The pool's own place always has access, and so has everyone to managed memory.
     uint32_t fixed = properties.kind == GPGPU_MEMORY_MANAGED ? GPGPU_EVERYONE : 1U << properties.device;
-    if (grant.devices & fixed & ~grant.access.writers) return ABI_ERROR_INVALID_DEVICE;
+    if (grant.devices & fixed & ~grant.access.readers) return ABI_ERROR_INVALID_DEVICE;
+    if (grant.devices & fixed & ~grant.access.writers) return ABI_ERROR_NOT_SUPPORTED;
     if (grant.access.readers & ~fixed & 1U << GPGPU_HOST) return ABI_ERROR_INVALID_VALUE;
     return shim_error(gpgpu_memory_pool_grant(call->gpu, pool, grant));
 }

@@ -82,8 +82,8 @@ static enum abi_error map(const struct shim_call *call, uint64_t address, size_t
 static enum abi_error set_access(const struct shim_call *call, uint64_t address, size_t size,
                                  const struct abi_access *list, size_t count) {
     struct gpgpu_grant grant;
-    enum abi_error error = count ? shim_grant_of(list, count, &grant) : ABI_ERROR_INVALID_VALUE;
-    return error ? error : shim_error(gpgpu_virtual_grant(call->gpu, address, size, grant));
+    if (!count || shim_grant_of(list, count, &grant)) return ABI_ERROR_INVALID_VALUE;
+    return shim_error(gpgpu_virtual_grant(call->gpu, address, size, grant));
 }
 
 static enum abi_error get_access(const struct shim_call *call, uint64_t *flags,

@@ -90,7 +90,8 @@ static void claim(struct gpgpu_pools *pools, struct piece *piece) {
     gpgpu_pools_cover_claims(pools, piece->pool);
 }
 
-void gpgpu_graph_piece_drop_claim(struct gpgpu_pools *pools, struct piece *piece) {
+// The piece may be gone afterwards.
+static void drop_claim(struct gpgpu_pools *pools, struct piece *piece) {
     piece->is_claimed = false;
     piece->pool->claimed -= gpgpu_allocator_cost(piece->span.size);
     gpgpu_piece_release(pools, piece);
@@ -101,18 +102,29 @@ void gpgpu_graph_memory_set_claimed(struct gpgpu_context *context, uint64_t addr
     if (piece && is_claimed && !piece->is_claimed)
         claim(context->pools, piece);
     else if (piece && !is_claimed && piece->is_claimed)
-        gpgpu_graph_piece_drop_claim(context->pools, piece);
+        drop_claim(context->pools, piece);
     pthread_mutex_unlock(&context->pools->lock);
 }
 
 // The caller has a hold of its own.
-void gpgpu_graph_piece_end(struct gpgpu_pools *pools, struct piece *piece, struct gpgpu_moment moment) {
+static void end(struct gpgpu_pools *pools, struct piece *piece, struct gpgpu_moment moment) {
     if (!piece->size) return;
     moment.size = piece->size;
     gpgpu_allocator_tell(pools->allocator, piece->span.address, moment, true);
     piece->pool->needed -= gpgpu_allocator_cost(piece->size);
     piece->size = 0;
     piece->holds--;
+}
+
+bool gpgpu_graph_memory_free_now(struct gpgpu_pools *pools, uint64_t address) {
+    struct piece *piece = lock_piece(pools, address);
+    bool is_freed = piece && piece->is_claimed;
+    if (is_freed) {
+        end(pools, piece, (struct gpgpu_moment){.site = gpgpu_host_site(pools->observers)});
+        drop_claim(pools, piece);
+    }
+    pthread_mutex_unlock(&pools->lock);
+    return is_freed;
 }
 
 static bool begin(struct gpgpu_pools *pools, struct piece *piece, struct gpgpu_moment moment) {
@@ -128,7 +140,7 @@ static struct gpgpu_job *run_change(struct gpgpu_job *job) {
     struct gpgpu_pools *pools = change->pools;
     uint64_t size = change->piece->span.size;
     pthread_mutex_lock(&pools->lock);
-    gpgpu_graph_piece_end(pools, change->piece, change->moment);
+    end(pools, change->piece, change->moment);
     bool has_failed = change->allocates && !begin(pools, change->piece, change->moment);
     gpgpu_piece_release(pools, change->piece);
     pthread_mutex_unlock(&pools->lock);

@@ -143,15 +143,12 @@ enum gpgpu_status gpgpu_memory_free_in_stream(struct gpgpu_context *context, uin
 }
 
 bool gpgpu_pools_free(struct gpgpu_pools *pools, uint64_t address) {
-    struct departure departure = {
-        .pools = pools, .address = address, .moment.site = gpgpu_host_site(pools->observers)};
     pthread_mutex_lock(&pools->lock);
     struct piece *piece = gpgpu_piece_at(pools, address);
-    bool is_freed = piece && (piece->pool->role == GRAPH_POOL ? piece->is_claimed : piece->size != 0);
-    if (is_freed && piece->is_claimed) {
-        gpgpu_graph_piece_end(pools, piece, departure.moment);
-        gpgpu_graph_piece_drop_claim(pools, piece);
-    } else if (is_freed) {
+    bool is_freed = piece && piece->size && piece->pool->role != GRAPH_POOL;
+    if (is_freed) {
+        struct departure departure = {
+            .pools = pools, .address = address, .moment.site = gpgpu_host_site(pools->observers)};
         give_up(&departure, piece);
         depart(&departure);
     }

@@ -94,7 +94,3 @@ void gpgpu_pieces_evict(struct gpgpu_pools *pools, struct pool *pool);
 
 struct gpgpu_moment gpgpu_moment_in(const struct gpgpu_pools *pools, struct gpgpu_stream_attributes stream,
                                     uint64_t size);
-// Ends the allocation in a graph's piece, if there is one.
-void gpgpu_graph_piece_end(struct gpgpu_pools *pools, struct piece *piece, struct gpgpu_moment moment);
-// The piece may be gone afterwards.
-void gpgpu_graph_piece_drop_claim(struct gpgpu_pools *pools, struct piece *piece);

@@ -8,7 +8,6 @@
 
 #include <stdlib.h>
 #include <sys/queue.h>
-#include <unistd.h>
 
 struct physical {
     struct gpgpu_span extent;      // in its file
@@ -116,7 +115,7 @@ static bool find_addresses(struct gpgpu_context *context, struct gpgpu_span *spa
 
 enum gpgpu_status gpgpu_virtual_reserve(struct gpgpu_context *context, uint64_t size, uint64_t alignment,
                                         uint64_t wanted, uint64_t *address) {
-    if (!size || (size | wanted) % (uint64_t)getpagesize() || alignment & (alignment - 1))
+    if (!is_granular(0, size) || wanted % GPGPU_VIRTUAL_GRANULARITY || alignment & (alignment - 1))
         return GPGPU_INVALID_VALUE;
     struct gpgpu_span *span = malloc(sizeof *span);
     if (!span) return GPGPU_OUT_OF_MEMORY;
@@ -338,11 +337,11 @@ enum gpgpu_status gpgpu_virtual_map(struct gpgpu_context *context, uint64_t addr
                                     uint64_t handle) {
     struct physical *physical = lock_physical(context, handle);
     const struct gpgpu_virtual *virtual = context->virtual;
+    if (physical && size && size != physical->properties.size) return unlock(context, GPGPU_NOT_SUPPORTED);
     if (!physical || !is_granular(address, size) || !is_covered(&virtual->reservations, address, size) ||
         !is_vacant(&virtual->mappings, address, size))
         return unlock(context, GPGPU_INVALID_VALUE);
-    return unlock(context, size == physical->properties.size ? add_mapping(context, physical, address)
-                                                             : GPGPU_NOT_SUPPORTED);
+    return unlock(context, add_mapping(context, physical, address));
 }
 
 static bool splits_mapping(const struct gpgpu_virtual *virtual, uint64_t address) {

@@ -160,6 +160,12 @@ void own_pools() {
     EXPECT_EQ(cudaMallocFromPoolAsync(&more, 20 * MIB, pool, 0), cudaErrorMemoryAllocation);
     cudaGetLastError();
 
+    cudaStream_t stream = new_stream();
+    Hold hold(stream);
+    CUDA(cudaMallocAsync(&more, MIB, 0));
+    CUDA(cudaFree(more));
+    hold.release();
+
     CUDA(cudaMemPoolDestroy(pool));
     CUDA(cudaDeviceGetMemPool(&current, 0));
     EXPECT_EQ(current, default_pool());
@@ -237,6 +243,9 @@ void bad_pool_calls() {
               cudaErrorInvalidValue);
     CUDA(cudaFreeAsync(bytes, 0));
     EXPECT_EQ(cudaFreeAsync(bytes, 0), cudaErrorInvalidValue);
+    EXPECT_EQ(cudaMemsetAsync(bytes, 0, 8), cudaErrorInvalidValue);
+    CUDA(cudaMallocAsync(&bytes, 40, 0));
+    EXPECT_EQ(cudaMemcpy(bytes, &handle, 41, cudaMemcpyHostToDevice), cudaErrorInvalidValue);
 
     EXPECT_EQ(cudaMemPoolDestroy(default_pool()), cudaErrorInvalidValue);
     EXPECT_EQ(set_figure(cudaMemPoolAttrUsedMemHigh, 5), cudaErrorInvalidValue);
@@ -408,7 +417,7 @@ void bad_mapping_calls() {
     EXPECT_EQ(cuMemCreate(&other, 4096, &properties, 0), CUDA_ERROR_INVALID_VALUE);
     EXPECT_EQ(cuMemCreate(&other, (size_t)1 << 46, &properties, 0), CUDA_ERROR_OUT_OF_MEMORY);
     CUdeviceptr start;
-    EXPECT_EQ(cuMemAddressReserve(&start, 100, 0, 0, 0), CUDA_ERROR_INVALID_VALUE);
+    EXPECT_EQ(cuMemAddressReserve(&start, 4096, 0, 0, 0), CUDA_ERROR_INVALID_VALUE);
     EXPECT_EQ(cuMemAddressReserve(&start, GRAIN, 3, 0, 0), CUDA_ERROR_INVALID_VALUE);
     CUDA(cuMemAddressReserve(&start, 4 * GRAIN, 0, 0, 0));
     EXPECT_EQ(cuMemMap(start, GRAIN, GRAIN, handle, 0), CUDA_ERROR_NOT_SUPPORTED);
