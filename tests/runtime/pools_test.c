@@ -98,6 +98,7 @@ START_TEST(a_destroyed_pool_goes_with_its_last_allocation) {
     OK(gpgpu_memory_pool_destroy(gpu, pool));
     EXPECT(gpgpu_memory_allocate_in_stream(gpu, pool, 8, stream, &first), GPGPU_INVALID_VALUE);
     *flag = 1;
+    OK(gpgpu_context_synchronize(gpu));
     ck_assert_uint_lt(available(), before);
     OK(gpgpu_memory_free(gpu, second, GPGPU_MEMORY_DEVICE));
     ck_assert_uint_eq(available(), before);
