@@ -132,6 +132,16 @@ def digest(*parts: bytes) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()
 
 
+def shortcuts(text: bytes, arguments: list[str]) -> list[str]:
+    """Flags for a source that leave its code as it is, but spare nvcc headers, which it reads three times."""
+    # The guard is that of <cmath>'s special functions, such as std::cyl_bessel_j.
+    flags = ["-D_GLIBCXX_BITS_SPECFUN_H", "-Xcompiler=-ftrack-macro-expansion=0"]
+    # <cooperative_groups.h> brings in libcu++, which triples the time. With -G it may reach the code too.
+    if b"#include <cuda/" not in text and "-G" not in arguments:
+        flags.append("-D_CG_LIMIT_INCLUDED_DEPENDENCIES")
+    return flags
+
+
 class Build:
     """A meson build folder, and the CUDA programs cached in it."""
 
@@ -155,11 +165,21 @@ class Build:
         recipe = digest(bytes(source), flags.encode(), version.encode())[:8]
         output = self.cache / f"{source.stem}-{recipe}"
         stamp = output.with_suffix(".digest")
-        content = digest(with_includes(source))
+        text = with_includes(source)
+        content = digest(text)
         with self.locks[output]:
             if not (output.exists() and stamp.exists() and stamp.read_text() == content):
                 stamp.unlink(missing_ok=True)
-                command = [nvcc, "-w", f"-I{ROOT}", source.name, "-o", output, *arguments]
+                command = [
+                    nvcc,
+                    "-w",
+                    *shortcuts(text, arguments),
+                    f"-I{ROOT}",
+                    source.name,
+                    "-o",
+                    output,
+                    *arguments,
+                ]
                 execute(*command, cwd=source.parent, timeout=10 * TIMEOUT_SECONDS).exits(0)
                 stamp.write_text(content)
         return output

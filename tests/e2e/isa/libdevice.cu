@@ -5,6 +5,8 @@
 // slow reduction, which depends on carry chains and local arrays.
 #include "tests/e2e/isa/table.h"
 
+#include <limits>
+
 using wider = long double;
 
 // Near overflow, a result within the bound may be infinite.
