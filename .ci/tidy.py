@@ -1,14 +1,17 @@
 """Runs clang over all that a build compiles, and clang-tidy over the C files named on standard input.
 
-A file that has passed is not checked again until it changes.
+A file that has passed is not checked again until it or a header changes, so build first: ninja knows which
+headers each one reads.
 
 usage: git ls-files '*.c' | tidy.py BUILD
 """
 
+import functools
 import hashlib
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -39,11 +42,31 @@ def translation_units(build: Path) -> dict[Path, list[str]]:
     return units
 
 
-def fingerprint(build: Path, name: str, command: list[str], flags: list[str]) -> str:
-    """Covers all that could change the verdict: the source, its headers, the flags and the checks."""
-    expand = ["clang", "-E", "-frewrite-includes", *flags, *STRICT, name]
-    text = subprocess.run(expand, cwd=build, capture_output=True, check=False).stdout
-    return hashlib.sha256(text + repr(command).encode() + CHECKS.read_bytes()).hexdigest()
+@functools.cache
+def files_read(build: Path) -> dict[Path, list[str]]:
+    """For each source that has been compiled, all that the compiler read, as ninja recorded it."""
+    log = subprocess.run(["ninja", "-t", "deps"], cwd=build, capture_output=True, text=True, check=True)
+    found: dict[Path, list[str]] = {}
+    # A record is a line that names an object, and then a line for its source and for each header.
+    for record in log.stdout.split("\n\n"):
+        if names := [line.strip() for line in record.splitlines()[1:]]:
+            found.setdefault((build / names[0]).resolve(), []).extend(names)
+    return found
+
+
+@functools.cache
+def file_digest(folder: Path, name: str) -> bytes:
+    path = folder / name
+    return hashlib.sha256(path.read_bytes() if path.exists() else b"").digest()
+
+
+def fingerprint(build: Path, source: Path, command: list[str]) -> str | None:
+    """Covers all that could change the verdict: the source, its headers, the command and the checks."""
+    if source not in files_read(build):
+        return None
+    names = [*files_read(build)[source], str(CHECKS), shutil.which(command[0]) or command[0]]
+    contents = b"".join(file_digest(build, name) for name in names)
+    return hashlib.sha256(contents + repr(command).encode()).hexdigest()
 
 
 def complaints(build: Path, source: Path, flags: list[str], is_ours: bool) -> str:
@@ -52,14 +75,16 @@ def complaints(build: Path, source: Path, flags: list[str], is_ours: bool) -> st
     # clang-tidy gives the compiler's warnings too.
     tidy = ["clang-tidy", "--quiet", name, "--", *flags, *STRICT, *BUDGET]
     command = tidy if is_ours else ["clang", "-fsyntax-only", *flags, *STRICT, name]
-    passed = build / "tidy-passed" / fingerprint(build, name, command, flags)
-    if passed.exists():
+    passed = build / "tidy-passed"
+    mark = fingerprint(build, source, command)
+    if mark and (passed / mark).exists():
         return ""
     result = subprocess.run(command, cwd=build, capture_output=True, text=True, check=False)
     if result.returncode:
         return f"{command[0]} rejects {name}:\n{result.stdout}{result.stderr}"
-    passed.parent.mkdir(exist_ok=True)
-    passed.touch()
+    if mark:
+        passed.mkdir(exist_ok=True)
+        (passed / mark).touch()
     return ""
 
 
