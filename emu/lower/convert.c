@@ -41,7 +41,9 @@ static struct number read_number(struct emu_lowering *lowering, unsigned operand
     if (type == PTX_E5M2X2)
         value = emu_widen_half(lowering, PTX_F16,
                                EMU_APPLY(lowering, EMU_shl_32, value, emu_word(lowering, 8)), 0);
-    if (type == PTX_F32 && emu_take(lowering, PTX_MOD_FTZ)) value = EMU_APPLY(lowering, EMU_flush_f32, value);
+    // Whatever the manual says, a GPU rounds a subnormal away from zero to an f16 even with .ftz.
+    if (type == PTX_F32 && emu_take(lowering, PTX_MOD_FTZ) && lowering->type != PTX_F16)
+        value = EMU_APPLY(lowering, EMU_flush_f32, value);
     return (struct number){value, PTX_F32};
 }
 

@@ -100,8 +100,7 @@ static emu_value exact_arithmetic(struct emu_lowering *lowering, struct arithmet
         in.is_double ? emu_constant(lowering, EMU_WIDE, UINT64_C(1) << 63) : emu_word(lowering, F32_SIGN);
     bool is_double = in.is_double, flushes = in.flushes;
     emu_value a = in.a;
-    if (lowering->instruction->opcode == PTX_OP_NEG)
-        return is_double ? EMU_APPLY(lowering, EMU_xor_64, a, sign) : EMU_APPLY(lowering, SINGLE(neg), a);
+    if (lowering->instruction->opcode == PTX_OP_NEG) return EMU_APPLY(lowering, EITHER(neg), a);
     if (lowering->instruction->opcode == PTX_OP_ABS) return EMU_APPLY(lowering, EITHER(abs), a);
     if (lowering->instruction->opcode == PTX_OP_COPYSIGN)
         return EMU_APPLY(lowering, EMU_BY_WIDTH(choose, type), a, in.b, sign);

@@ -69,6 +69,11 @@ static emu_value negated(struct emu_lowering *lowering, emu_value halves) {
     return EMU_APPLY(lowering, EMU_xor_32, halves, emu_word(lowering, BOTH_SIGNS));
 }
 
+static emu_value canonical(struct emu_lowering *lowering, emu_value halves) {
+    uint32_t infinity = emu_half_type(lowering->type) == PTX_BF16 ? 0x7f80 : 0x7c00;
+    return EMU_APPLY(lowering, EMU_canonical_halves, halves, emu_word(lowering, infinity));
+}
+
 static emu_value arithmetic(struct emu_lowering *lowering, enum emu_opcode opcode) {
     enum ptx_opcode instruction = lowering->instruction->opcode;
     emu_value a = source(lowering, 1), b = source(lowering, 2),
@@ -76,6 +81,7 @@ static emu_value arithmetic(struct emu_lowering *lowering, enum emu_opcode opcod
     emu_take(lowering, PTX_MOD_RN);
     emu_value result = flushed(
         lowering, EMU_APPLY(lowering, opcode, a, instruction == PTX_OP_SUB ? negated(lowering, b) : b, c));
+    if (emu_take(lowering, PTX_MOD_OOB)) result = EMU_APPLY(lowering, EMU_zero_outside_halves, result, a, b);
     return EMU_TAKE_ANY(lowering, PTX_MOD_SAT, PTX_MOD_RELU) ? by_way_of_f32(lowering, result, 0) : result;
 }
 
@@ -86,9 +92,10 @@ static emu_value compute(struct emu_lowering *lowering) {
     case PTX_OP_SUB: return arithmetic(lowering, BY_HALF(add, type));
     case PTX_OP_MUL: return arithmetic(lowering, BY_HALF(mul, type));
     case PTX_OP_FMA: return arithmetic(lowering, BY_HALF(fma, type));
-    case PTX_OP_NEG: return negated(lowering, source(lowering, 1));
+    case PTX_OP_NEG: return canonical(lowering, negated(lowering, source(lowering, 1)));
     case PTX_OP_ABS:
-        return EMU_APPLY(lowering, EMU_and_32, source(lowering, 1), emu_word(lowering, ~BOTH_SIGNS));
+        return canonical(
+            lowering, EMU_APPLY(lowering, EMU_and_32, source(lowering, 1), emu_word(lowering, ~BOTH_SIGNS)));
     case PTX_OP_MIN:
     case PTX_OP_MAX: return by_way_of_f32(lowering, source(lowering, 1), source(lowering, 2));
     case PTX_OP_EX2:

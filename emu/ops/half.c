@@ -26,4 +26,14 @@ EMU_INLINE float fused_for_bf16(float a, float b, float c) {
     return make_odd(rounded, error<0, error> 0);
 }
 
+EMU_INLINE u32 canonical_half(u32 half, u32 infinity) {
+    return (half & 0x7fff) > infinity ? HALF_NAN : half & 0xffff;
+}
+
+// The NaN that marks an element outside a tensor has the same bits in both formats, and either sign.
+EMU_INLINE u32 zero_if_outside(u32 result, u32 a, u32 b) {
+    enum { OUTSIDE = 0x7ff7 };
+    return (a & 0x7fff) == OUTSIDE || (b & 0x7fff) == OUTSIDE ? 0 : result & 0xffff;
+}
+
 #include "emu/ops/half.def"

@@ -124,14 +124,12 @@ EMU_INLINE void emu_decode_channel(union emu_words *values, const struct emu_ima
             values->floats[lane] = emu_clamp_float((float)values->integers[lane] / greatest[kind], -1, 1);
 }
 
-// A channel that the format lacks is 0, or 1 if it is alpha.
+// A channel that the format lacks is 0, alpha too.
 EMU_INLINE void emu_read_channel(union emu_words *values, const struct emu_visit *visit,
                                  const struct emu_texels *texels, unsigned channel) {
     const struct emu_image *image = visit->image;
     if (channel >= image->format.count) {
-        uint32_t one = emu_reads_floats(image->format, &image->sampler) ? bits_of_float(1) : 1;
-        EMU_EACH_LANE (lane, EMU_WARP_SIZE)
-            values->bits[lane] = channel == 3 ? one : 0;
+        *values = (union emu_words){0};
         return;
     }
     enum emu_channel kind = image->format.channel;

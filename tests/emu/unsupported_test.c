@@ -12,7 +12,7 @@ static const struct {
     const char *start, *part;
 } families[] = {
     {"wgmma", ""},  {"tcgen05", ""},  {"tensormap", ""},          {"cp", ".tensor"},
-    {"mma", ".sp"}, {"multimem", ""}, {"prefetch", ".tensormap"}, {"fma", ".oob"},
+    {"mma", ".sp"}, {"multimem", ""}, {"prefetch", ".tensormap"},
 };
 
 static struct ptx_module *parse_sample(unsigned form, struct ptx_diagnostics *diagnostics) {

@@ -16,7 +16,7 @@ from tests.conformance.generators._operands import (
     width,
     wrap,
 )
-from tests.conformance.writing import chance_for, instruction, spellings
+from tests.conformance.writing import ANY, chance_for, instruction, spellings
 
 LOGIC = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
 NOT_FOUND = 0xFFFFFFFF
@@ -46,7 +46,8 @@ def cases(pattern: str, kinds: str, meaning, result: str = "", target: int = 50)
             )
             for _ in range(64)
         ]
-        rows = [(*row, wrap(result or type, meaning(suffixes, *row))) for row in sources]
+        rows = [(*row, meaning(suffixes, *row)) for row in sources]
+        rows = [(*row, d if d is ANY else wrap(result or type, d)) for *row, d in rows]
         text, names = f"{name} {operands(len(kinds))}", columns(inputs, result or type)
         if name.startswith(("bfe", "bfi.")):
             # ptxas refuses an immediate that does not fit a byte.
@@ -69,13 +70,22 @@ def find_bit(suffixes, a):
     return NOT_FOUND if place < 0 else width(suffixes[-1]) - 1 - place if "shiftamt" in suffixes else place
 
 
+def is_out_of_range(suffixes, *operands):
+    """The manual allows 0 to 255. Beyond that, an H100 keeps to its pseudo-code only for 32 bits."""
+    return width(suffixes[-1]) == 64 and max(operands) > 0xFF
+
+
 def extract(suffixes, a, b, c):
+    if is_out_of_range(suffixes, b, c):
+        return ANY
     top, start, length = width(suffixes[-1]) - 1, b & 0xFF, c & 0xFF
     sign = a >> min(start + length - 1, top) & 1 if suffixes[-1][0] == "s" and length else 0
     return from_bits(a >> start + i & 1 if i < length and start + i <= top else sign for i in range(top + 1))
 
 
-def insert(_, a, b, c, e):
+def insert(suffixes, a, b, c, e):
+    if is_out_of_range(suffixes, c, e):
+        return ANY
     field = (1 << (e & 0xFF)) - 1 << (c & 0xFF)
     return b & ~field | a << (c & 0xFF) & field
 

@@ -17,7 +17,7 @@ from tests.conformance.generators._operands import (
     wrap,
 )
 from tests.conformance.generators._results import finish, read
-from tests.conformance.writing import chance_for, instruction, spellings
+from tests.conformance.writing import ANY, chance_for, instruction, spellings
 
 ANY_INTEGER = f"u8|s8|{INTEGERS}"
 ROUNDINGS, WHOLE = "rn|rz|rm|rp", "rni|rzi|rmi|rpi"
@@ -97,7 +97,11 @@ def rows_for(source: str, result: str, suffixes) -> list[tuple]:
         return [(a, (clamp if "sat" in suffixes else wrap)(result, a)) for a in numbers]
     rows = []
     for a in float_sources(FORMATS[source], TF32 if result == "tf32" else FORMATS.get(result, result)):
-        number = read(FORMATS[source], a, "ftz" in suffixes and source == "f32")
+        # Against the manual, an H100 does not flush what it converts to an f16.
+        number = read(FORMATS[source], a, "ftz" in suffixes and source == "f32" and result != "f16")
+        if "rna" in suffixes and math.isnan(number) and not a & 0x7FE000:
+            rows.append((a, ANY))  # An H100 drops the whole payload, which leaves no NaN.
+            continue
         rows.append(
             (
                 a,

@@ -1,5 +1,6 @@
 """Floating-point arithmetic whose result the manual defines to the bit, in every format."""
 
+import itertools
 import math
 from fractions import Fraction
 from functools import cache
@@ -11,6 +12,7 @@ from tests.conformance.writing import chance_for, instruction, spellings
 
 ROUNDINGS = "rn|rz|rm|rp"
 HALVES, BRAINS = "f16|f16x2", "bf16|bf16x2"
+OUTSIDE = 0x7FF7
 ROOT_BITS = 600  # half the exponent range of a double, and its precision, with some to spare
 
 
@@ -142,6 +144,22 @@ def on_bits(pattern: str, count: int, meaning, target: int = 50, result: str = "
         write(name, [words[-1]] * count, result or words[-1], rows, target)
 
 
+def unless_outside(format: Format, words, a, b, c):
+    """The manual does not give this NaN. On an H100 it has either sign, and counts only in a factor."""
+    if OUTSIDE in (a & ~format.sign, b & ~format.sign):
+        return 0
+    return finish(format, multiply_add(*map(format.decode, (a, b, c)), "rn"), words, False)
+
+
+def outside_a_tensor() -> None:
+    for name in spellings(f"fma.rn.oob{{.relu}}.{HALVES}|{BRAINS}"):
+        words = name.split(".")
+        format = format_of(words[-1])
+        choices = [OUTSIDE, OUTSIDE | format.sign, OUTSIDE + 1, format.round(1.5), format.round(-3.0)]
+        rows = [(*row, unless_outside(format, words, *row)) for row in itertools.product(choices, repeat=3)]
+        write(name, [words[-1]] * 3, words[-1], rows, 90)
+
+
 def absolute(format, _, a):
     return NAN if format.is_nan(a) else a & ~format.sign
 
@@ -180,6 +198,7 @@ def main() -> None:
     arithmetic(f"fma.rn{{.ftz}}{{.sat}}.{HALVES}", 3, 53)
     arithmetic(f"fma.rn{{.ftz}}.relu.{HALVES}", 3, 80)
     arithmetic(f"fma.rn{{.relu}}.{BRAINS}", 3, 80)
+    outside_a_tensor()
     arithmetic(f"fma.{ROUNDINGS}{{.sat}}.f32.f16|bf16", 3, 100)
     for opcode, count in [("div", 2), ("rcp", 1), ("sqrt", 1)]:
         arithmetic(f"{opcode}.{ROUNDINGS}{{.ftz}}.f32", count)

@@ -73,7 +73,11 @@ def transactions() -> None:
                 "mbarrier.complete_tx.shared.b64 [near], c",
                 FIRST_DONE,
             ]
-            case(steps, columns, [row for row in rows if row[1] or not row[2]])
+            # With no bytes to wait for, the last thread to drop out leaves complete_tx an object that expects
+            # nobody, whose phase an H100 completes a second time.
+            case(
+                steps, columns, [row for row in rows if row[1] or not (row[2] or ("drop" in name and row[3]))]
+            )
 
 
 def waits() -> None:
