@@ -9,6 +9,8 @@ import threading
 from collections import defaultdict
 from pathlib import Path
 
+from tests.conformance import recorded
+
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
 MOST_LINES_SHOWN = 200
@@ -81,15 +83,25 @@ class Suite:
                 made.with_suffix(".partial").replace(made)
         return made
 
+    def lasting_sources(self) -> list[Path]:
+        """What nvcc happens to make of the samples does not count."""
+        return [source for source in self.sources if source.stem != "cuda_samples"]
+
     def run(self, source: Path) -> None:
+        complaints = recorded.read(source.stem).complaints(self.run_in_every_mode(source))
+        if complaints:
+            raise Failure(shortened("\n".join(complaints)))
+
+    def run_in_every_mode(self, source: Path) -> dict[str, recorded.Result]:
         """Every case passes, none is skipped, and all modes give the same bits."""
         plain = {name: value for name, value in os.environ.items() if not name.startswith("HEDDLE_")}
-        digests = self.folder / f"{source.name}.digests"
+        digests, record = self.folder / f"{source.name}.digests", self.folder / f"{source.name}.record"
         first = None
         for mode in MODES:
             settings = {"HEDDLE_DEVICE": "sm_90"} | dict.fromkeys(mode, "1")
             command = [self.runner, "--driver", self.driver, "--any-target", self.cases(source)]
-            outcome = execute(*command, "--digests", digests, env=plain | settings)
+            outputs = ["--digests", digests] + ([] if mode else ["--record", record])
+            outcome = execute(*command, *outputs, env=plain | settings)
             repeat = " ".join([*(f"{name}={value}" for name, value in settings.items()), *map(str, command)])
             if outcome.returncode or not outcome.stdout.endswith(" 0 skipped\n"):
                 raise Failure(
@@ -104,6 +116,7 @@ class Suite:
                 raise Failure(
                     shortened("\n".join([repeat, "gives other bits than the plain run:", *changed]))
                 )
+        return recorded.results_of(self.cases(source), record)
 
     def assemble(self, source: Path) -> None:
         """ptxas accepts every module. Those that are only a kernel share one file for each target."""
@@ -124,9 +137,7 @@ class Suite:
             raise Failure(shortened("\n".join(refusals)))
 
     def cover(self) -> None:
-        """What nvcc happens to make of the samples does not count."""
-        sources = [source for source in self.sources if source.stem != "cuda_samples"]
-        output_of(self.coverage, "check", *map(self.cases, sources))
+        output_of(self.coverage, "check", *map(self.cases, self.lasting_sources()))
         for sample in ROOT.glob("samples/*.ptx"):
             if f"samples/{sample.name}\n" not in (HERE / "cases/samples.cases").read_text():
                 raise Failure(f"{sample.name} has no case in samples.cases")

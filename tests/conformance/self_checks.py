@@ -9,6 +9,7 @@ import tempfile
 from fractions import Fraction
 from pathlib import Path
 
+from tests.conformance import recorded
 from tests.conformance.checks import HERE, Failure, Skip, Suite, execute
 from tests.conformance.floats import BF16, E5M2, F16, F32, F64, TF32, Format
 from tests.conformance.writing import chance_for
@@ -70,6 +71,24 @@ def skipping_and_recording(suite: Suite) -> None:
     )
     require(outcome.returncode == 0 and skipped, outcome.stdout)
     require(outcome.stderr.endswith("".join(f" {n:#x} -> d={n:#x}\n" for n in range(40))), outcome.stderr)
+
+
+def recordings(suite: Suite) -> None:
+    """A result that the case leaves open is held to the recording, until the case is edited."""
+
+    def results(text: str) -> dict[str, recorded.Result]:
+        with tempfile.TemporaryDirectory() as folder:
+            cases, record = Path(folder) / "text.cases", Path(folder) / "record"
+            cases.write_text(text)
+            execute(suite.runner, "--driver", suite.driver, "--record", record, cases)
+            return recorded.results_of(cases, record)
+
+    first, edited = results(f"{GOOD}1 -> ?\n"), results(f"{GOOD}2 -> ?\n")
+    recording = recorded.compare(first, results(f"# A comment.\n{GOOD}    1 -> ?\n"))
+    require(len(recording.digests) == 1 and not recording.complaints(first), str(recording))
+    altered = dict(zip(first, edited.values(), strict=True))
+    require("other bits" in "".join(recording.complaints(altered)), "another result went unnoticed")
+    require("only 0 of 1" in "".join(recording.complaints(edited)), "a stale recording went unnoticed")
 
 
 def missing_cases(suite: Suite) -> None:
@@ -145,6 +164,7 @@ ALL = [
     wrong_cases,
     malformed_files,
     skipping_and_recording,
+    recordings,
     missing_cases,
     rounding_against_mpfr,
     formats_against_the_host,
