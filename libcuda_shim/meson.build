@@ -21,6 +21,7 @@ shim_core = shared_library(
   'common/array.c',
   'common/atomics.c',
   'common/batch.c',
+  'common/vocabulary.c',
   'common/call.c',
   'common/context.c',
   'common/copy.c',

@@ -97,10 +97,6 @@ int shim_attribute_value(const struct shim_call *call, int device, enum abi_devi
     return value > INT_MAX ? INT_MAX : (int)value;
 }
 
-int shim_attribute_for_kernel(struct gpgpu_context *gpu, int device, int attribute) {
-    return shim_attribute_value(&(struct shim_call){.gpu = gpu}, device, attribute);
-}
-
 enum abi_error shim_device_attribute(const struct shim_call *call, int *value, int attribute, int device) {
     if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
     if (attribute <= 0 || attribute >= ABI_DEVICE_ATTRIBUTE_END) return ABI_ERROR_INVALID_VALUE;

@@ -16,7 +16,6 @@ static inline enum abi_error shim_check_device(int device) {
 
 // A feature that Heddle lacks reads as 0.
 int shim_attribute_value(const struct shim_call *call, int device, enum abi_device_attribute attribute);
-int shim_attribute_for_kernel(struct gpgpu_context *gpu, int device, int attribute);
 enum abi_error shim_device_attribute(const struct shim_call *call, int *value, int attribute, int device);
 
 enum abi_error shim_device_uuid(const struct shim_call *call, void *uuid, int device);

@@ -2,7 +2,7 @@
 
 #include "libcuda_shim/common/device.h"
 #include "libcuda_shim/common/error.h"
-#include "runtime/child/child.h"
+#include "libcuda_shim/common/vocabulary.h"
 #include "runtime/guard.h"
 #include "runtime/ledger.h"
 #include "runtime/message.h"
@@ -113,7 +113,7 @@ static void create(void) {
     struct gpgpu_options options = {0};
     enum gpgpu_status status = GPGPU_INVALID_OPTION;
     if (gpgpu_options_from_environment(&options)) status = gpgpu_context_create(&options, &process.gpu);
-    if (!status) child_use_attributes(process.gpu, shim_attribute_for_kernel);
+    if (!status) child_use_vocabulary(process.gpu, &shim_vocabulary);
     process.failure = shim_error(status);
     if (status != GPGPU_OK && gpgpu_mode_gives_verdict(options.mode)) fail_run();
     if (status != GPGPU_OK) return;

@@ -16,10 +16,22 @@ struct gpgpu_kernel;
 struct child_runtime *child_runtime_create(void);
 void child_runtime_destroy(struct child_runtime *runtime);
 
-// Before the first launch: gives kernels all of a device's attributes, by CUDA's numbers. It is called in
-// slices.
-typedef int child_attribute_source(struct gpgpu_context *context, int device, int attribute);
-void child_use_attributes(struct gpgpu_context *context, child_attribute_source *source);
+struct child_error_words {
+    int error;
+    const char *name, *text;
+};
+
+// What only the host's API knows. Without it, kernels can name just the errors that the device runtime gives,
+// and ask for just the attributes that shape a launch.
+struct child_vocabulary {
+    const struct child_error_words *errors;
+    size_t error_count;
+    // False if there is no such attribute. It is called in slices.
+    bool (*find_attribute)(struct gpgpu_context *context, int device, int attribute, int *value);
+};
+
+// Before the first launch. It must outlive the context.
+void child_use_vocabulary(struct gpgpu_context *context, const struct child_vocabulary *vocabulary);
 
 // The device runtime's function of that name and signature, or NULL.
 const struct emu_host_function *child_find_function(const struct ptx_function *declaration);

@@ -4,15 +4,15 @@
 
 #include <stdlib.h>
 
-enum abi_error child_create_command(const struct child_call *call, uint64_t stream, size_t parameter_size,
-                                    struct child_command **command) {
+enum child_error child_create_command(const struct child_call *call, uint64_t stream, size_t parameter_size,
+                                      struct child_command **command) {
     struct child_record *found;
-    enum abi_error error = child_find_stream(call, stream, &found);
+    enum child_error error = child_find_stream(call, stream, &found);
     if (error) return error;
     *command = calloc(1, sizeof **command + parameter_size);
-    if (!*command) return ABI_ERROR_OUT_OF_MEMORY;
+    if (!*command) return CHILD_ERROR_OUT_OF_MEMORY;
     (*command)->stream = found;
-    return ABI_SUCCESS;
+    return CHILD_SUCCESS;
 }
 
 void child_queue(struct child_family *family, struct child_command *command) {

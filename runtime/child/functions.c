@@ -13,11 +13,11 @@ struct function {
     const char *name;
     uint8_t result_size, parameter_sizes[MOST_PARAMETERS]; // up to the first 0
     bool is_per_thread;
-    enum abi_error (*act)(const struct child_call *call);
+    enum child_error (*act)(const struct child_call *call);
     uint64_t (*answer)(const struct child_call *call);
 };
 
-enum abi_error child_note_error(const struct child_call *call, enum abi_error error) {
+enum child_error child_note_error(const struct child_call *call, enum child_error error) {
     if (!error) return error;
     struct child_record *record = child_make_record(call->family, child_thread_key(call, CHILD_LAST_ERROR));
     if (record)
@@ -27,9 +27,9 @@ enum abi_error child_note_error(const struct child_call *call, enum abi_error er
     return error;
 }
 
-enum abi_error child_store(const struct child_call *call, uint64_t address, uint64_t bits, unsigned size) {
-    return address && emu_thread_store(call->thread, address, bits, size) ? ABI_SUCCESS
-                                                                          : ABI_ERROR_INVALID_VALUE;
+enum child_error child_store(const struct child_call *call, uint64_t address, uint64_t bits, unsigned size) {
+    return address && emu_thread_store(call->thread, address, bits, size) ? CHILD_SUCCESS
+                                                                          : CHILD_ERROR_INVALID_VALUE;
 }
 
 static uint64_t dispatch(const struct emu_host_function *host, struct emu_thread *thread,

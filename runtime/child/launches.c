@@ -46,7 +46,7 @@ static struct child_record *create_buffer(const struct child_call *call, uint64_
     struct child_record *buffer = address ? child_make_record(call->family, buffer_key(address)) : NULL;
     if (!buffer) {
         gpgpu_heap_free(buffers, address, NULL);
-        child_note_error(call, ABI_ERROR_OUT_OF_MEMORY);
+        child_note_error(call, CHILD_ERROR_OUT_OF_MEMORY);
         return NULL;
     }
     buffer->size = size;
@@ -80,7 +80,7 @@ uint64_t child_get_buffer(const struct child_call *call) {
 
 uint64_t child_get_buffer_for_launch(const struct child_call *call) {
     const struct child_target *target = child_find_target(call, call->arguments[0]);
-    if (!target) child_note_error(call, ABI_ERROR_INVALID_DEVICE_FUNCTION);
+    if (!target) child_note_error(call, CHILD_ERROR_INVALID_DEVICE_FUNCTION);
     struct child_record *buffer = target ? create_buffer(call, parameter_size(call, target)) : NULL;
     if (!buffer) return 0;
     buffer->target = target;
@@ -99,30 +99,30 @@ static void report_once(void *data, const char *text) {
     free(name);
 }
 
-static enum abi_error check(const struct child_call *call, const struct child_target *target,
-                            const struct gpgpu_launch *request) {
-    if (!target->can_run) return ABI_SUCCESS;
+static enum child_error check(const struct child_call *call, const struct child_target *target,
+                              const struct gpgpu_launch *request) {
+    if (!target->can_run) return CHILD_SUCCESS;
     struct gpgpu_descent descent = {.kernel = target->kernel, .attributes = &target->attributes};
     switch (gpgpu_launch_check_child(call->context, &descent, request,
                                      (struct gpgpu_reporter){report_once, call->family})) {
-    case GPGPU_OK: return ABI_SUCCESS;
-    case GPGPU_INVALID_CLUSTER: return ABI_ERROR_INVALID_CLUSTER_SIZE;
-    default: return ABI_ERROR_INVALID_CONFIGURATION;
+    case GPGPU_OK: return CHILD_SUCCESS;
+    case GPGPU_INVALID_CLUSTER: return CHILD_ERROR_INVALID_CLUSTER_SIZE;
+    default: return CHILD_ERROR_INVALID_CONFIGURATION;
     }
 }
 
 // How many launches are pending on a GPU depends on timing, so only those count that cannot start yet. The
 // second bound keeps endless recursion from taking all the host's memory.
-static enum abi_error check_room(const struct child_call *call, uint64_t stream) {
+static enum child_error check_room(const struct child_call *call, uint64_t stream) {
     struct child_family *family = call->family;
     uint64_t limit = gpgpu_context_limit(call->context, GPGPU_LIMIT_PENDING_LAUNCHES);
     bool is_full = stream == CHILD_TAIL_STREAM && family->tail_launches >= limit;
-    if (!is_full && family->tree->unfinished < gpgpu_max(limit, MOST_UNFINISHED)) return ABI_SUCCESS;
+    if (!is_full && family->tree->unfinished < gpgpu_max(limit, MOST_UNFINISHED)) return CHILD_SUCCESS;
     gpgpu_report((struct gpgpu_reporter){report_once, family},
                  "cannot launch another kernel, since %" PRIu64
                  " launches are pending; cudaLimitDevRuntimePendingLaunchCount allows more",
                  is_full ? family->tail_launches : (uint64_t)family->tree->unfinished);
-    return ABI_ERROR_LAUNCH_PENDING_COUNT_EXCEEDED;
+    return CHILD_ERROR_LAUNCH_PENDING_COUNT_EXCEEDED;
 }
 
 static void warn_of_private_pointer(const struct child_call *call, const struct child_target *target,
@@ -154,12 +154,12 @@ static void look_for_private_pointers(const struct child_call *call, const struc
 }
 
 // `shape` has the target too.
-static enum abi_error launch(const struct child_call *call, const struct child_record *shape,
-                             const struct child_record *buffer, uint64_t stream) {
+static enum child_error launch(const struct child_call *call, const struct child_record *shape,
+                               const struct child_record *buffer, uint64_t stream) {
     const struct child_target *target = shape->target;
     uint64_t size = buffer ? gpgpu_min(buffer->size, parameter_size(call, target)) : 0;
     struct child_command *command;
-    enum abi_error error = child_create_command(call, stream, size, &command);
+    enum child_error error = child_create_command(call, stream, size, &command);
     if (error) return error;
     command->kind = CHILD_LAUNCH;
     command->launch.target = target;
@@ -185,24 +185,24 @@ static enum abi_error launch(const struct child_call *call, const struct child_r
     command->launch.id = ++call->context->last_launch_id;
     emu_thread_announce_child(call->thread, command->launch.id);
     child_queue(call->family, command);
-    return ABI_SUCCESS;
+    return CHILD_SUCCESS;
 }
 
-enum abi_error child_launch(const struct child_call *call) {
+enum child_error child_launch(const struct child_call *call) {
     struct child_record shape = {.target = child_find_target(call, call->arguments[0])};
     struct child_record *buffer = child_find_record(call->family, buffer_key(call->arguments[1]));
-    if (call->arguments[1] && !buffer) return ABI_ERROR_INVALID_VALUE;
-    enum abi_error error = shape.target && read_shape(call, 2, &shape)
-                               ? launch(call, &shape, buffer, call->arguments[5])
-                               : ABI_ERROR_INVALID_DEVICE_FUNCTION;
+    if (call->arguments[1] && !buffer) return CHILD_ERROR_INVALID_VALUE;
+    enum child_error error = shape.target && read_shape(call, 2, &shape)
+                                 ? launch(call, &shape, buffer, call->arguments[5])
+                                 : CHILD_ERROR_INVALID_DEVICE_FUNCTION;
     if (buffer) free_buffer(call, buffer);
     return error;
 }
 
-enum abi_error child_launch_from_buffer(const struct child_call *call) {
+enum child_error child_launch_from_buffer(const struct child_call *call) {
     struct child_record *buffer = child_find_record(call->family, buffer_key(call->arguments[0]));
-    if (!buffer || !buffer->target) return ABI_ERROR_INVALID_VALUE;
-    enum abi_error error = launch(call, buffer, buffer, call->arguments[1]);
+    if (!buffer || !buffer->target) return CHILD_ERROR_INVALID_VALUE;
+    enum child_error error = launch(call, buffer, buffer, call->arguments[1]);
     free_buffer(call, buffer);
     return error;
 }

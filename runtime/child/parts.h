@@ -4,27 +4,23 @@
 //   commands.c  hands what the kernel asked for to the scheduler
 //   functions.c the table of functions; their bodies are in the next four
 //   launches.c, streams.c, memory.c, queries.c
-//
-// Kernels pass CUDA's own constants and structures, so these files read the shim's description of that ABI.
 #pragma once
 
-#include "libcuda_shim/abi/errors.h"
-#include "libcuda_shim/abi/types.h"
 #include "runtime/child/child.h"
+#include "runtime/child/convention.h"
 #include "runtime/copy.h"
 #include "runtime/launch.h"
 #include "runtime/libc/heap.h"
 #include "runtime/parts.h"
 
-// Streams that only kernels can name.
-enum { CHILD_TAIL_STREAM = 3, CHILD_FORGET_STREAM = 4, CHILD_FIRST_HANDLE = 16 };
+enum { CHILD_FIRST_HANDLE = 16 }; // above the streams that the convention names
 
 struct child_runtime {
     struct gpgpu_heap buffers;          // for parameters; opened with the modules locked, like the next
     uint64_t texts[GPGPU_MOST_DEVICES]; // of the errors
     uint8_t *buffer_bytes;
     _Atomic uint64_t handle_count;
-    child_attribute_source *attributes; // may be NULL
+    const struct child_vocabulary *vocabulary; // may be NULL
 };
 
 // A kernel whose address the module takes, as it was when the host launched the first ancestor.
@@ -62,7 +58,7 @@ struct child_key {
 
 struct child_record {
     struct child_key key;
-    enum abi_error error;
+    enum child_error error;
     uint64_t handle; // the context's for a stream or an event, made when a command first needs it
     // Of a buffer. The launch is known only if the kernel named it when it asked for the buffer.
     uint64_t size;
@@ -131,50 +127,50 @@ void child_remove_record(struct child_family *family, const struct child_record 
 // commands.c
 
 // A zeroed command for the stream that the kernel names, which the caller fills in and queues.
-enum abi_error child_create_command(const struct child_call *call, uint64_t stream, size_t parameter_size,
-                                    struct child_command **command);
+enum child_error child_create_command(const struct child_call *call, uint64_t stream, size_t parameter_size,
+                                      struct child_command **command);
 void child_queue(struct child_family *family, struct child_command *command);
 // Lets go of a stream's or an event's handle, and frees the record.
 void child_close_record(struct gpgpu_context *context, struct child_record *record);
 
 // functions.c
 
-// Makes it the thread's last error, unless it is ABI_SUCCESS. Returns it.
-enum abi_error child_note_error(const struct child_call *call, enum abi_error error);
+// Makes it the thread's last error, unless it is CHILD_SUCCESS. Returns it.
+enum child_error child_note_error(const struct child_call *call, enum child_error error);
 // Stores a result where the kernel's pointer says.
-enum abi_error child_store(const struct child_call *call, uint64_t address, uint64_t bits, unsigned size);
+enum child_error child_store(const struct child_call *call, uint64_t address, uint64_t bits, unsigned size);
 
 // launches.c
 
 enum gpgpu_status child_open_buffers(struct gpgpu_context *context);
 uint64_t child_get_buffer(const struct child_call *call);
 uint64_t child_get_buffer_for_launch(const struct child_call *call);
-enum abi_error child_launch(const struct child_call *call);
-enum abi_error child_launch_from_buffer(const struct child_call *call);
+enum child_error child_launch(const struct child_call *call);
+enum child_error child_launch_from_buffer(const struct child_call *call);
 
 // streams.c
 
 // The record is NULL for a stream of its own.
-enum abi_error child_find_stream(const struct child_call *call, uint64_t handle,
-                                 struct child_record **stream);
-enum abi_error child_create_stream(const struct child_call *call);
-enum abi_error child_destroy_stream(const struct child_call *call);
-enum abi_error child_create_event(const struct child_call *call);
-enum abi_error child_destroy_event(const struct child_call *call);
-enum abi_error child_record_event(const struct child_call *call);
-enum abi_error child_record_event_with_flags(const struct child_call *call);
-enum abi_error child_wait_for_event(const struct child_call *call);
+enum child_error child_find_stream(const struct child_call *call, uint64_t handle,
+                                   struct child_record **stream);
+enum child_error child_create_stream(const struct child_call *call);
+enum child_error child_destroy_stream(const struct child_call *call);
+enum child_error child_create_event(const struct child_call *call);
+enum child_error child_destroy_event(const struct child_call *call);
+enum child_error child_record_event(const struct child_call *call);
+enum child_error child_record_event_with_flags(const struct child_call *call);
+enum child_error child_wait_for_event(const struct child_call *call);
 
 // memory.c
 
-enum abi_error child_allocate(const struct child_call *call);
-enum abi_error child_free(const struct child_call *call);
-enum abi_error child_copy(const struct child_call *call);
-enum abi_error child_copy_2d(const struct child_call *call);
-enum abi_error child_copy_3d(const struct child_call *call);
-enum abi_error child_fill(const struct child_call *call);
-enum abi_error child_fill_2d(const struct child_call *call);
-enum abi_error child_fill_3d(const struct child_call *call);
+enum child_error child_allocate(const struct child_call *call);
+enum child_error child_free(const struct child_call *call);
+enum child_error child_copy(const struct child_call *call);
+enum child_error child_copy_2d(const struct child_call *call);
+enum child_error child_copy_3d(const struct child_call *call);
+enum child_error child_fill(const struct child_call *call);
+enum child_error child_fill_2d(const struct child_call *call);
+enum child_error child_fill_3d(const struct child_call *call);
 
 // queries.c
 
@@ -183,13 +179,13 @@ uint64_t child_take_last_error(const struct child_call *call);
 uint64_t child_peek_at_last_error(const struct child_call *call);
 uint64_t child_error_name(const struct child_call *call);
 uint64_t child_error_text(const struct child_call *call);
-enum abi_error child_device(const struct child_call *call);
-enum abi_error child_device_count(const struct child_call *call);
-enum abi_error child_device_attribute(const struct child_call *call);
-enum abi_error child_limit(const struct child_call *call);
-enum abi_error child_cache_config(const struct child_call *call);
-enum abi_error child_bank_size(const struct child_call *call);
-enum abi_error child_version(const struct child_call *call);
-enum abi_error child_kernel_attributes(const struct child_call *call);
-enum abi_error child_occupancy(const struct child_call *call);
-enum abi_error child_occupancy_with_flags(const struct child_call *call);
+enum child_error child_device(const struct child_call *call);
+enum child_error child_device_count(const struct child_call *call);
+enum child_error child_device_attribute(const struct child_call *call);
+enum child_error child_limit(const struct child_call *call);
+enum child_error child_cache_config(const struct child_call *call);
+enum child_error child_bank_size(const struct child_call *call);
+enum child_error child_version(const struct child_call *call);
+enum child_error child_kernel_attributes(const struct child_call *call);
+enum child_error child_occupancy(const struct child_call *call);
+enum child_error child_occupancy_with_flags(const struct child_call *call);
