@@ -5,6 +5,8 @@ unit_dep = declare_dependency(
   include_directories: root_include,
 )
 
+test('layering', find_program('python3'), args: files('layering.py'), suite: 'unit')
+
 subdir('frontend')
 subdir('emu')
 subdir('runtime')

@@ -18,6 +18,10 @@ PTX = (
     .param .align 4 .b8 c[12], .param .align 4 .b8 d[12], .param .b32 e, .param .b64 f);
 .extern .func (.param .b32 r) __cudaCDP2DeviceGetAttribute(.param .b64 a, .param .b32 b, .param .b32 c);
 .extern .func (.param .b32 r) cudaDeviceSynchronize();
+.extern .func (.param .b32 r) cudaGraphLaunch(.param .b64 a, .param .b64 b);
+.extern .func (.param .b32 r) cudaGraphKernelNodeSetEnabled(.param .b64 a, .param .b32 b);
+.extern .func (.param .b64 r) __cudaCDP2GetErrorName(.param .b32 a);
+.extern .func (.param .b32 r) vprintf(.param .b64 a, .param .b64 b);
 .entry child(.param .u64 out) {
     .reg .u64 at; .reg .u32 old;
     ld.param.u64 at, [out]; atom.global.add.u32 old, [at], 1;
@@ -71,6 +75,18 @@ def test_a_wait_in_a_kernel_is_refused_by_name(build, folder):
         "cannot run kernel parent", "'cudaDeviceSynchronize'"
     )
     build.inspect(folder / "k.ptx").exits(3).prints("kernel child$", "kernel parent: cannot run")
+
+
+def test_graph_calls_in_a_kernel_are_refused_by_name(build, folder):
+    for name in ("cudaGraphLaunch", "cudaGraphKernelNodeSetEnabled"):
+        outcome = launch_parent(build, folder, parent=f"call (error), {name}, (0, 0);")
+        outcome.require(outcome.status, "it should fail").reports("cannot run kernel parent", f"'{name}'")
+
+
+def test_launch_names_the_device_runtimes_errors(build, folder):
+    say = "call (buffer), __cudaCDP2GetErrorName, ({}); call (error), vprintf, (buffer, 0);"
+    outcome = launch_parent(build, folder, "--blocks 0", parent="".join(map(say.format, (0, 9, 12345))))
+    outcome.exits(0).prints("cudaSuccess" + "cudaErrorInvalidConfiguration" + "unrecognized error code")
 
 
 def test_a_child_that_cannot_run_ends_its_parent(build, folder):

@@ -321,6 +321,7 @@ __global__ void ask(int sm_count, int blocks_per_sm) {
     REQUIRE(!cudaOccupancyMaxActiveBlocksPerMultiprocessor(&value, bounded, 64, 8000) &&
             value == blocks_per_sm);
     REQUIRE(same(cudaGetErrorName(cudaErrorInvalidValue), "cudaErrorInvalidValue"));
+    REQUIRE(same(cudaGetErrorName(cudaErrorNotReady), "cudaErrorNotReady"));
     REQUIRE(same(cudaGetErrorString(cudaSuccess), "no error"));
 }
 
