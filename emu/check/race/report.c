@@ -64,8 +64,8 @@ struct cause {
     const char *parties, *advice;
 };
 
-static const char order_streams[] =
-    "Order the two streams with an event, or wait for one before starting the other's work.";
+static const char order_streams[] = "Order the two streams with an event, or a graph's nodes with an edge, "
+                                    "or wait for one before starting the other.";
 
 static struct cause find_cause(const struct race_access *access, const struct race_record *record,
                                uint32_t cell, bool needs_acquire) {
