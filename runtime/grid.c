@@ -2,10 +2,10 @@
 
 #include "runtime/capture/recorder.h"
 #include "runtime/child/child.h"
-#include "runtime/clock.h"
 #include "runtime/fault.h"
 #include "runtime/libc/output.h"
 #include "runtime/progress.h"
+#include "runtime/timeout.h"
 
 #include <sched.h>
 #include <string.h>
@@ -26,7 +26,6 @@ struct grid {
     struct emu_launch *launch;
     void *run; // the tool's
     struct gpgpu_progress shown;
-    uint64_t start_time; // only with a timeout; a child's is its parent's
     atomic_bool timed_out;
     atomic_uint open_seats;
     atomic_bool exhausted; // a seat has retired, so a new one would find no block to run
@@ -59,16 +58,8 @@ static void advance_clock(_Atomic uint64_t *clock, uint64_t time) {
         continue;
 }
 
-// In nanoseconds, by a clock that stands still while the debugger does.
-static uint64_t running_time(const struct grid *grid) {
-    const struct gpgpu_tool *tool = grid->services.tool;
-    uint64_t stopped = tool ? tool->stopped_time : 0;
-    return gpgpu_nanoseconds() - stopped;
-}
-
 static bool is_overdue(const struct grid *grid) {
-    double timeout = grid->services.timeout;
-    return timeout > 0 && (double)(running_time(grid) - grid->start_time) >= timeout * 1e9;
+    return gpgpu_timeout_has_passed(&grid->work, grid->services.timeout, grid->services.tool);
 }
 
 static const struct grid *parent_of(const struct grid *grid) {
@@ -167,10 +158,9 @@ static struct gpgpu_job *begin(struct gpgpu_job *job) {
     }
     if (grid->services.family) child_family_begin(grid->services.family, &grid->work, &grid->event);
     gpgpu_observe_launch(grid->services.observers, &grid->event, false);
-    if (grid->services.timeout > 0)
-        grid->start_time = parent_of(grid) ? parent_of(grid)->start_time : running_time(grid);
-    // An endless line of short children would never be stopped between slices.
-    grid->timed_out = parent_of(grid) && is_overdue(grid);
+    // An endless line of short children, or a graph's endless loop, would never be stopped between slices.
+    grid->timed_out = grid->work.timed_from && is_overdue(grid);
+    gpgpu_timeout_start(&grid->work, grid->services.timeout, grid->services.tool);
     return grid->timed_out ? end(grid) : run_seat(&grid->seats[0].job);
 }
 

@@ -28,6 +28,7 @@ struct gpgpu_work {
     struct gpgpu_job job; // ends by calling gpgpu_work_finish, even when there is a failure
     enum gpgpu_work_kind kind;
     struct gpgpu_work *after; // work in any stream that must be done first, or NULL; holds a reference
+    uint64_t timed_from; // when a timeout began to count for it, or 0; inner work starts with its parent's
 
     // Set by the scheduler.
     struct gpgpu_scheduler *scheduler;

@@ -8,6 +8,7 @@
 #include "runtime/message.h"
 #include "runtime/modules.h"
 #include "runtime/parts.h"
+#include "runtime/timeout.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -31,6 +32,7 @@ struct run {
     unsigned device; // of its stream
     uint64_t host_site;
     bool has_started;
+    atomic_bool has_timed_out;
 };
 
 // A child or conditional node, each time that it runs.
@@ -39,6 +41,7 @@ struct branch {
     struct run *run;
     uint32_t step;
     unsigned rounds;
+    bool is_late; // its last round began after the timeout
 };
 
 static const struct graph_action *action_at(const struct run *run, uint32_t step) {
@@ -148,10 +151,26 @@ static uint32_t choose_body(const struct graph_action *action, unsigned rounds) 
     return kind == GPGPU_SWITCH ? value : value == 0;
 }
 
+// A loop's kernels share its time, so the first to start late ends it, with the usual report. A late round
+// that has none ends it here.
+static void time_loop(struct branch *loop, bool goes_on) {
+    const struct gpgpu_context *context = loop->run->context;
+    double timeout = context->options.timeout;
+    if (loop->is_late && goes_on) gpgpu_scheduler_fail(context->scheduler, GPGPU_LAUNCH_TIMEOUT);
+    gpgpu_timeout_start(&loop->work, timeout, context->tool);
+    loop->is_late = gpgpu_timeout_has_passed(&loop->work, timeout, context->tool);
+    if (loop->is_late && gpgpu_scheduler_failure(context->scheduler) == GPGPU_LAUNCH_TIMEOUT &&
+        !atomic_exchange(&loop->run->has_timed_out, true))
+        gpgpu_report(context->options.reporter,
+                     "timeout: a graph's while node has not ended after %g seconds", timeout);
+}
+
 static struct gpgpu_job *run_branch(struct gpgpu_job *job) {
     struct branch *branch = (struct branch *)job;
     const struct graph_step *step = &branch->run->image.plan->steps[branch->step];
-    uint32_t body = choose_body(action_at(branch->run, branch->step), branch->rounds);
+    const struct graph_action *action = action_at(branch->run, branch->step);
+    uint32_t body = choose_body(action, branch->rounds);
+    if (action->condition && action->node.conditional.kind == GPGPU_WHILE) time_loop(branch, body == 0);
     if (body >= step->body_count || gpgpu_scheduler_failure(branch->work.scheduler))
         return gpgpu_work_finish(&branch->work);
     if (branch->rounds < PATIENT_ROUNDS)

@@ -281,6 +281,7 @@ static enum gpgpu_status assign(struct gpgpu_queue *queue, struct gpgpu_work *wo
     work->stream_id = queue->attributes.id;
     work->parent = queue->parent;
     work->age = work->parent ? work->parent->age : work->id;
+    if (work->parent) work->timed_from = work->parent->timed_from;
     work->is_overdue = work->parent && work->parent->is_overdue;
     if (work->kind == GPGPU_WORK_BRIEF && (queue->first || obstacle_to(work))) work->kind = GPGPU_WORK_TASK;
     switch (work->kind) {

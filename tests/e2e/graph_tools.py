@@ -25,7 +25,10 @@ def test_check_is_silent_on_correct_graphs(build, folder):
 
 def test_check_finds_a_missing_edge(build, folder):
     execute(build.heddle, "check", program(build), "missing_edge").reports(
-        "race between kernels", place_of("+= step"), place_of("cudaGraphLaunch(executable, new_stream())")
+        "race between kernels",
+        place_of("+= step"),
+        place_of("cudaGraphLaunch(executable, new_stream())"),
+        "with an edge",
     )
 
 
@@ -56,6 +59,12 @@ def test_capture_takes_a_node_unless_it_sets_a_condition(build, folder):
     options = ["--capture", file, "--kernel-name", "combine", "--launch-skip", "1"]
     build.run(*options, program(build), "diamond").prints("^ok$")
     launch(build, folder, "one.capture --print arg1:s32").exits(0).prints("23")
+
+
+def test_timeout_ends_an_endless_loop(build, folder):
+    for case, patterns in {"endless": [r"add\(int\*, int\)"], "endless_and_empty": []}.items():
+        outcome = build.run("--timeout", "0.05", program(build), case)
+        outcome.prints("cudaErrorLaunchTimeout").reports("while node has not ended", *patterns)
 
 
 def test_a_seed_repeats(build, folder):

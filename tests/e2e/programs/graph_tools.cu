@@ -114,6 +114,37 @@ static void loop() {
     CUDA(cudaFree(rest));
 }
 
+// Its condition stays as it starts.
+static void never_ending(bool has_kernel) {
+    int *values = zeros<int>(1);
+    cudaGraph_t graph;
+    CUDA(cudaGraphCreate(&graph, 0));
+    cudaGraphNodeParams parameters = {cudaGraphNodeTypeConditional};
+    parameters.conditional.type = cudaGraphCondTypeWhile;
+    parameters.conditional.size = 1;
+    CUDA(cudaGraphConditionalHandleCreate(&parameters.conditional.handle, graph, 1,
+                                          cudaGraphCondAssignDefault));
+    cudaGraphNode_t node;
+    CUDA(cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &parameters));
+    cudaStream_t stream = new_stream();
+    CUDA(cudaStreamBeginCaptureToGraph(stream, parameters.conditional.phGraph_out[0], nullptr, nullptr, 0,
+                                       cudaStreamCaptureModeGlobal));
+    if (has_kernel) add<<<1, 1, 0, stream>>>(values, 0);
+    CUDA(cudaStreamEndCapture(stream, nullptr));
+    cudaGraphExec_t executable;
+    CUDA(cudaGraphInstantiate(&executable, graph));
+    CUDA(cudaGraphLaunch(executable, stream));
+    puts(cudaGetErrorName(cudaStreamSynchronize(stream)));
+}
+
+static void endless() {
+    never_ending(true);
+}
+
+static void endless_and_empty() {
+    never_ending(false);
+}
+
 // Only event nodes order the two graphs.
 static void handover() {
     int *values = zeros<int>(4);
@@ -152,7 +183,7 @@ static void tickets() {
 }
 
 int main(int argc, char **argv) {
-    return run_case(
-        argc, argv,
-        {CASE(diamond), CASE(missing_edge), CASE(early_free), CASE(loop), CASE(handover), CASE(tickets)});
+    return run_case(argc, argv,
+                    {CASE(diamond), CASE(missing_edge), CASE(early_free), CASE(loop), CASE(handover),
+                     CASE(tickets), CASE(endless), CASE(endless_and_empty)});
 }
