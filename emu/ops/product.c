@@ -191,30 +191,48 @@ static void multiply_integers(union emu_product product, union lanes *d, sources
     }
 }
 
-static void accumulate_doubles(double *restrict cells, const double *a, const double *b) {
-    _Alignas(32) double rows_of_b[EMU_WARP_SIZE];
-    GATHER_ROWS(rows_of_b, b)
+// One register of a tile of doubles holds its even columns, and the other its odd ones. This makes the one
+// of the given parity. Returns whether a sum is NaN.
+EMU_INLINE bool accumulate_doubles(double *restrict d, const double *c, const double *a, const double *b,
+                                   size_t parity, bool orders_nans) {
+    _Alignas(32) double rows_of_b[QUAD][QUAD];
     for (size_t k = 0; k < QUAD; k++)
-        for (size_t row = 0; row < SIDE; row++) {
-            double left = a[QUAD * row + k], *sums = &cells[SIDE * row];
-            EMU_EACH_LANE (column, SIDE) {
-                double right = after(left, rows_of_b[SIDE * k + column]);
-                sums[column] = fma(left, right, after(right, sums[column]));
+        for (size_t column = 0; column < QUAD; column++)
+            rows_of_b[k][column] = b[QUAD * (2 * column + parity) + k];
+    EACH_ROW(row) {
+        _Pragma("GCC unroll 1") EMU_EACH_LANE (column, QUAD) {
+            double sum = c[QUAD * row + column];
+            for (size_t k = 0; k < QUAD; k++) {
+                double left = a[QUAD * row + k], right = rows_of_b[k][column];
+                if (orders_nans) right = after(left, right), sum = after(right, sum);
+                sum = fma(left, right, sum);
             }
+            d[QUAD * row + column] = sum;
         }
+    }
+    u64 has_nan = 0;
+    _Pragma("GCC unroll 1") EMU_EACH_LANE (lane, EMU_WARP_SIZE) has_nan |= isnan(d[lane]) ? UINT64_MAX : 0;
+    return has_nan;
+}
+
+// Choosing among NaNs costs more than the arithmetic, so it is done only once one has come out.
+EMU_INLINE void step_doubles(union lanes *d, const double *even, const double *odd, const double *a,
+                             const double *b) {
+    for (size_t parity = 0; parity < 2; parity++)
+        if (EMU_UNLIKELY(accumulate_doubles(d[parity].wide, parity ? odd : even, a, b, parity, false)))
+            accumulate_doubles(d[parity].wide, parity ? odd : even, a, b, parity, true);
 }
 
 static void multiply_doubles(union emu_product product, union lanes *d, sources in) {
     sources b = in, a = in + product.depth;
     for (unsigned band = 0; band < product.bands; band++, a += product.depth + 2, d += 2) {
-        _Alignas(32) double cells[SIDE * SIDE];
         const double *even = a[product.depth]->wide, *odd = a[product.depth + 1]->wide;
-        EMU_EACH_LANE (lane, EMU_WARP_SIZE)
-            cells[2 * lane] = even[lane], cells[2 * lane + 1] = odd[lane];
-        for (unsigned step = 0; step < product.depth; step++)
-            accumulate_doubles(cells, a[step]->wide, b[step]->wide);
-        EMU_EACH_LANE (lane, EMU_WARP_SIZE)
-            d[0].wide[lane] = cells[2 * lane], d[1].wide[lane] = cells[2 * lane + 1];
+        union lanes so_far[2];
+        for (unsigned step = 0; step < product.depth; step++) {
+            if (step) memcpy(so_far, d, sizeof so_far), even = so_far[0].wide, odd = so_far[1].wide;
+            // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): lowering gives a source for each step
+            step_doubles(d, even, odd, a[step]->wide, b[step]->wide);
+        }
     }
 }
 
