@@ -6,7 +6,7 @@
 #include <string.h>
 
 // Of the declarations of one name, the strongest stands.
-enum strength { REFERENCE, WEAK, COMMON, STRONG };
+enum strength { REFERENCE, COMMON, WEAK, STRONG };
 
 struct declaration {
     const char *name;

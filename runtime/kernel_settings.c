@@ -37,7 +37,7 @@ static enum gpgpu_status check(const struct gpgpu_kernel *kernel, uint32_t share
     case GPGPU_SHARED_CARVEOUT: return value <= 100 ? GPGPU_OK : GPGPU_INVALID_VALUE;
     case GPGPU_CLUSTER_NON_PORTABLE: return GPGPU_OK;
     case GPGPU_CLUSTER_POLICY: return value <= LAST_CLUSTER_POLICY ? GPGPU_OK : GPGPU_INVALID_VALUE;
-    default: return kernel->function->required_cluster[0] ? GPGPU_NOT_PERMITTED : GPGPU_OK;
+    default: return kernel->function->required_cluster[0] ? GPGPU_INVALID_VALUE : GPGPU_OK;
     }
 }
 

@@ -22,7 +22,7 @@ struct gpgpu_settings {
     int values[GPGPU_SETTING_COUNT];
 };
 
-// A cluster shape that the PTX requires cannot be changed: GPGPU_NOT_PERMITTED.
+// A cluster shape that the PTX requires cannot be changed: GPGPU_INVALID_VALUE.
 enum gpgpu_status gpgpu_kernel_set(struct gpgpu_context *context, uint64_t kernel,
                                    enum gpgpu_setting_level level, enum gpgpu_setting setting, int value);
 

@@ -113,8 +113,8 @@ enum abi_error shim_device_uuid(const struct shim_call *call, void *uuid, int de
 enum abi_error shim_device_bus_id(char *text, int size, int device) {
     if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
     if (!text || size <= 0) return ABI_ERROR_INVALID_VALUE;
-    snprintf(text, size, "0000:%02X:00.0", bus_of(device));
-    return ABI_SUCCESS;
+    return snprintf(text, size, "0000:%02X:00.0", bus_of(device)) < size ? ABI_SUCCESS
+                                                                         : ABI_ERROR_INVALID_VALUE;
 }
 
 // The forms are domain:bus:device.function, domain:bus:device and bus:device.function.

@@ -1,6 +1,5 @@
 #include "libcuda_shim/common/last_error.h"
 
-#include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/process.h"
 
 #include <string.h>
@@ -42,6 +41,5 @@ enum abi_error shim_last_error(const char *entry, bool clear) {
         memmove(place, place + 1, (size_t)(last - place) * sizeof *pending);
         *last = (struct pending){0};
     }
-    struct gpgpu_context *gpu = shim_process_gpu();
-    return error || !gpu ? error : shim_error(gpgpu_context_error(gpu));
+    return error ? error : shim_process_sticky_error();
 }

@@ -26,7 +26,7 @@ enum abi_error shim_peer_attribute(int *value, unsigned attribute, int device, i
 enum abi_error shim_peer_enable(const struct shim_call *call, int peer, unsigned flags) {
     if (!shim_is_device(peer)) return ABI_ERROR_INVALID_DEVICE;
     if (flags) return ABI_ERROR_INVALID_VALUE;
-    if ((unsigned)peer == call->device) return ABI_ERROR_INVALID_DEVICE;
+    if ((unsigned)peer == call->device) return ABI_ERROR_PEER_ACCESS_UNSUPPORTED;
     return gpgpu_memory_set_peer_access(call->gpu, call->device, peer, true)
                ? ABI_SUCCESS
                : ABI_ERROR_PEER_ACCESS_ALREADY_ENABLED;

@@ -18,7 +18,8 @@ static struct {
     pthread_once_t once, devices_once;
     struct shim_visible visible;
     struct gpgpu_context *gpu;
-    enum abi_error failure; // why there is no context
+    enum abi_error failure;         // why there is no context
+    _Atomic enum abi_error absence; // why no device is visible
     _Atomic bool started;
     bool orphaned; // forked from a process that had started
     bool has_exit_status, is_shut_down;
@@ -134,6 +135,13 @@ static void choose_devices(void) {
     process.visible = shim_visible_choose(process.gpu);
     shim_contexts_open(&shim_process_lock()->contexts);
     shim_process_unlock();
+    if (!process.visible.count)
+        process.absence = process.visible.has_repeat ? ABI_ERROR_INVALID_DEVICE : ABI_ERROR_NO_DEVICE;
+}
+
+enum abi_error shim_process_sticky_error(void) {
+    struct gpgpu_context *gpu = shim_process_gpu();
+    return gpu ? shim_error(gpgpu_context_error(gpu)) : process.absence;
 }
 
 const struct shim_visible *shim_process_visible(void) {
@@ -151,7 +159,7 @@ enum abi_error shim_process_start(void) {
     }
     if (!shim_process_prepare()) return process.failure;
     pthread_once(&process.devices_once, choose_devices);
-    if (!process.visible.count) return ABI_ERROR_NO_DEVICE;
+    if (process.absence) return process.absence;
     process.started = true;
     return ABI_SUCCESS;
 }

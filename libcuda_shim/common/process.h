@@ -29,6 +29,8 @@ struct gpgpu_context *shim_process_prepare(void);
 enum abi_error shim_process_start(void);
 // NULL unless shim_process_start has succeeded, and would again.
 struct gpgpu_context *shim_process_gpu(void);
+// A kernel's fault, or that a start has found no device.
+enum abi_error shim_process_sticky_error(void);
 // Fixed when the process starts, so a program may set the variable until then.
 const struct shim_visible *shim_process_visible(void);
 

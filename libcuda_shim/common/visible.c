@@ -52,7 +52,7 @@ static struct shim_visible parse(struct gpgpu_context *gpu, const char *list) {
     struct shim_visible visible = {0};
     uint32_t seen = 0;
     for (unsigned number; list && (number = number_of(gpu, list)) != NO_NUMBER;) {
-        if (seen >> number & 1) return (struct shim_visible){0};
+        if (seen >> number & 1) return (struct shim_visible){.has_repeat = true};
         seen |= 1U << number;
         visible.numbers[visible.count++] = number;
         list = strchr(list, ',');
@@ -67,7 +67,9 @@ struct shim_visible shim_visible_choose(struct gpgpu_context *gpu) {
     struct shim_visible visible = parse(gpu, list);
     for (; !list && visible.count < count; visible.count++)
         visible.numbers[visible.count] = visible.count;
-    if (!visible.count)
+    if (visible.has_repeat)
+        gpgpu_message("CUDA_VISIBLE_DEVICES='%.100s' lists a device twice, which hides them all", list);
+    else if (!visible.count)
         gpgpu_message(
             "CUDA_VISIBLE_DEVICES='%.100s' hides every device. To use one, unset it or list numbers "
             "below %u; --devices adds more",

@@ -10,6 +10,7 @@ enum { SHIM_UUID_SIZE = 16 };
 
 struct shim_visible {
     unsigned count;
+    bool has_repeat;                      // which leaves none
     unsigned numbers[GPGPU_MOST_DEVICES]; // in the machine
 };
 

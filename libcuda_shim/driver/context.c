@@ -68,9 +68,8 @@ static enum abi_error set_peer_access(const struct shim_call *call, uint64_t han
                                       unsigned flags) {
     struct shim_context *peer;
     if (!handle || shim_context_find(handle, &peer)) return ABI_ERROR_INVALID_CONTEXT;
-    if (!enabled) return shim_peer_disable(call, (int)peer->device);
-    if (peer->device == call->device && !flags) return ABI_ERROR_PEER_ACCESS_UNSUPPORTED;
-    return shim_peer_enable(call, (int)peer->device, flags);
+    int device = (int)peer->device;
+    return enabled ? shim_peer_enable(call, device, flags) : shim_peer_disable(call, device);
 }
 
 SHIM_CALL(DRIVER, cuDevicePrimaryCtxRetain, INIT, (uint64_t * context, int device),

@@ -71,7 +71,8 @@ SHIM_CALL(DRIVER, cuKernelGetLibrary, INIT, (uint64_t * library, uint64_t kernel
           get_library(call, library, kernel));
 SHIM_CALL(DRIVER, cuKernelGetName, INIT, (const char **name, uint64_t kernel),
           kernel ? shim_function_name(call, name, kernel) : ABI_ERROR_INVALID_VALUE);
-SHIM_CALL(DRIVER, cuKernelGetParamInfo, INIT, (uint64_t kernel, size_t index, size_t *offset, size_t *size),
+SHIM_CALL(DRIVER, cuKernelGetParamInfo, CONTEXT,
+          (uint64_t kernel, size_t index, size_t *offset, size_t *size),
           shim_function_parameter(call, kernel, index, offset, size));
 SHIM_CALL(DRIVER, cuKernelGetAttribute, INIT, (int *value, int attribute, uint64_t kernel, int device),
           get_attribute(call, value, attribute, kernel, device));

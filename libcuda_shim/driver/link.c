@@ -77,13 +77,16 @@ static enum abi_error complete(const struct shim_call *call, uint64_t state, con
     struct link *link = find(state);
     if (!link) return ABI_ERROR_INVALID_HANDLE;
     if (!image) return ABI_ERROR_INVALID_VALUE;
+    if (link->is_complete) return ABI_ERROR_INVALID_HANDLE;
     size_t unwanted;
     char *log;
     shim_jit_resume(&link->answers);
     enum gpgpu_status status =
         gpgpu_linker_finish(call->gpu, &link->linker, image, size ? size : &unwanted, &log);
     link->is_complete = status == GPGPU_OK;
-    return shim_jit_report(&link->answers, shim_error(status), log);
+    // Each input is valid PTX by itself.
+    enum abi_error error = status == GPGPU_INVALID_PTX ? ABI_ERROR_INVALID_SOURCE : shim_error(status);
+    return shim_jit_report(&link->answers, error, log);
 }
 
 // The first versions of these calls differ from the second only in name.

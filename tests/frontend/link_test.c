@@ -77,6 +77,7 @@ static const struct {
     {HEADER ".visible .global .u32 x;", HEADER ".weak .global .u32 x;", 0},
     {HEADER ".common .global .u32 x[2];", HEADER ".common .global .u32 x[4];", 1},
     {HEADER ".common .global .u32 x;", HEADER ".visible .global .u32 x[4];", 1},
+    {HEADER ".weak .global .u32 x = 1;", HEADER ".common .global .u32 x;", 0},
     {HEADER ".extern .global .u32 x;", HEADER ".weak .global .u32 x;", 1},
 };
 

@@ -114,7 +114,7 @@ void shapes() {
     CUDA(cudaFuncGetAttributes(&attributes, in_pairs));
     EXPECT(attributes.clusterDimMustBeSet && attributes.requiredClusterWidth == 2);
     EXPECT_EQ(cudaFuncSetAttribute(in_pairs, cudaFuncAttributeRequiredClusterWidth, 4),
-              cudaErrorNotPermitted);
+              cudaErrorInvalidValue);
     EXPECT_EQ(launch(count, 6, 4, out), cudaErrorInvalidClusterSize);
     EXPECT_EQ(launch(count, 16, 16, out), cudaErrorInvalidClusterSize);
 

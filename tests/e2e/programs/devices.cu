@@ -15,6 +15,8 @@
 // case: cut_short
 // case: hidden
 // stderr: CUDA_VISIBLE_DEVICES='-1' hides every device
+// case: repeated
+// stderr: lists a device twice
 #include "tests/e2e/expect.h"
 
 #include <cuda.h>
@@ -73,6 +75,8 @@ void expect_buses(const std::vector<int> &buses) {
         CUDA(cudaDeviceGetPCIBusId(id, sizeof id, device));
         CUDA(cudaDeviceGetByPCIBusId(&found, id));
         EXPECT_EQ(found, device);
+        EXPECT_EQ(cudaDeviceGetPCIBusId(id, 5, device), cudaErrorInvalidValue);
+        EXPECT(!strcmp(id, "0000"));
     }
     EXPECT_EQ(cudaSetDevice(count), cudaErrorInvalidDevice);
 }
@@ -180,7 +184,7 @@ void peers() {
     CUDA(cudaMemcpyPeer(third, 2, near, 0, sizeof *near));
     EXPECT_EACH(third, 1, 11);
     EXPECT_EQ(cudaDeviceEnablePeerAccess(1, 0), cudaErrorPeerAccessAlreadyEnabled);
-    EXPECT_EQ(cudaDeviceEnablePeerAccess(0, 0), cudaErrorInvalidDevice);
+    EXPECT_EQ(cudaDeviceEnablePeerAccess(0, 0), cudaErrorPeerAccessUnsupported);
     EXPECT_EQ(cudaDeviceDisablePeerAccess(2), cudaErrorPeerAccessNotEnabled);
     CUDA(cudaDeviceDisablePeerAccess(1));
 }
@@ -230,11 +234,19 @@ void hidden() {
     setenv("CUDA_VISIBLE_DEVICES", "-1", 1);
     EXPECT_EQ(cudaGetDeviceCount(&count), cudaErrorNoDevice);
     EXPECT_EQ(cuInit(0), CUDA_ERROR_NO_DEVICE);
+    EXPECT_EQ(cudaGetLastError(), cudaErrorNoDevice);
+    EXPECT_EQ(cudaGetLastError(), cudaErrorNoDevice);
+}
+
+void repeated() {
+    int count;
+    setenv("CUDA_VISIBLE_DEVICES", "0,0", 1);
+    EXPECT_EQ(cudaGetDeviceCount(&count), cudaErrorInvalidDevice);
 }
 
 int main(int argc, char **argv) {
     return run_case(argc, argv,
                     {CASE(identity), CASE(own_memory), CASE(own_variables), CASE(own_default_streams),
                      CASE(foreign_handles), CASE(peers), CASE(no_peer_access), CASE(driver_contexts),
-                     CASE(reordered), CASE(cut_short), CASE(hidden)});
+                     CASE(reordered), CASE(cut_short), CASE(hidden), CASE(repeated)});
 }

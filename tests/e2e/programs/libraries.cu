@@ -73,6 +73,7 @@ static void libraries() {
     CUDA(cuKernelGetLibrary(&owner, kernel));
     EXPECT(!strcmp(name, "add") && owner == library);
     EXPECT_EQ(cuKernelGetFunction(&function, kernel), CUDA_ERROR_INVALID_CONTEXT);
+    EXPECT_EQ(cuKernelGetParamInfo(kernel, 1, &offset, &size), CUDA_ERROR_INVALID_CONTEXT);
 
     CUDA(cudaFree(nullptr));
     CUDA(cuKernelGetParamInfo(kernel, 1, &offset, &size));
@@ -219,6 +220,7 @@ static CUmodule complete(CUlinkState state) {
     size_t size;
     char path[] = "/tmp/linked-XXXXXX";
     CUDA(cuLinkComplete(state, &image, &size));
+    EXPECT_EQ(cuLinkComplete(state, &image, &size), CUDA_ERROR_INVALID_HANDLE);
     CUDA(cuModuleUnload(load_module(image)));
     int file = mkstemp(path);
     EXPECT_EQ(write(file, image, size), size);
@@ -272,7 +274,8 @@ static void link_errors() {
     CUlinkState state = start_link(2, keys, values);
     CUDA(add_ptx(state, COUNTER, "first"));
     // A GPU's linker finds the clash as the input is added, and Heddle's at the end.
-    EXPECT(add_ptx(state, COUNTER, "second") || cuLinkComplete(state, &image, nullptr));
+    add_ptx(state, COUNTER, "second");
+    EXPECT_EQ(cuLinkComplete(state, &image, nullptr), CUDA_ERROR_INVALID_SOURCE);
     EXPECT(strstr(log, "'total'"));
     CUDA(cuLinkDestroy(state));
 
