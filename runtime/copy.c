@@ -2,6 +2,7 @@
 
 #include "runtime/arithmetic.h"
 #include "runtime/check/host.h"
+#include "runtime/event_parts.h"
 #include "runtime/graph/stream_capture.h"
 #include "runtime/memory/allocator.h"
 #include "runtime/message.h"
@@ -25,6 +26,7 @@ struct end {
     struct gpgpu_place place;
     uint8_t *host;
     enum gpgpu_memory_kind kind; // 0 for pageable memory
+    unsigned device;
     bool is_in_pool;
 };
 
@@ -156,6 +158,7 @@ static enum gpgpu_status resolve(struct gpgpu_context *context, struct gpgpu_pla
     enum gpgpu_lookup lookup =
         gpgpu_allocator_find(context->allocator, place.address, &allocation, &end->host);
     const char *problem = NULL;
+    if (lookup == GPGPU_ALLOCATED) end->device = allocation.device;
     if (lookup == GPGPU_ALLOCATED && allocation.origin == GPGPU_FROM_MAPPING) {
         end->kind = allocation.kind;
         room = gpgpu_allocator_mapped_room(context->allocator, place.address, size, false);
@@ -268,6 +271,14 @@ static bool is_captured(struct gpgpu_context *context, uint64_t stream, bool asy
     return *status;
 }
 
+// The devices against all of whose work a copy of the blocking family is ordered: none, unless it is between
+// device memories and involves more than the stream's own device.
+static uint32_t peers_of(const struct plan *plan, struct gpgpu_stream_attributes stream) {
+    if (plan->destination.kind != GPGPU_MEMORY_DEVICE || plan->source.kind != GPGPU_MEMORY_DEVICE) return 0;
+    uint32_t own = 1U << stream.device, ends = 1U << plan->destination.device | 1U << plan->source.device;
+    return ends == own ? 0 : ends | own;
+}
+
 // The sticky error and a bad stream come before any other complaint, and count even for an empty transfer.
 enum gpgpu_status gpgpu_copy(struct gpgpu_context *context, const struct gpgpu_copy *copy) {
     struct gpgpu_stream_attributes stream;
@@ -282,7 +293,10 @@ enum gpgpu_status gpgpu_copy(struct gpgpu_context *context, const struct gpgpu_c
     bool reads_early =
         copy->reading == GPGPU_READ_AS_USUAL ? !plan.source.kind : copy->reading == GPGPU_READ_AT_ONCE;
     plan.is_staged = !stream.is_inner && !blocks && reads_early;
-    return submit(context, copy->stream, stream, &plan, blocks);
+    uint32_t peers = copy->asynchronous || stream.is_inner ? 0 : peers_of(&plan, stream);
+    status = gpgpu_stream_tie_to_devices(context, copy->stream, GPGPU_FOLLOWS_DEVICE, peers);
+    if (!status) status = submit(context, copy->stream, stream, &plan, blocks);
+    return status ? status : gpgpu_stream_tie_to_devices(context, copy->stream, GPGPU_LEADS_DEVICE, peers);
 }
 
 static bool is_aligned(const struct gpgpu_fill *fill) {

@@ -173,6 +173,29 @@ enum gpgpu_status gpgpu_stream_wait_mark(struct gpgpu_context *context, uint64_t
     return gpgpu_scheduler_submit(context->scheduler, stream, wait);
 }
 
+static enum gpgpu_status order_streams(struct gpgpu_context *context, uint64_t earlier, uint64_t later) {
+    struct gpgpu_work *mark = gpgpu_mark_create();
+    enum gpgpu_status status = gpgpu_scheduler_submit(context->scheduler, earlier, gpgpu_work_retain(mark));
+    if (!status) status = gpgpu_stream_wait_mark(context, later, mark);
+    gpgpu_work_release(mark);
+    return status;
+}
+
+enum gpgpu_status gpgpu_stream_tie_to_devices(struct gpgpu_context *context, uint64_t stream,
+                                              enum gpgpu_device_tie tie, uint32_t devices) {
+    enum gpgpu_status status = GPGPU_OK;
+    for (; devices && !status; devices &= devices - 1) {
+        uint64_t tied;
+        status = gpgpu_scheduler_open_device_stream(context->scheduler, (unsigned)__builtin_ctz(devices), tie,
+                                                    &tied);
+        if (status) return status;
+        status = tie == GPGPU_FOLLOWS_DEVICE ? order_streams(context, tied, stream)
+                                             : order_streams(context, stream, tied);
+        gpgpu_scheduler_close_stream(context->scheduler, tied);
+    }
+    return status;
+}
+
 enum gpgpu_status gpgpu_stream_wait_event(struct gpgpu_context *context, uint64_t stream, uint64_t event) {
     enum gpgpu_status status;
     if (gpgpu_stream_capture_takes_wait(context, stream, event, &status)) return status;

@@ -1,4 +1,4 @@
-// What graphs need of events, beyond event.h. A bad event is GPGPU_INVALID_HANDLE.
+// What graphs and copies need of events, beyond event.h. A bad event is GPGPU_INVALID_HANDLE.
 #pragma once
 
 #include "runtime/scheduler.h"
@@ -27,3 +27,7 @@ struct gpgpu_work *gpgpu_mark_create(void);
 // Makes the stream's later work wait for a mark, which may be NULL.
 enum gpgpu_status gpgpu_stream_wait_mark(struct gpgpu_context *context, uint64_t stream,
                                          struct gpgpu_work *mark);
+// Makes the stream's later work follow all that the devices have been given so far, or their later work
+// follow all that the stream has. `devices` has a bit for each.
+enum gpgpu_status gpgpu_stream_tie_to_devices(struct gpgpu_context *context, uint64_t stream,
+                                              enum gpgpu_device_tie tie, uint32_t devices);

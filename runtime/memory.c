@@ -110,8 +110,8 @@ bool gpgpu_memory_is_accessible(uint64_t address, uint64_t size, bool read_only)
     return msync((void *)start, length, MS_ASYNC) == 0 || errno != ENOMEM;
 }
 
-enum gpgpu_status gpgpu_memory_register(struct gpgpu_context *context, void *host, uint64_t size,
-                                        bool read_only, unsigned flags) {
+enum gpgpu_status gpgpu_memory_register(struct gpgpu_context *context, unsigned device, void *host,
+                                        uint64_t size, bool read_only, unsigned flags) {
     enum gpgpu_status error = gpgpu_context_error(context);
     if (!error) error = gpgpu_stream_capture_check_unsafe(context);
     if (error) return error;
@@ -119,7 +119,7 @@ enum gpgpu_status gpgpu_memory_register(struct gpgpu_context *context, void *hos
     if (!address || !size || address + size < address ||
         !gpgpu_memory_is_accessible(address, size, read_only))
         return GPGPU_INVALID_VALUE;
-    return gpgpu_allocator_register(context->allocator, address, size, read_only, flags);
+    return gpgpu_allocator_register(context->allocator, device, address, size, read_only, flags);
 }
 
 enum gpgpu_status gpgpu_memory_unregister(struct gpgpu_context *context, void *host) {

@@ -77,8 +77,8 @@ enum gpgpu_status gpgpu_memory_open_heap(struct gpgpu_context *context);
 bool gpgpu_memory_is_accessible(uint64_t address, uint64_t size, bool read_only);
 
 // Lets kernels reach exactly these bytes of the caller's memory, until they are unregistered.
-enum gpgpu_status gpgpu_memory_register(struct gpgpu_context *context, void *host, uint64_t size,
-                                        bool read_only, unsigned flags);
+enum gpgpu_status gpgpu_memory_register(struct gpgpu_context *context, unsigned device, void *host,
+                                        uint64_t size, bool read_only, unsigned flags);
 // Waits like a free.
 enum gpgpu_status gpgpu_memory_unregister(struct gpgpu_context *context, void *host);
 

@@ -66,9 +66,9 @@ void gpgpu_module_free(struct gpgpu_module *module) {
     free(module);
 }
 
-static void restore(struct gpgpu_module *module) {
+static void restore(struct gpgpu_module *module, bool keeps_managed) {
     if (!module->ptx || module->failure) return;
-    gpgpu_variables_initialize(&module->variables);
+    gpgpu_variables_initialize(&module->variables, keeps_managed);
     for (uint32_t i = 0; i < kernel_slots(module); i++)
         if (module->kernels[i]) gpgpu_kernel_forget_settings(module->kernels[i]);
 }
@@ -78,7 +78,7 @@ static void clear(struct gpgpu_modules *table, bool keep_registered) {
     for (uint64_t handle = 0; (handle = gpgpu_handles_next(&table->modules, handle));) {
         struct gpgpu_module *module = gpgpu_handles_find(&table->modules, handle);
         if (keep_registered && module->registered) {
-            restore(module);
+            restore(module, false);
         } else {
             gpgpu_modules_withdraw(table, module);
             gpgpu_module_free(module);
@@ -97,7 +97,7 @@ void gpgpu_modules_reset_device(struct gpgpu_modules *table, unsigned device) {
     pthread_mutex_lock(&table->lock);
     for (uint64_t handle = 0; (handle = gpgpu_handles_next(&table->modules, handle));) {
         struct gpgpu_module *module = gpgpu_handles_find(&table->modules, handle);
-        if (module->registered && module->device == device) restore(module);
+        if (module->registered && module->device == device) restore(module, true);
     }
     pthread_mutex_unlock(&table->lock);
 }

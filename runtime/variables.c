@@ -119,7 +119,7 @@ bool gpgpu_variables_create(struct gpgpu_variables *variables, const struct ptx_
         !place_constants(variables, red_zones, diagnostics) || !place_globals(variables, diagnostics) ||
         !check_relocations(variables, diagnostics))
         return false;
-    gpgpu_variables_initialize(variables);
+    gpgpu_variables_initialize(variables, false);
     return true;
 }
 
@@ -140,12 +140,13 @@ static void write_initializer(const struct gpgpu_variables *variables, const str
     }
 }
 
-void gpgpu_variables_initialize(const struct gpgpu_variables *variables) {
+void gpgpu_variables_initialize(const struct gpgpu_variables *variables, bool keeps_managed) {
     uint64_t bank_address = variables->constant_bank;
     uint8_t *bank = bank_address ? gpgpu_allocator_zero(variables->home.allocator, bank_address) : NULL;
     PTX_EACH (item, variables->module->variables) {
         uint64_t address = variables->addresses[(*item)->index];
-        if (is_stored(*item, PTX_GLOBAL) && !is_borrowed(variables, *item))
+        if (is_borrowed(variables, *item) || (keeps_managed && (*item)->managed)) continue;
+        if (is_stored(*item, PTX_GLOBAL))
             write_initializer(variables, *item, gpgpu_allocator_zero(variables->home.allocator, address));
         else if (bank && is_stored(*item, PTX_CONST))
             write_initializer(variables, *item, bank + (address - bank_address));

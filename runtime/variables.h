@@ -29,7 +29,8 @@ struct gpgpu_variables {
 bool gpgpu_variables_create(struct gpgpu_variables *variables, const struct ptx_module *module,
                             uint32_t module_id, struct gpgpu_home home, bool red_zones,
                             struct ptx_diagnostics *diagnostics);
-void gpgpu_variables_initialize(const struct gpgpu_variables *variables);
+// Managed variables belong to all the devices, so a reset of one keeps them.
+void gpgpu_variables_initialize(const struct gpgpu_variables *variables, bool keeps_managed);
 
 struct gpgpu_placed_variable {
     const char *name;

@@ -99,29 +99,50 @@ enum abi_error shim_context_set_flags(struct shim_context *context, unsigned fla
     return ABI_SUCCESS;
 }
 
-// Under the lock.
+// Under the lock, which it leaves for as long as the device is closed.
 static void bring_to_life(struct shim_contexts *contexts, struct shim_context *context) {
+    while (!context->live && contexts->closed >> context->device & 1) {
+        shim_process_unlock();
+        pthread_mutex_lock(&contexts->ending);
+        pthread_mutex_unlock(&contexts->ending);
+        shim_process_lock();
+    }
     if (context->live) return;
     context->id = ++contexts->last_id;
     context->hints = (struct shim_hints){.sync_depth = 2, .l2_fetch_size = 64};
     context->live = true;
 }
 
+static uint32_t devices_in_use(const struct shim_contexts *contexts) {
+    uint32_t devices = 0;
+    for (const struct shim_context *context = contexts->first; context; context = context->next)
+        if (context->live) devices |= 1U << context->device;
+    return devices;
+}
+
 // A device's last context resets it, and the last of all clears a sticky error too.
 static enum abi_error end_life(const struct shim_call *call, struct shim_context *context) {
     if (gpgpu_context_synchronize_device(call->gpu, context->device) == GPGPU_NOT_PERMITTED)
         return ABI_ERROR_NOT_PERMITTED;
-    uint32_t devices_in_use = 0;
-    const struct shim_contexts *contexts = &shim_process_lock()->contexts;
+    struct shim_contexts *contexts = &shim_process_lock()->contexts;
+    shim_process_unlock();
+    pthread_mutex_lock(&contexts->ending);
+    shim_process_lock();
     context->live = false;
-    for (const struct shim_context *other = contexts->first; other; other = other->next)
-        if (other->live) devices_in_use |= 1U << other->device;
+    uint32_t in_use = devices_in_use(contexts), own = 1U << context->device;
+    contexts->closed = in_use ? own : GPGPU_ALL_DEVICES;
     shim_process_unlock();
 
     shim_resources_destroy(call->gpu, context);
-    if (!devices_in_use) return shim_error(gpgpu_context_reset(call->gpu));
-    if (devices_in_use >> context->device & 1) return ABI_SUCCESS;
-    return shim_error(gpgpu_context_reset_device(call->gpu, context->device));
+    enum gpgpu_status status = GPGPU_OK;
+    if (!in_use)
+        status = gpgpu_context_reset(call->gpu);
+    else if (!(in_use & own))
+        status = gpgpu_context_reset_device(call->gpu, context->device);
+    shim_process_lock()->contexts.closed = 0;
+    shim_process_unlock();
+    pthread_mutex_unlock(&contexts->ending);
+    return shim_error(status);
 }
 
 enum abi_error shim_context_create(uint64_t *handle, unsigned flags, int device) {

@@ -7,6 +7,8 @@
 
 #include "libcuda_shim/common/call.h"
 
+#include <pthread.h>
+
 // Kept and read back, but without effect on an emulator.
 struct shim_hints {
     unsigned cache_config;
@@ -34,6 +36,8 @@ struct shim_contexts {
     struct shim_primary primaries[GPGPU_MOST_DEVICES];
     struct shim_context *first; // of all of them
     uint64_t last_id;
+    pthread_mutex_t ending; // held while a context ends, and taken before the process's lock
+    uint32_t closed;        // the devices that this may reset, on which no context comes to life meanwhile
 };
 
 // Gives each visible device its primary context, which is not yet live.

@@ -75,8 +75,8 @@ enum abi_error shim_host_register(const struct shim_call *call, uint64_t address
         return ABI_ERROR_INVALID_VALUE;
     if (flags & ABI_HOST_REGISTER_IO) return shim_refuse("%s of I/O memory", call->name);
     enum gpgpu_status status =
-        gpgpu_memory_register(call->gpu, (void *)address, size, flags & ABI_HOST_REGISTER_READ_ONLY,
-                              (flags & kept) | ABI_HOST_REGISTER_MAPPED);
+        gpgpu_memory_register(call->gpu, call->device, (void *)address, size,
+                              flags & ABI_HOST_REGISTER_READ_ONLY, (flags & kept) | ABI_HOST_REGISTER_MAPPED);
     return status ? shim_error(status) : shim_resource_adopt(call, SHIM_RESOURCE_REGISTRATION, address);
 }
 

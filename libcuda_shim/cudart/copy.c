@@ -15,10 +15,10 @@ static enum abi_error copy_2d(const struct shim_call *call, uint64_t destination
 }
 
 static enum abi_error copy_peer(const struct shim_call *call, uint64_t destination, int destination_device,
-                                uint64_t source, int source_device, size_t size, uint64_t stream) {
+                                uint64_t source, int source_device, size_t size, struct shim_order order) {
     if (!shim_is_device(destination_device) || !shim_is_device(source_device))
         return ABI_ERROR_INVALID_DEVICE;
-    return shim_copy(call, destination, source, size, ABI_COPY_DEVICE_TO_DEVICE, SHIM_ASYNC(stream));
+    return shim_copy(call, destination, source, size, ABI_COPY_DEVICE_TO_DEVICE, order);
 }
 
 static enum abi_error copy_peer_3d(const struct shim_call *call, const struct abi_cudart_peer_copy *copy,
@@ -77,10 +77,10 @@ SHIM_STREAM_CALL(CUDART, cudaMemcpy2DAsync, PTSZ,
                  copy_2d(call, to, to_pitch, from, from_pitch, width, height, kind, SHIM_ASYNC(stream)));
 SHIM_CALL(CUDART, cudaMemcpyPeer, CONTEXT,
           (uint64_t to, int to_device, uint64_t from, int from_device, size_t size),
-          copy_peer(call, to, to_device, from, from_device, size, 0));
+          copy_peer(call, to, to_device, from, from_device, size, SHIM_BLOCKING));
 SHIM_CALL(CUDART, cudaMemcpyPeerAsync, CONTEXT,
           (uint64_t to, int to_device, uint64_t from, int from_device, size_t size, uint64_t stream),
-          copy_peer(call, to, to_device, from, from_device, size, stream));
+          copy_peer(call, to, to_device, from, from_device, size, SHIM_ASYNC(stream)));
 SHIM_STREAM_CALL(CUDART, cudaMemcpy3DPeer, PTDS, (const struct abi_cudart_peer_copy *copy),
                  copy_peer_3d(call, copy, SHIM_BLOCKING));
 SHIM_STREAM_CALL(CUDART, cudaMemcpy3DPeerAsync, PTSZ,

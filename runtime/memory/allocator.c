@@ -277,11 +277,12 @@ static enum gpgpu_status adopt(struct gpgpu_allocator *allocator, struct gpgpu_a
     return gpgpu_allocator_add(allocator, area, &block) ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
 }
 
-enum gpgpu_status gpgpu_allocator_register(struct gpgpu_allocator *allocator, uint64_t address, uint64_t size,
-                                           bool read_only, unsigned flags) {
+enum gpgpu_status gpgpu_allocator_register(struct gpgpu_allocator *allocator, unsigned device,
+                                           uint64_t address, uint64_t size, bool read_only, unsigned flags) {
     struct gpgpu_allocation allocation = {.address = address,
                                           .size = size,
                                           .kind = GPGPU_MEMORY_REGISTERED,
+                                          .device = device,
                                           .flags = flags,
                                           .read_only = read_only};
     pthread_mutex_lock(&allocator->lock);

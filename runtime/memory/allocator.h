@@ -79,8 +79,8 @@ uint64_t gpgpu_allocator_reach(uint64_t size);
 
 enum gpgpu_status gpgpu_allocator_allocate(struct gpgpu_allocator *allocator, struct gpgpu_request request,
                                            uint64_t *address);
-enum gpgpu_status gpgpu_allocator_register(struct gpgpu_allocator *allocator, uint64_t address, uint64_t size,
-                                           bool read_only, unsigned flags);
+enum gpgpu_status gpgpu_allocator_register(struct gpgpu_allocator *allocator, unsigned device,
+                                           uint64_t address, uint64_t size, bool read_only, unsigned flags);
 
 // Frees the program's allocation that starts at `address`. False when there is none of these kinds.
 bool gpgpu_allocator_free(struct gpgpu_allocator *allocator, uint64_t address, unsigned kinds);

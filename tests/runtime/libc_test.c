@@ -73,7 +73,7 @@ END_TEST
 
 START_TEST(a_string_is_read_no_further_than_its_precision) {
     static char unterminated[3] = {'a', 'b', 'c'};
-    OK(gpgpu_memory_register(gpu, unterminated, sizeof unterminated, false, 0));
+    OK(gpgpu_memory_register(gpu, 0, unterminated, sizeof unterminated, false, 0));
     uint64_t arguments[] = {(uint64_t)unterminated, 0};
     ck_assert_int_eq(print("%.3s %s", arguments, sizeof arguments), 2);
     ck_assert_str_eq(printed(), "abc (null)");

@@ -130,8 +130,8 @@ END_TEST
 
 START_TEST(registered_memory_is_exact) {
     static uint32_t words[4];
-    OK(gpgpu_memory_register(gpu, words + 1, 8, false, 0));
-    EXPECT(gpgpu_memory_register(gpu, words, 5, false, 0), GPGPU_ALREADY_REGISTERED);
+    OK(gpgpu_memory_register(gpu, 0, words + 1, 8, false, 0));
+    EXPECT(gpgpu_memory_register(gpu, 0, words, 5, false, 0), GPGPU_ALREADY_REGISTERED);
     EXPECT(gpgpu_memory_unregister(gpu, words + 2), GPGPU_NOT_REGISTERED);
     OK(start(basic_kernel("store"), LEGACY, (uint64_t)(words + 2), 7));
     OK(start(basic_kernel("store"), LEGACY, (uint64_t)(words + 3), 8));
@@ -145,11 +145,11 @@ START_TEST(only_the_programs_own_memory_can_be_registered) {
     char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     uint64_t device = allocate(GPGPU_MEMORY_DEVICE, 8);
     munmap(pages + page, page);
-    EXPECT(gpgpu_memory_register(gpu, pages, page + 1, false, 0), GPGPU_INVALID_VALUE);
-    EXPECT(gpgpu_memory_register(gpu, (void *)device, 8, false, 0), GPGPU_INVALID_VALUE);
-    EXPECT(gpgpu_memory_register(gpu, NULL, 8, false, 0), GPGPU_INVALID_VALUE);
+    EXPECT(gpgpu_memory_register(gpu, 0, pages, page + 1, false, 0), GPGPU_INVALID_VALUE);
+    EXPECT(gpgpu_memory_register(gpu, 0, (void *)device, 8, false, 0), GPGPU_INVALID_VALUE);
+    EXPECT(gpgpu_memory_register(gpu, 0, NULL, 8, false, 0), GPGPU_INVALID_VALUE);
     for (int round = 0; round < 2; round++) {
-        OK(gpgpu_memory_register(gpu, pages, page, true, 0));
+        OK(gpgpu_memory_register(gpu, 0, pages, page, true, 0));
         EXPECT(copy_bytes((uint64_t)pages, device, 8, LEGACY, false), GPGPU_INVALID_VALUE);
         OK(gpgpu_memory_unregister(gpu, pages));
     }

@@ -8,6 +8,8 @@
 // case: foreign_handles
 // stderr: the kernel is on device 0, but the stream is on device 1
 // case: peers
+// case: peer_copy_order
+// case: resets_at_once
 // case: no_peer_access
 // stderr: on device 1, which other devices reach only with peer access
 // case: driver_contexts
@@ -110,6 +112,10 @@ void own_memory() {
         EXPECT(available <= size / 4 && available > size / 8);
         CUDA(cudaPointerGetAttributes(&attributes, blocks[device]));
         EXPECT_EQ(attributes.device, device);
+        CUDA(cudaHostRegister(blocks, sizeof blocks, 0));
+        CUDA(cudaPointerGetAttributes(&attributes, blocks));
+        EXPECT_EQ(attributes.device, device);
+        CUDA(cudaHostUnregister(blocks));
     }
     CUDA(cudaFree(blocks[0]));
     CUDA(cudaSetDevice(0));
@@ -129,6 +135,8 @@ void own_variables() {
     EXPECT_EQ(common, 10);
     CUDA(cudaDeviceReset());
     EXPECT(own_on(1) == 5 && own_on(0) == 10);
+    CUDA(cudaDeviceReset());
+    EXPECT(own_on(0) == 5 && common == 10);
 }
 
 // A kernel that holds device 0's default stream is released through device 1's.
@@ -189,6 +197,42 @@ void peers() {
     CUDA(cudaDeviceDisablePeerAccess(1));
 }
 
+// The copy follows a kernel on the source's device, and a kernel on the destination's follows the copy.
+void peer_copy_order() {
+    int *flag, *source = word_on(1, 1), *fresh = word_on(1, 2), *copy = word_on(2, 0), *seen = word_on(2, 0);
+    cudaStream_t reader;
+    CUDA(cudaStreamCreateWithFlags(&reader, cudaStreamNonBlocking));
+    CUDA(cudaMallocHost(&flag, sizeof *flag));
+    *flag = 0;
+    CUDA(cudaSetDevice(1));
+    wait_for<<<1, 1>>>(flag);
+    copy_word<<<1, 1>>>(source, fresh);
+    CUDA(cudaSetDevice(0));
+    CUDA(cudaMemcpyPeer(copy, 2, source, 1, sizeof *copy));
+    CUDA(cudaSetDevice(2));
+    copy_word<<<1, 1, 0, reader>>>(seen, copy);
+    EXPECT_EQ(cudaStreamQuery(reader), cudaErrorNotReady);
+    *flag = 1;
+    CUDA(cudaStreamSynchronize(reader));
+    EXPECT_EACH(seen, 1, 2);
+}
+
+// One device's reset, even as the last in use, takes nothing from a thread that is starting on another.
+void resets_at_once() {
+    std::vector<std::thread> threads;
+    for (int device = 0; device < 3; device++)
+        threads.emplace_back([device] {
+            for (int round = 0; round < 200; round++) {
+                int *from = word_on(device, round), *to = zeros<int>(1);
+                copy_word<<<1, 1>>>(to, from);
+                EXPECT_EACH(to, 1, round);
+                CUDA(cudaDeviceReset());
+            }
+        });
+    for (std::thread &thread : threads)
+        thread.join();
+}
+
 // Access goes one way.
 void no_peer_access() {
     int *near = word_on(0, 0), *far = word_on(1, 11);
@@ -247,6 +291,7 @@ void repeated() {
 int main(int argc, char **argv) {
     return run_case(argc, argv,
                     {CASE(identity), CASE(own_memory), CASE(own_variables), CASE(own_default_streams),
-                     CASE(foreign_handles), CASE(peers), CASE(no_peer_access), CASE(driver_contexts),
-                     CASE(reordered), CASE(cut_short), CASE(hidden), CASE(repeated)});
+                     CASE(foreign_handles), CASE(peers), CASE(peer_copy_order), CASE(resets_at_once),
+                     CASE(no_peer_access), CASE(driver_contexts), CASE(reordered), CASE(cut_short),
+                     CASE(hidden), CASE(repeated)});
 }
