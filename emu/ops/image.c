@@ -20,7 +20,8 @@ static bool find_texels(struct emu_visit *visit, const char *noun) {
         !(emu_refresh_range(visit->gang, access, image->address) &&
           emu_range_holds(range, image->address, image->size)))
         return EMU_IMAGE_FAULT(visit, visit->lanes, EMU_FAULT_ILLEGAL_ADDRESS,
-                               "the memory of %s object 0x%" PRIx64 " has been freed", noun, image->handle);
+                               "the memory of %s object 0x%" PRIx64 " has been freed, or is another device's",
+                               noun, image->handle);
     visit->host = range->host + (image->address - range->address);
     return true;
 }

@@ -125,8 +125,8 @@ static bool take_fault(struct gpgpu_tool *tool, const struct emu_launch_event *l
     if (is_access && checking->bad_access && checking->bad_access->at.instruction == fault->instruction)
         return checking->findings > 0;
     uint64_t earlier = checking->findings;
-    if (fault->instruction &&
-        check_report_fault(checking->config.trails, checking->config.sink, launch, fault))
+    if (fault->instruction && check_report_fault(checking->config.trails, checking->config.sink, launch,
+                                                 fault, checking->services.options->device_count > 1))
         return checking->findings > earlier;
     give_up(checking, EMU_NO_CHECK);
     return false;

@@ -34,7 +34,8 @@ static const struct emu_trail *trail_of(struct emu_trails *trails, const struct 
 }
 
 bool check_report_fault(struct emu_trails *trails, struct emu_finding_sink sink,
-                        const struct emu_launch_event *launch, const struct emu_fault *fault) {
+                        const struct emu_launch_event *launch, const struct emu_fault *fault,
+                        bool has_peers) {
     const struct emu_trail *trail = trail_of(trails, launch->module, fault);
     if (!trail) return false;
     size_t length = strcspn(fault->message, "\n");
@@ -57,6 +58,8 @@ bool check_report_fault(struct emu_trails *trails, struct emu_finding_sink sink,
     snprintf(finding.headline, sizeof finding.headline, "%.*s", (int)length, fault->message);
     if (fault->kind == EMU_FAULT_STACK_OVERFLOW)
         finding.advice = "cudaDeviceSetLimit(cudaLimitStackSize, bytes) gives each thread a larger stack.";
+    if (fault->kind == EMU_FAULT_ILLEGAL_ADDRESS && has_peers)
+        finding.advice = "If the memory is another device's, the kernel needs peer access to it.";
     sink.report(sink.data, &finding);
     return true;
 }

@@ -5,4 +5,4 @@
 
 // False when the host has no memory for that.
 bool check_report_fault(struct emu_trails *trails, struct emu_finding_sink sink,
-                        const struct emu_launch_event *launch, const struct emu_fault *fault);
+                        const struct emu_launch_event *launch, const struct emu_fault *fault, bool has_peers);

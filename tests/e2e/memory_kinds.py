@@ -1,4 +1,4 @@
-"""Tests of the tools on memory from pools, mappings and other processes."""
+"""Tests of the tools on memory from pools, mappings, other devices and other processes."""
 
 import signal
 
@@ -25,6 +25,12 @@ def test_checkers_are_silent(build, folder):
     for arguments in correct_runs(build):
         outcome = execute(build.heddle, "check", "--leak-check", *arguments).exits(0).prints("^ok$")
         outcome.require("error" not in outcome.stderr, "there should be no finding")
+
+
+def test_checkers_on_several_devices(build, folder):
+    command = [build.heddle, "check", "--devices", "3", program(build, HERE / "programs/devices.cu")]
+    execute(*command, "peer_copy_order").exits(0).prints("^ok$").reports("no findings")
+    execute(*command, "no_peer_access").reports("hint: .* needs peer access")
 
 
 def test_profiler(build, folder):
