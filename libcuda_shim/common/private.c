@@ -35,6 +35,14 @@ void shim_private_note_obstacle(const char *file, const char *obstacle) {
     shim_process_unlock();
 }
 
+// It is in this front. A runner that drops LD_PRELOAD may keep LD_LIBRARY_PATH, through which the driver is
+// found.
+static bool has_redirector(void) {
+    void *front = dlopen("libcudart.so.13", RTLD_LAZY | RTLD_NOLOAD);
+    if (front) dlclose(front);
+    return front != NULL;
+}
+
 static void explain(const char *file, const char *obstacle) {
     const char *product = shim_closed_product(file);
     if (shim_closed_is_compiler(file) || !shim_process_first_mention(product ? product : file)) return;
@@ -48,6 +56,10 @@ static void explain(const char *file, const char *obstacle) {
             "error: cannot redirect the static CUDA runtime in %s: %s. Build it with CUDA 12 or later "
             "and `-cudart shared`.",
             file, obstacle);
+    else if (!has_redirector())
+        gpgpu_message("error: %s cannot use Heddle, because LD_PRELOAD did not reach it. Have whatever "
+                      "starts it pass that variable on, or put `heddle run` directly before it.",
+                      file);
     else
         gpgpu_message(
             "error: %s cannot use Heddle: it asks for NVIDIA's private export tables. If it holds a "

@@ -15,8 +15,9 @@
 static const char *const fronts[] = {"libcuda.so", "libcuda.so.1", "libcudart.so.12", "libcudart.so.13",
                                      NULL};
 
-// The loader splits LD_PRELOAD at the first two and expands the third, and has no way to quote them.
-static const char unquotable[] = " :$";
+// The loader splits LD_PRELOAD or LD_LIBRARY_PATH at the first three and expands the last, and has no way to
+// quote them.
+static const char unquotable[] = " :;$";
 
 static bool join(char path[PATH_MAX], const char *folder, const char *name) {
     return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
@@ -91,8 +92,9 @@ char *heddle_preload_list(void) {
     if (!find_folder(folder)) return NULL;
     if (!strpbrk(folder, unquotable)) return list_fronts(folder);
     if (make_alias(alias, folder)) return list_fronts(alias);
-    gpgpu_message("error: LD_PRELOAD cannot hold the space, colon or dollar sign in '%s', and no link to it "
-                  "could be made; set TMPDIR to a folder of your own, or move Heddle",
-                  folder);
+    gpgpu_message(
+        "error: the loader cannot take the space, colon, semicolon or dollar sign in '%s', and no link to it "
+        "could be made; set TMPDIR to a folder of your own, or move Heddle",
+        folder);
     return NULL;
 }

@@ -154,5 +154,21 @@ def test_variables_for_clients(build, folder):
     build.run("env", "-u", "CUPY_COMPILE_WITH_PTX", build.heddle, "run", *show).prints("^1 ")
 
 
+def test_a_lost_preload_is_named(build, folder):
+    outcome = build.run("env", "-u", "LD_PRELOAD", link(build, folder / "program"))
+    outcome.exits(2).reports("LD_PRELOAD did not reach it")
+
+
+def test_a_folder_that_the_loader_would_split(build, folder):
+    home = folder / "odd;name"
+    shutil.copytree(
+        build.heddle.parent / "libcuda_shim", home / "libcuda_shim", ignore=shutil.ignore_patterns("*.p")
+    )
+    launcher = shutil.copy(build.heddle, home)
+    show = ["sh", "-c", 'echo "$LD_LIBRARY_PATH"; ls "$LD_LIBRARY_PATH"']
+    outcome = execute(launcher, "run", *show, env={"TMPDIR": folder, "LD_LIBRARY_PATH": ""})
+    outcome.exits(0).prints(r"\A[^;\n]+$", "^libcuda.so.1$")
+
+
 def groups(build: Build) -> list[list[Case]]:
     return groups_of(build, globals(), "reach: ")
