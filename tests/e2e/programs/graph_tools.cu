@@ -87,8 +87,8 @@ static void early_free() {
     run_diamond(EARLY_FREE);
 }
 
-static void loop() {
-    int *rest = upload(std::vector<int>{3, 0});
+// `work` fills the body of a while node, whose condition starts at 1.
+template <class Work> cudaGraphExec_t capture_loop(Work work) {
     cudaGraph_t graph;
     cudaGraphNode_t node;
     cudaGraphExec_t executable;
@@ -106,9 +106,17 @@ static void loop() {
     cudaGraph_t body = parameters.conditional.phGraph_out[0];
     cudaStream_t stream = new_stream();
     CUDA(cudaStreamBeginCaptureToGraph(stream, body, nullptr, nullptr, 0, cudaStreamCaptureModeGlobal));
-    count_down<<<1, 1, 0, stream>>>(parameters.conditional.handle, rest);
+    work(stream, parameters.conditional.handle);
     CUDA(cudaStreamEndCapture(stream, &body));
     CUDA(cudaGraphInstantiate(&executable, graph));
+    return executable;
+}
+
+static void loop() {
+    int *rest = upload(std::vector<int>{3, 0});
+    cudaGraphExec_t executable = capture_loop([&](cudaStream_t stream, cudaGraphConditionalHandle more) {
+        count_down<<<1, 1, 0, stream>>>(more, rest);
+    });
     CUDA(cudaGraphLaunch(executable, 0));
     EXPECT_EACH(rest, 2, 30 * i);
     CUDA(cudaFree(rest));
@@ -117,24 +125,11 @@ static void loop() {
 // Its condition stays as it starts.
 static void never_ending(bool has_kernel) {
     int *values = zeros<int>(1);
-    cudaGraph_t graph;
-    CUDA(cudaGraphCreate(&graph, 0));
-    cudaGraphNodeParams parameters = {cudaGraphNodeTypeConditional};
-    parameters.conditional.type = cudaGraphCondTypeWhile;
-    parameters.conditional.size = 1;
-    CUDA(cudaGraphConditionalHandleCreate(&parameters.conditional.handle, graph, 1,
-                                          cudaGraphCondAssignDefault));
-    cudaGraphNode_t node;
-    CUDA(cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &parameters));
-    cudaStream_t stream = new_stream();
-    CUDA(cudaStreamBeginCaptureToGraph(stream, parameters.conditional.phGraph_out[0], nullptr, nullptr, 0,
-                                       cudaStreamCaptureModeGlobal));
-    if (has_kernel) add<<<1, 1, 0, stream>>>(values, 0);
-    CUDA(cudaStreamEndCapture(stream, nullptr));
-    cudaGraphExec_t executable;
-    CUDA(cudaGraphInstantiate(&executable, graph));
-    CUDA(cudaGraphLaunch(executable, stream));
-    puts(cudaGetErrorName(cudaStreamSynchronize(stream)));
+    cudaGraphExec_t executable = capture_loop([&](cudaStream_t stream, cudaGraphConditionalHandle) {
+        if (has_kernel) add<<<1, 1, 0, stream>>>(values, 0);
+    });
+    CUDA(cudaGraphLaunch(executable, 0));
+    puts(cudaGetErrorName(cudaDeviceSynchronize()));
 }
 
 static void endless() {
