@@ -2,7 +2,6 @@
 
 #include "libcuda_shim/common/array.h"
 #include "libcuda_shim/common/error.h"
-#include "runtime/graph/stream_capture.h"
 
 #include <stdlib.h>
 
@@ -41,7 +40,7 @@ static enum abi_error run_batch(const struct shim_call *call, copy_reader *read,
         error = read(call, batch, i, &copies[i]);
         // A node would read the source long after the call.
         if (!error && copies[i].reading == GPGPU_READ_AT_ONCE)
-            error = shim_error(gpgpu_stream_capture_forbid(call->gpu, shim_stream(call, stream)));
+            error = shim_stream_check_uncaptured(call, stream);
         if (error && failed) *failed = i;
     }
     for (size_t i = 0; i < count && !error; i++) {

@@ -105,7 +105,7 @@ static enum abi_error prefetch(const struct shim_call *call, uint64_t address, s
 
 enum abi_error shim_managed_prefetch(const struct shim_call *call, uint64_t address, size_t size,
                                      struct abi_location location, unsigned flags, uint64_t stream) {
-    enum abi_error error = flags ? ABI_ERROR_INVALID_VALUE : shim_stream_check(call, stream);
+    enum abi_error error = flags ? ABI_ERROR_INVALID_VALUE : shim_stream_check_uncaptured(call, stream);
     return error ? error : prefetch(call, address, size, location);
 }
 
@@ -119,7 +119,7 @@ enum abi_error shim_managed_attach(const struct shim_call *call, uint64_t stream
         flags == ABI_ATTACH_SINGLE && shim_stream(call, stream) != gpgpu_legacy_stream(call->device);
     if (flags != ABI_ATTACH_GLOBAL && flags != ABI_ATTACH_HOST && !to_one_stream)
         return ABI_ERROR_INVALID_VALUE;
-    return shim_stream_check(call, stream);
+    return shim_stream_check_uncaptured(call, stream);
 }
 
 static enum abi_error check_batch(const struct shim_call *call, struct shim_ranges ranges, uint64_t flags,
@@ -128,7 +128,8 @@ static enum abi_error check_batch(const struct shim_call *call, struct shim_rang
     struct span span;
     for (size_t i = 0; i < ranges.count; i++)
         if (!find_span(call, ranges.addresses[i], ranges.sizes[i], &span)) return ABI_ERROR_INVALID_VALUE;
-    return shim_batch_check_stream(call, stream);
+    enum abi_error error = shim_batch_check_stream(call, stream);
+    return error ? error : shim_stream_check_uncaptured(call, stream);
 }
 
 enum abi_error shim_managed_prefetch_batch(const struct shim_call *call, struct shim_ranges ranges,

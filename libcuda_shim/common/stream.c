@@ -16,6 +16,11 @@ enum abi_error shim_stream_check(const struct shim_call *call, uint64_t stream) 
     return describe(call, stream, &attributes);
 }
 
+enum abi_error shim_stream_check_uncaptured(const struct shim_call *call, uint64_t stream) {
+    enum abi_error error = shim_stream_check(call, stream);
+    return error ? error : shim_error(gpgpu_stream_capture_forbid(call->gpu, shim_stream(call, stream)));
+}
+
 enum abi_error shim_stream_create(const struct shim_call *call, uint64_t *stream, unsigned flags,
                                   int priority) {
     if (!stream || flags & ~ABI_STREAM_NON_BLOCKING) return ABI_ERROR_INVALID_VALUE;
@@ -73,8 +78,8 @@ static enum abi_error add_host_work(const struct shim_call *call, struct shim_ho
 enum abi_error shim_stream_add_callback(const struct shim_call *call, uint64_t stream,
                                         shim_callback *callback, void *data, unsigned flags) {
     if (flags != 0) return ABI_ERROR_INVALID_VALUE;
-    enum gpgpu_status status = gpgpu_stream_capture_forbid(call->gpu, shim_stream(call, stream));
-    if (status) return shim_error(status);
+    enum abi_error error = shim_stream_check_uncaptured(call, stream);
+    if (error) return error;
     return add_host_work(call, (struct shim_host_work){.callback = callback, .stream = stream, .data = data});
 }
 

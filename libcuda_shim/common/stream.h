@@ -13,6 +13,8 @@ static inline uint64_t shim_stream(const struct shim_call *call, uint64_t stream
 }
 
 enum abi_error shim_stream_check(const struct shim_call *call, uint64_t stream);
+// Likewise, for work that no node of a graph can stand for.
+enum abi_error shim_stream_check_uncaptured(const struct shim_call *call, uint64_t stream);
 enum abi_error shim_stream_create(const struct shim_call *call, uint64_t *stream, unsigned flags,
                                   int priority);
 enum abi_error shim_stream_synchronize(const struct shim_call *call, uint64_t stream);
