@@ -10,6 +10,7 @@ struct gpgpu_launch {
     struct emu_dim3 grid, block;
     struct emu_dim3 cluster; // all 0 for what the kernel requires, if anything
     bool cooperative;
+    bool may_overlap;        // with the kernel before it, which only shows in the edges of a captured graph
     uint64_t dynamic_shared; // bytes
     // For a node of a graph that is running, the kernel itself, whose module may have lost its handles by
     // now. It keeps the shared memory that it was allowed when the node was made.

@@ -16,12 +16,12 @@ enum abi_error shim_launch_read_attribute(const struct abi_launch_attribute *att
     case ABI_LAUNCH_ACCESS_POLICY:
     case ABI_LAUNCH_SYNCHRONIZATION_POLICY:
     case ABI_LAUNCH_CLUSTER_POLICY:
-    case ABI_LAUNCH_MAY_OVERLAP: // it allows an overlap with the launch before, and promises none
     case ABI_LAUNCH_PRIORITY:
     case ABI_LAUNCH_SYNC_DOMAIN_MAP:
     case ABI_LAUNCH_SYNC_DOMAIN:
     case ABI_LAUNCH_CARVEOUT:
     case ABI_LAUNCH_NVLINK_SCHEDULING: break;
+    case ABI_LAUNCH_MAY_OVERLAP: launch->may_overlap = attribute->value.enabled != 0; break;
     case ABI_LAUNCH_COOPERATIVE: launch->cooperative |= attribute->value.enabled != 0; break;
     case ABI_LAUNCH_CLUSTER_SHAPE: launch->cluster = (struct emu_dim3){shape.x, shape.y, shape.z}; break;
     case ABI_LAUNCH_PREFERRED_CLUSTER_SHAPE: refused = clustered ? "PreferredClusterDimension" : NULL; break;

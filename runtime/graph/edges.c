@@ -7,7 +7,7 @@ enum { DEFAULT = 0, PROGRAMMATIC_PORT = 1, LAUNCH_PORT = 2, PROGRAMMATIC_TYPE = 
 
 static const struct gpgpu_edge_data no_data;
 
-static bool same_data(const struct gpgpu_edge_data *data, const struct gpgpu_edge_data *other) {
+bool graph_same_edge_data(const struct gpgpu_edge_data *data, const struct gpgpu_edge_data *other) {
     return memcmp(data, other, sizeof *data) == 0;
 }
 
@@ -17,11 +17,17 @@ static bool is_kernel(const struct graph_node *node) {
 
 static bool suits(const struct gpgpu_edge_data *data, const struct graph_node *from,
                   const struct graph_node *to) {
-    if (!same_data(data, &(struct gpgpu_edge_data){.from_port = data->from_port, .type = data->type}))
+    if (!graph_same_edge_data(data,
+                              &(struct gpgpu_edge_data){.from_port = data->from_port, .type = data->type}))
         return false;
     if (data->from_port > LAUNCH_PORT || (data->from_port != DEFAULT && !is_kernel(from))) return false;
     if (data->type == PROGRAMMATIC_TYPE) return is_kernel(from) && is_kernel(to);
     return data->type == DEFAULT && data->from_port != PROGRAMMATIC_PORT;
+}
+
+struct gpgpu_edge_data graph_overlapping_edge(const struct graph_node *from, struct gpgpu_edge_data data) {
+    if (!from || !is_kernel(from) || !graph_same_edge_data(&data, &no_data)) return data;
+    return (struct gpgpu_edge_data){.from_port = PROGRAMMATIC_PORT, .type = PROGRAMMATIC_TYPE};
 }
 
 // Looks through the shorter list, so that a wide fork or join costs no more than a chain.
@@ -120,7 +126,7 @@ enum gpgpu_status gpgpu_graph_remove_edges(struct gpgpu_context *context, uint64
     if (found->memory_nodes && edges.count) return graph_unlock(graphs, GPGPU_NOT_SUPPORTED);
     for (size_t i = 0; i < edges.count; i++) {
         const struct graph_edge *edge = listed_edge(graphs, edges, i);
-        if (!edge || !same_data(&edge->data, edges.data ? &edges.data[i] : &no_data))
+        if (!edge || !graph_same_edge_data(&edge->data, edges.data ? &edges.data[i] : &no_data))
             return graph_unlock(graphs, GPGPU_INVALID_VALUE);
     }
     remove_listed(graphs, edges);
@@ -149,7 +155,8 @@ static enum gpgpu_status answer(struct gpgpu_edge_query *query, const struct gra
     size_t given = 0;
     for (const struct graph_edge *edge = TAILQ_FIRST(edges); edge && (only_counts || given < query->count);
          edge = next_in(list, edge)) {
-        if (!only_counts && !query->data && !same_data(&edge->data, &no_data)) return GPGPU_LOSSY_QUERY;
+        if (!only_counts && !query->data && !graph_same_edge_data(&edge->data, &no_data))
+            return GPGPU_LOSSY_QUERY;
         fill_in(query, given++, edge);
     }
     for (size_t i = given; !only_counts && i < query->count; i++)

@@ -66,8 +66,10 @@ static void add_steps(struct builder *builder, const struct graph *graph, struct
         plan->index[index] = (struct graph_index_entry){node->handle, index};
         builder->image->tasks[index].action = graph_action_retain(node->action);
         const struct graph_edge *edge;
-        TAILQ_FOREACH (edge, &node->incoming, in_to)
+        TAILQ_FOREACH (edge, &node->incoming, in_to) {
+            plan->edge_data[used->dependencies] = edge->data;
             plan->dependencies[used->dependencies++] = (uint32_t)edge->from->scratch;
+        }
     }
 }
 
@@ -156,6 +158,7 @@ static void release_plan(struct graph_plan *plan) {
     free(plan->sections);
     free(plan->steps);
     free(plan->dependencies);
+    free(plan->edge_data);
     free(plan->order);
     free(plan->sequence);
     free(plan->index);
@@ -176,11 +179,13 @@ static struct graph_plan *allocate_plan(struct sizes sizes) {
         .sections = zeros(sizes.sections, sizeof *plan->sections),
         .steps = zeros(sizes.steps, sizeof *plan->steps),
         .dependencies = zeros(sizes.dependencies, sizeof *plan->dependencies),
+        .edge_data = zeros(sizes.dependencies, sizeof *plan->edge_data),
         .order = zeros(sizes.steps, sizeof *plan->order),
         .sequence = zeros(sizes.steps, sizeof *plan->sequence),
         .index = zeros(sizes.steps, sizeof *plan->index),
     };
-    if (plan->sections && plan->steps && plan->dependencies && plan->order && plan->sequence && plan->index)
+    if (plan->sections && plan->steps && plan->dependencies && plan->edge_data && plan->order &&
+        plan->sequence && plan->index)
         return plan;
     release_plan(plan);
     return NULL;

@@ -31,9 +31,10 @@ struct graph_plan {
     uint32_t step_count;
     struct graph_section *sections; // the first is the whole graph
     struct graph_step *steps;
-    uint32_t *dependencies; // steps
-    uint32_t *order;        // in a section's range, its steps, each after its dependencies
-    uint32_t *sequence;     // all steps in such an order, with a body's steps after their node's
+    uint32_t *dependencies;            // steps
+    struct gpgpu_edge_data *edge_data; // of each dependency
+    uint32_t *order;                   // in a section's range, its steps, each after its dependencies
+    uint32_t *sequence;                // all steps in such an order, with a body's steps after their node's
     struct graph_index_entry *index;
 };
 

@@ -153,6 +153,9 @@ void graph_destroy_node(struct gpgpu_graphs *graphs, struct graph_node *node);
 enum gpgpu_status graph_connect(struct graph_node *from, struct graph_node *to,
                                 const struct gpgpu_edge_data *data);
 void graph_disconnect_all(struct graph_node *node);
+bool graph_same_edge_data(const struct gpgpu_edge_data *data, const struct gpgpu_edge_data *other);
+// What an edge's data becomes when it leads to a kernel that may start early. `from` may be NULL.
+struct gpgpu_edge_data graph_overlapping_edge(const struct graph_node *from, struct gpgpu_edge_data data);
 
 // condition.c
 

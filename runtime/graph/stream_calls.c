@@ -47,6 +47,10 @@ static enum gpgpu_status add_node(struct gpgpu_graphs *graphs, struct graph_bran
         if (is_on_other_device(graphs->context, node->launch.kernel, branch->stream.device))
             return spoil(branch->capture, GPGPU_INVALID_HANDLE);
         node->priority = branch->stream.priority;
+        struct graph_frontier *before = &branch->frontier;
+        for (size_t i = 0; node->launch.may_overlap && i < before->count; i++)
+            before->data[i] =
+                graph_overlapping_edge(graph_find_node(graphs, before->nodes[i]), before->data[i]);
     }
     uint64_t handle;
     enum gpgpu_status status =
@@ -135,8 +139,10 @@ bool gpgpu_stream_capture_takes_wait(struct gpgpu_context *context, uint64_t str
     struct gpgpu_record record = {0};
     *status = enter(context, stream, &branch);
     if (!*status) *status = gpgpu_event_get_record(context, event, &record);
-    if (record.captured.capture) *status = follow(context->graphs, stream, branch, record.captured);
-    if (record.mark && branch) *status = spoil(branch->capture, GPGPU_CAPTURE_ISOLATION);
+    if (record.captured.capture)
+        *status = follow(context->graphs, stream, branch, record.captured);
+    else if (record.mark && branch)
+        *status = spoil(branch->capture, GPGPU_CAPTURE_ISOLATION);
     gpgpu_work_release(record.mark);
     return graph_unlock(context->graphs, *status) || branch || record.captured.capture;
 }

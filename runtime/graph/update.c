@@ -24,8 +24,8 @@ static bool is_linear(struct gpgpu_extent extent) {
     return extent.height <= 1 && extent.depth <= 1;
 }
 
-static bool same_extent(struct gpgpu_extent old, struct gpgpu_extent new) {
-    return old.width == new.width &&old.height == new.height &&old.depth == new.depth;
+static bool same_extent(struct gpgpu_extent one, struct gpgpu_extent other) {
+    return one.width == other.width && one.height == other.height && one.depth == other.depth;
 }
 
 static bool may_change_copy(struct gpgpu_context *context, const struct gpgpu_copy *old,
@@ -126,8 +126,10 @@ static bool pair_around(const struct pairing *pairing, uint32_t index) {
     if (old->dependency_count != new->dependency_count)
         return refuse(pairing, GPGPU_GRAPH_TOPOLOGY_CHANGED, index, NO_STEP);
     for (uint32_t i = 0; i < new->dependency_count; i++) {
-        uint32_t from = new_plan->dependencies[new->first_dependency + i];
-        if (!pair(pairing, old_plan->dependencies[old->first_dependency + i], from))
+        uint32_t old_edge = old->first_dependency + i, new_edge = new->first_dependency + i;
+        uint32_t from = new_plan->dependencies[new_edge];
+        if (!pair(pairing, old_plan->dependencies[old_edge], from) ||
+            !graph_same_edge_data(&old_plan->edge_data[old_edge], &new_plan->edge_data[new_edge]))
             return refuse(pairing, GPGPU_GRAPH_TOPOLOGY_CHANGED, index, from);
     }
     enum gpgpu_graph_problem problem =

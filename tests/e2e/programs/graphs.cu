@@ -8,6 +8,7 @@
 // case: events
 // case: updates
 // case: captures
+// case: overlap
 // case: capture_errors
 // case: memory
 // stderr: has not been freed since its last launch
@@ -19,13 +20,13 @@
 #include <thread>
 #include <unistd.h>
 
-// CUDA 13 has a parameter for edge data in the calls that CUDA 12 has twice.
+// CUDA 13 keeps only the newer form, mostly with edge data, of the calls that CUDA 12 has twice.
 #if CUDART_VERSION >= 13000
 #define NO_DATA nullptr,
-#define WITH_DATA(name) name
+#define NEWEST(name) name
 #else
 #define NO_DATA
-#define WITH_DATA(name) name##_v2
+#define NEWEST(name) name##_v2
 #endif
 #define FAILS(call, error)                 \
     do {                                   \
@@ -179,10 +180,10 @@ static void topology() {
     Node first = digit_node(clone, 1), second = digit_node(clone, 2);
     cudaGraphEdgeData early = {cudaGraphKernelNodePortProgrammatic, 0, cudaGraphDependencyTypeProgrammatic},
                       data;
-    CUDA(WITH_DATA(cudaGraphAddDependencies)(clone, &first, &second, &early, 1));
+    CUDA(NEWEST(cudaGraphAddDependencies)(clone, &first, &second, &early, 1));
     FAILS(cudaGraphNodeGetDependencies(second, found, NO_DATA & count), LossyQuery);
     count = 1;
-    CUDA(WITH_DATA(cudaGraphNodeGetDependencies)(second, found, &data, &count));
+    CUDA(NEWEST(cudaGraphNodeGetDependencies)(second, found, &data, &count));
     EXPECT(memcmp(&data, &early, sizeof data) == 0);
 }
 
@@ -460,6 +461,32 @@ static void captures() {
     } while (0)
 #define SPOILS(mode, call, error) IN_CAPTURE(mode, call, Error##error, ErrorStreamCaptureInvalidated)
 
+// A launch that may start early has a programmatic edge, which an update can neither add nor drop.
+static void overlap() {
+    auto two_digits = [](int may_overlap) {
+        return capture([&] {
+            cudaLaunchAttribute attribute = {cudaLaunchAttributeProgrammaticStreamSerialization};
+            attribute.val.programmaticStreamSerializationAllowed = may_overlap;
+            cudaLaunchConfig_t config = {1, 1, 0, stream, &attribute, 1};
+            CUDA(cudaLaunchKernelEx(&config, add, number, 1));
+            CUDA(cudaLaunchKernelEx(&config, add, number, 20));
+        });
+    };
+    cudaGraph_t graph = two_digits(1);
+    Node from, to;
+    cudaGraphEdgeData data;
+    size_t count = 1;
+    CUDA(NEWEST(cudaGraphGetEdges)(graph, &from, &to, &data, &count));
+    EXPECT_EQ(data.from_port, cudaGraphKernelNodePortProgrammatic);
+    EXPECT_EQ(data.type, cudaGraphDependencyTypeProgrammatic);
+    cudaGraphExec_t executable = instantiate(graph);
+    cudaGraphExecUpdateResultInfo info;
+    FAILS(cudaGraphExecUpdate(executable, two_digits(0), &info), GraphExecUpdateFailure);
+    EXPECT_EQ(info.result, cudaGraphExecUpdateErrorTopologyChanged);
+    CUDA(cudaGraphExecUpdate(executable, two_digits(1), &info));
+    EXPECT_EQ(run(executable), 21);
+}
+
 static cudaError_t allocate() {
     void *memory;
     return cudaMalloc(&memory, 4);
@@ -495,6 +522,14 @@ static void capture_errors() {
                Success, ErrorStreamCaptureUnjoined);
     IN_CAPTURE(Global, cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), ErrorIllegalState,
                Success);
+
+    void *managed;
+    CUDA(cudaMallocManaged(&managed, 4));
+    SPOILS(Relaxed, cudaStreamAttachMemAsync(stream, managed), StreamCaptureUnsupported);
+    cudaMemLocation device = {cudaMemLocationTypeDevice, 0};
+    SPOILS(Relaxed, NEWEST(cudaMemPrefetchAsync)(managed, 4, device, 0, stream), StreamCaptureUnsupported);
+    IN_CAPTURE(Relaxed, cudaStreamAttachMemAsync(other, managed), Success, Success);
+    CUDA(cudaFree(managed));
 
     cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
     CUDA(cudaThreadExchangeStreamCaptureMode(&mode));
@@ -653,6 +688,6 @@ int main(int argc, char **argv) {
     SYNC();
     return run_case(argc, argv,
                     {CASE(topology), CASE(work), CASE(copies), CASE(parameters), CASE(events), CASE(updates),
-                     CASE(captures), CASE(capture_errors), CASE(memory), CASE(conditionals),
+                     CASE(captures), CASE(overlap), CASE(capture_errors), CASE(memory), CASE(conditionals),
                      CASE(user_objects)});
 }
