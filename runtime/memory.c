@@ -134,6 +134,17 @@ bool gpgpu_memory_find(struct gpgpu_context *context, uint64_t address, struct g
             gpgpu_pools_describe(context->pools, address, allocation));
 }
 
+struct gpgpu_access gpgpu_memory_access(struct gpgpu_context *context,
+                                        const struct gpgpu_allocation *allocation) {
+    if (allocation->origin == GPGPU_FROM_POOL || allocation->origin == GPGPU_FROM_MAPPING)
+        return allocation->access;
+    uint32_t users =
+        allocation->kind == GPGPU_MEMORY_DEVICE
+            ? 1U << allocation->device | gpgpu_allocator_peers_of(context->allocator, allocation->device)
+            : GPGPU_EVERYONE;
+    return (struct gpgpu_access){users, allocation->read_only ? 0 : users};
+}
+
 enum gpgpu_status gpgpu_memory_usage(struct gpgpu_context *context, unsigned device, uint64_t *available,
                                      uint64_t *total) {
     enum gpgpu_status error = gpgpu_context_error(context);

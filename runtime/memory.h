@@ -85,6 +85,10 @@ enum gpgpu_status gpgpu_memory_unregister(struct gpgpu_context *context, void *h
 // The allocation or module variable that holds `address`. False for any other, such as pageable memory.
 bool gpgpu_memory_find(struct gpgpu_context *context, uint64_t address, struct gpgpu_allocation *allocation);
 
+// Which devices' kernels may use it now, by peer access too.
+struct gpgpu_access gpgpu_memory_access(struct gpgpu_context *context,
+                                        const struct gpgpu_allocation *allocation);
+
 enum gpgpu_status gpgpu_memory_usage(struct gpgpu_context *context, unsigned device, uint64_t *available,
                                      uint64_t *total);
 

@@ -1,10 +1,12 @@
 #include "libcuda_shim/common/memory.h"
 
+#include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/device.h"
 #include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/pools.h"
 #include "libcuda_shim/common/resource.h"
 #include "libcuda_shim/common/stream.h"
-#include "runtime/memory.h"
+#include "runtime/memory/pools.h"
 
 enum { HOST_KINDS = GPGPU_MEMORY_PINNED | GPGPU_MEMORY_REGISTERED };
 
@@ -97,6 +99,16 @@ enum abi_error shim_host_flags(const struct shim_call *call, unsigned *flags, ui
     struct gpgpu_allocation allocation;
     if (!find(call, host, HOST_KINDS, &allocation)) return ABI_ERROR_INVALID_VALUE;
     return SHIM_STORE(flags, allocation.flags);
+}
+
+bool shim_pointer_find(const struct shim_call *call, uint64_t address, struct gpgpu_allocation *allocation,
+                       unsigned *access) {
+    if (!gpgpu_memory_find(call->gpu, address, allocation)) return false;
+    const struct shim_context *context = shim_context_current();
+    *access = shim_access_flags(gpgpu_memory_access(call->gpu, allocation),
+                                context ? context->device : allocation->device);
+    bool is_graphs = allocation->origin == GPGPU_FROM_POOL && !allocation->owner;
+    return !is_graphs || gpgpu_graph_memory_is_claimed(call->gpu, allocation->address);
 }
 
 enum abi_error shim_memory_usage(const struct shim_call *call, size_t *available, size_t *total) {

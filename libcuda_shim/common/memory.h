@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libcuda_shim/common/call.h"
+#include "runtime/memory.h"
 
 // A size of 0 gives the address 0, except where a comment says that it is refused.
 enum abi_error shim_allocate_device(const struct shim_call *call, uint64_t *address, size_t size);
@@ -22,6 +23,10 @@ enum abi_error shim_host_unregister(const struct shim_call *call, uint64_t addre
 enum abi_error shim_host_device_pointer(const struct shim_call *call, uint64_t *device, uint64_t host,
                                         unsigned flags);
 enum abi_error shim_host_flags(const struct shim_call *call, unsigned *flags, uint64_t host);
+
+// What the program may be told of an address. `access` is that of the current device, as ABI_ACCESS flags.
+bool shim_pointer_find(const struct shim_call *call, uint64_t address, struct gpgpu_allocation *allocation,
+                       unsigned *access);
 
 // Either pointer may be NULL.
 enum abi_error shim_memory_usage(const struct shim_call *call, size_t *available, size_t *total);

@@ -15,12 +15,14 @@ static enum abi_error allocate_3d(const struct shim_call *call, struct abi_pitch
 
 static struct abi_pointer_attributes describe_pointer(const struct shim_call *call, uint64_t address) {
     struct gpgpu_allocation allocation;
-    if (!gpgpu_memory_find(call->gpu, address, &allocation))
+    unsigned access;
+    if (!shim_pointer_find(call, address, &allocation, &access))
         return (struct abi_pointer_attributes){ABI_MEMORY_UNREGISTERED, ABI_NO_DEVICE, 0, address};
+    uint64_t on_device = access ? address : 0;
     if (allocation.kind == GPGPU_MEMORY_DEVICE)
-        return (struct abi_pointer_attributes){ABI_MEMORY_DEVICE, (int)allocation.device, address, 0};
+        return (struct abi_pointer_attributes){ABI_MEMORY_DEVICE, (int)allocation.device, on_device, 0};
     int type = allocation.kind == GPGPU_MEMORY_MANAGED ? ABI_MEMORY_MANAGED : ABI_MEMORY_HOST;
-    return (struct abi_pointer_attributes){type, (int)allocation.device, address, address};
+    return (struct abi_pointer_attributes){type, (int)allocation.device, on_device, address};
 }
 
 static enum abi_error describe_symbol(const struct shim_call *call, uint64_t symbol, uint64_t *address,

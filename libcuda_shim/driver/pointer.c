@@ -1,6 +1,7 @@
 // The driver API's questions about pointers.
 #include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/copy.h"
+#include "libcuda_shim/common/memory.h"
 #include "libcuda_shim/common/pools.h"
 #include "libcuda_shim/common/resource.h"
 #include "runtime/memory/virtual.h"
@@ -8,6 +9,7 @@
 // All zeros but `device` for an address that CUDA does not know.
 struct facts {
     bool known, managed, has_ipc_handle;
+    bool is_barred; // to every device
     int device;
     unsigned type, access, handle_types;
     uint64_t context, device_pointer, host_pointer, id, start, size;
@@ -15,12 +17,11 @@ struct facts {
     uint64_t pool;
 };
 
-// Memory from a pool or a mapping is in no context, and its access depends on who asks.
+// Memory from a pool or a mapping is in no context.
 static void add_owner(const struct shim_call *call, const struct gpgpu_allocation *allocation,
                       struct facts *facts) {
     facts->context = 0;
-    facts->access = shim_access_flags(
-        allocation->access, shim_context_current() ? shim_context_current()->device : allocation->device);
+    facts->is_barred = !allocation->access.readers;
     if (allocation->is_shareable) facts->handle_types = ABI_HANDLE_DESCRIPTOR;
     if (allocation->origin == GPGPU_FROM_POOL)
         facts->pool = allocation->owner;
@@ -31,7 +32,9 @@ static void add_owner(const struct shim_call *call, const struct gpgpu_allocatio
 
 static struct facts find_facts(const struct shim_call *call, uint64_t address) {
     struct gpgpu_allocation allocation;
-    if (!gpgpu_memory_find(call->gpu, address, &allocation)) return (struct facts){.device = ABI_NO_DEVICE};
+    unsigned access;
+    if (!shim_pointer_find(call, address, &allocation, &access))
+        return (struct facts){.device = ABI_NO_DEVICE};
     bool registered = allocation.kind == GPGPU_MEMORY_REGISTERED;
     enum shim_resource_kind resource = registered ? SHIM_RESOURCE_REGISTRATION : SHIM_RESOURCE_MEMORY;
     struct facts facts = {
@@ -40,9 +43,9 @@ static struct facts find_facts(const struct shim_call *call, uint64_t address) {
         .device = (int)allocation.device,
         .managed = allocation.kind == GPGPU_MEMORY_MANAGED,
         .type = registered || allocation.kind == GPGPU_MEMORY_PINNED ? ABI_MEMORY_HOST : ABI_MEMORY_DEVICE,
-        .access = allocation.read_only ? ABI_ACCESS_READ : ABI_ACCESS_READ_WRITE,
+        .access = access,
         .context = shim_context_handle(shim_resource_owner(resource, allocation.address)),
-        .device_pointer = address,
+        .device_pointer = access ? address : 0,
         .host_pointer = allocation.kind == GPGPU_MEMORY_DEVICE ? 0 : address,
         .id = allocation.id,
         .start = allocation.address,
@@ -91,7 +94,8 @@ static enum abi_error store_fact(const struct facts *facts, unsigned attribute, 
 static enum abi_error get_attribute(const struct shim_call *call, void *value, unsigned attribute,
                                     uint64_t address) {
     struct facts facts = find_facts(call, address);
-    if (!facts.known || (attribute == ABI_POINTER_HOST_POINTER && !facts.host_pointer))
+    if (!facts.known || (attribute == ABI_POINTER_HOST_POINTER && !facts.host_pointer) ||
+        (attribute == ABI_POINTER_DEVICE_POINTER && !facts.device_pointer))
         return ABI_ERROR_INVALID_VALUE;
     return store_fact(&facts, attribute, value);
 }
@@ -117,7 +121,7 @@ static enum abi_error set_attribute(const struct shim_call *call, const uint8_t 
 static enum abi_error get_range(const struct shim_call *call, uint64_t *start, size_t *size,
                                 uint64_t address) {
     struct facts facts = find_facts(call, address);
-    if (!facts.known) return ABI_ERROR_NOT_FOUND;
+    if (!facts.known || facts.is_barred) return ABI_ERROR_NOT_FOUND;
     if (start) *start = facts.start;
     if (size) *size = facts.size;
     return ABI_SUCCESS;

@@ -91,6 +91,15 @@ bool gpgpu_allocator_set_peer(struct gpgpu_allocator *allocator, unsigned device
     return changes;
 }
 
+uint32_t gpgpu_allocator_peers_of(struct gpgpu_allocator *allocator, unsigned owner) {
+    uint32_t peers = 0;
+    pthread_mutex_lock(&allocator->lock);
+    for (unsigned device = 0; device < allocator->device_count; device++)
+        if (allocator->devices[device].peer_keys & gpgpu_owned_by(owner)) peers |= 1U << device;
+    pthread_mutex_unlock(&allocator->lock);
+    return peers;
+}
+
 static bool is_watched(const struct gpgpu_allocator *allocator) {
     return allocator->observers->count || allocator->observers->host;
 }

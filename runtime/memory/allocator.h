@@ -32,6 +32,8 @@ static inline uint32_t gpgpu_owned_by(unsigned device) {
 // See gpgpu_memory_set_peer_access.
 bool gpgpu_allocator_set_peer(struct gpgpu_allocator *allocator, unsigned device, unsigned peer,
                               bool enabled);
+// A bit for each device that has been given access to this one.
+uint32_t gpgpu_allocator_peers_of(struct gpgpu_allocator *allocator, unsigned owner);
 
 enum gpgpu_use {
     GPGPU_FOR_PROGRAM,

@@ -16,6 +16,7 @@
 // stderr: forbidden
 // case: side_by_side
 // case: aliases
+// case: unusable_addresses
 // case: host_mapping
 // case: bad_mapping_calls
 // stderr: not all mapped with access
@@ -396,6 +397,33 @@ void aliases() {
     unmap(start, 2 * GRAIN);
 }
 
+// A mapping before it has access, and a graph's address while nothing is allocated there.
+void unusable_addresses() {
+    CUdeviceptr start = map_in_a_row({new_memory()}), pointer;
+    cudaPointerAttributes attributes;
+    CUDA(cudaPointerGetAttributes(&attributes, (void *)start));
+    EXPECT(attributes.type == cudaMemoryTypeDevice && !attributes.devicePointer);
+    EXPECT_EQ(cuPointerGetAttribute(&pointer, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, start),
+              CUDA_ERROR_INVALID_VALUE);
+    EXPECT_EQ(cuMemGetAddressRange(&pointer, nullptr, start), CUDA_ERROR_NOT_FOUND);
+    unmap(start, GRAIN);
+
+    cudaStream_t stream = new_stream();
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    int *values;
+    CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    CUDA(cudaMallocAsync(&values, 100, stream));
+    CUDA(cudaStreamEndCapture(stream, &graph));
+    EXPECT_EQ(type_of(values), cudaMemoryTypeUnregistered);
+    CUDA(cudaGraphInstantiate(&executable, graph));
+    CUDA(cudaGraphLaunch(executable, stream));
+    EXPECT_EQ(type_of(values), cudaMemoryTypeDevice);
+    CUDA(cudaFreeAsync(values, stream));
+    SYNC();
+    EXPECT_EQ(type_of(values), cudaMemoryTypeUnregistered);
+}
+
 void host_mapping() {
     CUdeviceptr start = map_in_a_row({new_memory(GRAIN, CU_MEM_LOCATION_TYPE_HOST_NUMA)});
     CUDA(allow(start, GRAIN));
@@ -481,6 +509,6 @@ int main(int argc, char **argv) {
                     {CASE(stream_order), CASE(many_sizes), CASE(figures), CASE(own_pools),
                      CASE(ordinary_memory), CASE(host_and_managed), CASE(survives_reset),
                      CASE(bad_pool_calls), CASE(small_device), CASE(pool_access), CASE(side_by_side),
-                     CASE(aliases), CASE(host_mapping), CASE(bad_mapping_calls), CASE(read_only),
-                     CASE(no_access), CASE(host_touch)});
+                     CASE(aliases), CASE(unusable_addresses), CASE(host_mapping), CASE(bad_mapping_calls),
+                     CASE(read_only), CASE(no_access), CASE(host_touch)});
 }
