@@ -8,12 +8,17 @@
 // case: bad_handles
 // stderr: cannot open its own IPC handle
 // stderr: cannot open an IPC handle of process \d+: it has freed the original or ended
+// case: closed_proc
+// stderr: its descriptors in /proc are closed to this process
 // case: recorder_dies
 // stderr: another process recorded an interprocess event, and ended before
 #include "tests/e2e/hold.h"
 
 #include <cuda.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -321,6 +326,26 @@ void bad_handles() {
         });
 }
 
+// To a process without privileges, one that cannot dump core looks like another user's.
+void closed_proc() {
+    run_pair(
+        [] {
+            EXPECT_EQ(prctl(PR_SET_DUMPABLE, 0), 0);
+            offer(zeros<int>(COUNT));
+            hear();
+        },
+        [] {
+            __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
+            __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+            EXPECT_EQ(syscall(SYS_capset, &header, none), 0);
+            void *memory;
+            EXPECT_EQ(
+                cudaIpcOpenMemHandle(&memory, hear<cudaIpcMemHandle_t>(), cudaIpcMemLazyEnablePeerAccess),
+                cudaErrorInvalidResourceHandle);
+            tell(true);
+        });
+}
+
 void recorder_dies() {
     run_pair(
         [] {
@@ -343,5 +368,5 @@ void recorder_dies() {
 int main(int argc, char **argv) {
     return run_case(argc, argv,
                     {CASE(memory_handle), CASE(event_handle), CASE(event_in_graph), CASE(shared_pool),
-                     CASE(shared_mapping), CASE(bad_handles), CASE(recorder_dies)});
+                     CASE(shared_mapping), CASE(bad_handles), CASE(closed_proc), CASE(recorder_dies)});
 }
