@@ -99,8 +99,10 @@ enum abi_error shim_event_create(const struct shim_call *call, uint64_t *event, 
     return status ? shim_error(status) : shim_resource_adopt(call, SHIM_RESOURCE_EVENT, *event);
 }
 
+// A bad handle has no owner while no context is current. The runtime refuses it later.
 static unsigned device_of_event(uint64_t event) {
-    return shim_resource_owner(SHIM_RESOURCE_EVENT, event)->device;
+    const struct shim_context *owner = shim_resource_owner(SHIM_RESOURCE_EVENT, event);
+    return owner ? owner->device : 0;
 }
 
 // Any device can wait for an event, but only its own can record it.

@@ -434,6 +434,8 @@ static void no_context() {
     CUDA(cuCtxDetach(attached));
     CUDA(cuCtxPopCurrent(&attached));
     EXPECT_EQ(cuStreamQuery(nullptr), CUDA_ERROR_INVALID_CONTEXT);
+    float elapsed;
+    EXPECT(cuEventElapsedTime(&elapsed, nullptr, nullptr) != CUDA_SUCCESS);
     CUDA(cuLaunchHostFunc(
         stream, [](void *value) { *(int *)value = 3; }, word));
     CUDA(cuStreamSynchronize(stream));
