@@ -82,6 +82,7 @@ bool capture_write(struct capture *capture, FILE *out) {
     put_checked(&writer, &(uint32_t){CAPTURE_VERSION}, sizeof(uint32_t));
     put(&writer, &writer.checksum, CHECKSUM_SIZE);
     for (const struct capture_section *section = capture_sections; section->tag; section++) {
+        if (section->is_needed && !section->is_needed(capture)) continue;
         section->transfer(&writer.codec, capture);
         put_section(&writer, section->tag);
     }
@@ -253,7 +254,7 @@ static bool read_sections(struct reader *reader, struct capture *capture) {
     rewind_sections(reader);
     next_known_section(reader);
     for (const struct capture_section *section = capture_sections; section->tag; section++) {
-        if (!is_at(reader, section->tag) && is_optional(section->tag)) continue;
+        if (!is_at(reader, section->tag) && (is_optional(section->tag) || section->is_needed)) continue;
         if (!capture_require(&reader->codec, is_at(reader, section->tag), "is out of place")) return false;
         section->transfer(&reader->codec, capture);
         if (!is_used_up(&reader->codec)) return false;

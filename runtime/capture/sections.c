@@ -240,12 +240,16 @@ static void transfer_images(struct capture_codec *codec, struct capture *capture
         transfer_image(codec, &capture->images.items[index]);
 }
 
+static bool has_aliases(const struct capture *capture) {
+    return capture->aliases.count > 0;
+}
+
 const struct capture_section capture_sections[] = {
-    {"DEVI", transfer_device}, {"MODU", transfer_module},
-    {"CODE", transfer_ptx},    {"LAUN", transfer_launch},
-    {"MEMO", transfer_memory}, {"alia", transfer_aliases},
-    {"free", transfer_freed},  {"HEAP", transfer_heap},
-    {"IMAG", transfer_images}, {0},
+    {"DEVI", .transfer = transfer_device}, {"MODU", .transfer = transfer_module},
+    {"CODE", .transfer = transfer_ptx},    {"LAUN", .transfer = transfer_launch},
+    {"MEMO", .transfer = transfer_memory}, {"ALIA", .transfer = transfer_aliases, .is_needed = has_aliases},
+    {"free", .transfer = transfer_freed},  {"HEAP", .transfer = transfer_heap},
+    {"IMAG", .transfer = transfer_images}, {0},
 };
 
 const struct gpgpu_mapping *capture_find(const struct capture *capture, uint64_t address) {

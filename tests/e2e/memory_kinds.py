@@ -60,7 +60,9 @@ def test_captures(build, folder):
         build.run("--capture", name, "--kernel-name", kernel, program(build, POOLS), name, cwd=folder).exits(
             0
         )
-        execute(build.heddle, "launch", name, cwd=folder).exits(0)
+        outcome = execute(build.heddle, "launch", name, cwd=folder).exits(0)
+        has_section = b"ALIA" in (folder / name).read_bytes()
+        outcome.require(has_section == (name == "aliases"), "only aliases should need a newer reader")
 
 
 def test_debugger_replays_aliases(build, folder):
