@@ -80,7 +80,7 @@ int cuMemsetD2D16_v2(uint64_t address, size_t pitch, unsigned short value, size_
 int cuStreamCreate(void **stream, unsigned flags);
 int cuStreamQuery(void *stream);
 int cuStreamGetCtx(void *stream, void **context);
-int cuGraphCreate(void **graph, unsigned flags);
+int cuDestroyExternalMemory(void *memory);
 
 void **__cudaRegisterFatBinary(void *wrapper);
 void __cudaUnregisterFatBinary(void **binary);
@@ -142,5 +142,5 @@ int cudaLaunchKernel(const void *host, struct abi_dim3 grid, struct abi_dim3 blo
                      size_t shared, void *stream);
 int cudaLaunchKernelExC(const struct abi_cudart_launch *config, const void *host, void **arguments);
 int cudaFuncGetAttributes(struct abi_function_attributes *attributes, const void *host);
-int cudaGraphCreate(void **graph, unsigned flags);
+int cudaDestroyExternalMemory(void *memory);
 struct abi_channel_format cudaCreateChannelDesc(int x, int y, int z, int w, int kind);

@@ -100,15 +100,14 @@ START_TEST(a_front_without_its_core_fails_aloud) {
 
 START_TEST(an_unwritten_call_is_refused_and_named_once) {
     messages_collect();
-    void *graph;
     for (int i = 0; i < 2; i++) {
-        FAILS(cudaGraphCreate(&graph, 0), NOT_SUPPORTED);
+        FAILS(cudaDestroyExternalMemory(NULL), NOT_SUPPORTED);
         FAILS(cudaGetLastError(), NOT_SUPPORTED);
-        FAILS(cuGraphCreate(&graph, 0), NOT_SUPPORTED);
+        FAILS(cuDestroyExternalMemory(NULL), NOT_SUPPORTED);
         SUCCEEDS(cudaGetLastError());
     }
-    ck_assert_int_eq(messages_count("cudaGraphCreate is not supported"), 1);
-    ck_assert_int_eq(messages_count("cuGraphCreate is not supported"), 1);
+    ck_assert_int_eq(messages_count("cudaDestroyExternalMemory is not supported"), 1);
+    ck_assert_int_eq(messages_count("cuDestroyExternalMemory is not supported"), 1);
 }
 
 START_TEST(a_structure_comes_back_through_the_first_call) {
