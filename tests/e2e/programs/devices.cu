@@ -10,6 +10,7 @@
 // case: peers
 // case: peer_copy_order
 // case: resets_at_once
+// case: pointer_queries
 // case: no_peer_access
 // stderr: on device 1, which other devices reach only with peer access
 // case: driver_contexts
@@ -233,6 +234,25 @@ void resets_at_once() {
         thread.join();
 }
 
+// An address has a device pointer only where the current device can use it.
+void pointer_queries() {
+    int *far = word_on(1, 0);
+    CUDA(cudaSetDevice(0));
+    for (bool is_peer : {false, true}) {
+        cudaPointerAttributes attributes;
+        CUdeviceptr pointer;
+        unsigned access;
+        if (is_peer) CUDA(cudaDeviceEnablePeerAccess(1, 0));
+        CUDA(cudaPointerGetAttributes(&attributes, far));
+        EXPECT(attributes.type == cudaMemoryTypeDevice && attributes.device == 1);
+        EXPECT(attributes.devicePointer == (is_peer ? far : nullptr));
+        EXPECT_EQ(cuPointerGetAttribute(&pointer, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, (CUdeviceptr)far),
+                  is_peer ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
+        CUDA(cuPointerGetAttribute(&access, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, (CUdeviceptr)far));
+        EXPECT_EQ(access, is_peer ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : 0);
+    }
+}
+
 // Access goes one way.
 void no_peer_access() {
     int *near = word_on(0, 0), *far = word_on(1, 11);
@@ -292,6 +312,6 @@ int main(int argc, char **argv) {
     return run_case(argc, argv,
                     {CASE(identity), CASE(own_memory), CASE(own_variables), CASE(own_default_streams),
                      CASE(foreign_handles), CASE(peers), CASE(peer_copy_order), CASE(resets_at_once),
-                     CASE(no_peer_access), CASE(driver_contexts), CASE(reordered), CASE(cut_short),
-                     CASE(hidden), CASE(repeated)});
+                     CASE(pointer_queries), CASE(no_peer_access), CASE(driver_contexts), CASE(reordered),
+                     CASE(cut_short), CASE(hidden), CASE(repeated)});
 }

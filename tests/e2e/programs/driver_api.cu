@@ -143,7 +143,7 @@ static void malformed() {
     CUDA(launch(HEADER ".entry k() { ret; }", "k"));
 }
 
-// Only the kernel that can reach the instruction is refused.
+// Only the kernel that can reach the instruction is refused. An H100 refuses the whole module.
 static void unsupported() {
     start();
     const char ptx[] = ".version 8.7\n.target sm_100a\n.address_size 64\n"
@@ -163,7 +163,7 @@ static void host_function() {
     EXPECT(launch(ptx, "k") != CUDA_SUCCESS);
 }
 
-// The only entry claims to be longer than the fatbin that holds it.
+// The only entry claims to be longer than the fatbin that holds it. NVIDIA's driver crashes on this.
 static void truncated() {
     start();
     uint64_t fatbin[16] = {0x00100001ba55ed50, 96, 0x0000004001010001, 1 << 20, 0, 75ull << 32};

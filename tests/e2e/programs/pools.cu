@@ -397,7 +397,7 @@ void aliases() {
     unmap(start, 2 * GRAIN);
 }
 
-// A mapping before it has access, and a graph's address while nothing is allocated there.
+// A mapping before it has access, a graph's address while nothing is allocated there, and freed memory.
 void unusable_addresses() {
     CUdeviceptr start = map_in_a_row({new_memory()}), pointer;
     cudaPointerAttributes attributes;
@@ -406,6 +406,7 @@ void unusable_addresses() {
     EXPECT_EQ(cuPointerGetAttribute(&pointer, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, start),
               CUDA_ERROR_INVALID_VALUE);
     EXPECT_EQ(cuMemGetAddressRange(&pointer, nullptr, start), CUDA_ERROR_NOT_FOUND);
+    EXPECT_EQ(cuStreamWaitValue32(0, start, 0, 0), CUDA_ERROR_INVALID_VALUE);
     unmap(start, GRAIN);
 
     cudaStream_t stream = new_stream();
@@ -422,6 +423,10 @@ void unusable_addresses() {
     CUDA(cudaFreeAsync(values, stream));
     SYNC();
     EXPECT_EQ(type_of(values), cudaMemoryTypeUnregistered);
+
+    CUDA(cudaMallocAsync(&values, 100, stream));
+    CUDA(cudaFreeAsync(values, stream));
+    EXPECT_EQ(cuStreamWriteValue32(stream, (CUdeviceptr)values, 1, 0), CUDA_ERROR_INVALID_VALUE);
 }
 
 void host_mapping() {
