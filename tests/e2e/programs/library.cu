@@ -1,5 +1,6 @@
-// nvcc:
-// CUB's block-wide and device-wide algorithms, and more of Thrust's.
+// CUB's and Thrust's algorithms, in one file because their headers take so long to compile.
+// case: device_vector
+// case: pointers
 #include "tests/e2e/expect.h"
 
 #include <algorithm>
@@ -9,8 +10,11 @@
 #include <cub/device/device_segmented_reduce.cuh>
 #include <numeric>
 #include <thrust/copy.h>
+#include <thrust/device_vector.h>
 #include <thrust/execution_policy.h>
 #include <thrust/extrema.h>
+#include <thrust/reduce.h>
+#include <thrust/scan.h>
 #include <thrust/sort.h>
 
 enum { THREADS = 128, EACH = 4, TILE = THREADS * EACH, COUNT = 40 * TILE };
@@ -50,7 +54,18 @@ struct ByLastDigit {
     }
 };
 
-int main() {
+void device_vector() {
+    auto host = random_words(300007);
+    thrust::device_vector<uint32_t> dev(host.begin(), host.end());
+    EXPECT_EQ(thrust::reduce(dev.begin(), dev.end()), std::accumulate(host.begin(), host.end(), 0u));
+    thrust::sort(dev.begin(), dev.end());
+    thrust::inclusive_scan(dev.begin(), dev.end(), dev.begin());
+    std::sort(host.begin(), host.end());
+    std::partial_sum(host.begin(), host.end(), host.begin());
+    EXPECT(download(dev.data().get(), host.size()) == host);
+}
+
+void pointers() {
     std::vector<int> host(COUNT), want;
     for (int &value : host)
         value = int(next_random() % 2000) - 1000;
@@ -86,5 +101,8 @@ int main() {
     thrust::stable_sort(thrust::device, values, values + COUNT, ByLastDigit());
     std::stable_sort(host.begin(), host.end(), ByLastDigit());
     EXPECT_EACH(values, COUNT, host[i]);
-    return ok();
+}
+
+int main(int argc, char **argv) {
+    return run_case(argc, argv, {CASE(device_vector), CASE(pointers)});
 }
