@@ -68,7 +68,7 @@ struct emu_access_cost emu_bank_cost(const struct emu_access_event *event, enum 
     if (phase_lanes < EMU_WARP_SIZE) {
         uint32_t phases = EMU_WARP_SIZE / phase_lanes;
         if (emu_has_stride(event, 1U << shift)) return (struct emu_access_cost){phases, phases};
-        if (rule == EMU_BANKS_PLAIN && event->kind != EMU_ACCESS_ATOMIC &&
+        if (rule == EMU_BANKS_PLAIN && event->kind == EMU_ACCESS_READ &&
             (lanes_pair_up(event, 1) || lanes_pair_up(event, 2)))
             phase_lanes *= 2;
     }

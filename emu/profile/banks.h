@@ -4,7 +4,7 @@
 #include "emu/profile/memory_model.h"
 
 enum emu_bank_rule {
-    EMU_BANKS_PLAIN,  // lanes at one word share a pass, and the phases of a wide access may merge
+    EMU_BANKS_PLAIN,  // lanes at one word share a pass, and the phases of a wide load may merge
     EMU_BANKS_MATRIX, // each matrix of eight rows is a phase, and phases never merge
     EMU_BANKS_BULK,   // a copy engine moves 128 bytes in each pass
 };

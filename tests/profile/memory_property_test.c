@@ -190,7 +190,7 @@ static uint32_t naive_phase_lanes(const struct emu_access_event *event, enum emu
         for (uint32_t distance = 1; distance <= 2; distance++)
             if (event->site.lanes >> lane & event->site.lanes >> (lane ^ distance) & 1)
                 differs[distance] |= event->addresses[lane] != event->addresses[lane ^ distance];
-    bool merges = rule == EMU_BANKS_PLAIN && event->kind != EMU_ACCESS_ATOMIC && !(differs[1] && differs[2]);
+    bool merges = rule == EMU_BANKS_PLAIN && event->kind == EMU_ACCESS_READ && !(differs[1] && differs[2]);
     return (merges ? 256 : 128) / event->size;
 }
 

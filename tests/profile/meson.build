@@ -11,7 +11,7 @@ foreach name, helpers : {'profiler': ['profiled.c'], 'record': ['profiled.c'], '
   test('profile ' + name, program, suite: 'unit')
 endforeach
 
-foreach name : ['memory_model', 'memory_property']
+foreach name : ['banks_recorded', 'memory_model', 'memory_property']
   program = executable('profile_@0@_test'.format(name), name + '_test.c', dependencies: [emu_dep, unit_dep])
   test('profile ' + name, program, suite: 'unit', timeout: 600)
 endforeach
