@@ -229,7 +229,8 @@ enum gpgpu_status gpgpu_kernel_parameter(struct gpgpu_context *context, uint64_t
 int gpgpu_kernel_blocks_per_sm(const struct gpgpu_device *device,
                                const struct gpgpu_kernel_attributes *kernel, uint32_t threads,
                                size_t dynamic_shared) {
-    if (threads > kernel->max_threads_per_block || dynamic_shared > kernel->max_dynamic_shared) return 0;
+    // As on a GPU, the kernel's own bound on its block does not count here.
+    if (threads > device->max_threads_per_block || dynamic_shared > kernel->max_dynamic_shared) return 0;
     return (int)gpgpu_device_occupancy(device, threads, kernel->registers,
                                        kernel->static_shared + dynamic_shared);
 }

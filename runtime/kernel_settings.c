@@ -37,8 +37,11 @@ static enum gpgpu_status check(const struct gpgpu_kernel *kernel, uint32_t share
     case GPGPU_SHARED_CARVEOUT: return value <= 100 ? GPGPU_OK : GPGPU_INVALID_VALUE;
     case GPGPU_CLUSTER_NON_PORTABLE: return GPGPU_OK;
     case GPGPU_CLUSTER_POLICY: return value <= LAST_CLUSTER_POLICY ? GPGPU_OK : GPGPU_INVALID_VALUE;
-    default: return kernel->function->required_cluster[0] ? GPGPU_INVALID_VALUE : GPGPU_OK;
+    default: break;
     }
+    const uint32_t *required = kernel->function->required_cluster;
+    return !required[0] || required[setting - GPGPU_CLUSTER_WIDTH] == (uint32_t)value ? GPGPU_OK
+                                                                                      : GPGPU_INVALID_VALUE;
 }
 
 enum gpgpu_status gpgpu_kernel_set(struct gpgpu_context *context, uint64_t kernel,
@@ -64,7 +67,7 @@ enum gpgpu_status gpgpu_kernel_staged(struct gpgpu_context *context, uint64_t ke
     enum gpgpu_status status =
         gpgpu_kernel_acquire(context, kernel, &found, &(struct gpgpu_kernel_attributes){0});
     if (status) return status;
-    *staged = found->staged ? *found->staged : (struct gpgpu_staged_launch){0};
+    *staged = found->staged ? *found->staged : (struct gpgpu_staged_launch){.block = {1, 1, 1}};
     pthread_mutex_unlock(&context->modules->lock);
     return GPGPU_OK;
 }

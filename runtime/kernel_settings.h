@@ -28,7 +28,8 @@ enum gpgpu_status gpgpu_kernel_set(struct gpgpu_context *context, uint64_t kerne
 
 enum { GPGPU_STAGED_BYTES = 4096 };
 
-// For the driver API's first way to launch, which gives these in calls of their own. All start at zero.
+// For the driver API's first way to launch, which gives these in calls of their own. It starts as one
+// thread with nothing.
 struct gpgpu_staged_launch {
     struct emu_dim3 block;
     uint32_t dynamic_shared, size;

@@ -5,6 +5,7 @@
 #include "runtime/message.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void gpgpu_print_diagnostics(struct gpgpu_reporter reporter, struct ptx_diagnostics *diagnostics,
                              const char *headline, const char *name, char **log) {
@@ -154,12 +155,16 @@ static enum gpgpu_status parse_image(struct gpgpu_module *module, unsigned targe
     char *text = NULL;
     if (read_image(module, &image, diagnostics))
         source.text = text = ptx_image_text(&image, target, &source.size, diagnostics);
+    // What is in no container is taken for text, but is no image at all if it is nothing like PTX.
+    bool is_junk = text && image.is_text && !strstr(text, ".version");
     ptx_image_free(&image);
     if (!text) return gpgpu_status_of(diagnostics, GPGPU_NO_PTX, GPGPU_INVALID_IMAGE);
 
     module->ptx = ptx_parse(&source, diagnostics);
     free(text);
-    return module->ptx ? GPGPU_OK : gpgpu_status_of(diagnostics, GPGPU_NOT_SUPPORTED, GPGPU_INVALID_PTX);
+    if (module->ptx) return GPGPU_OK;
+    return gpgpu_status_of(diagnostics, GPGPU_NOT_SUPPORTED,
+                           is_junk ? GPGPU_INVALID_IMAGE : GPGPU_INVALID_PTX);
 }
 
 static enum gpgpu_status open_module(struct gpgpu_modules *table, struct gpgpu_module *module,

@@ -40,8 +40,7 @@ enum abi_error shim_library_load_file(const struct shim_call *call, uint64_t *li
 }
 
 enum abi_error shim_library_unload(const struct shim_call *call, uint64_t library) {
-    enum gpgpu_status status = gpgpu_library_unload(call->gpu, library);
-    return status == GPGPU_INVALID_HANDLE ? ABI_ERROR_INVALID_VALUE : shim_error(status);
+    return shim_error(gpgpu_library_unload(call->gpu, library));
 }
 
 enum abi_error shim_library_module(const struct shim_call *call, uint64_t *module, uint64_t library) {

@@ -34,9 +34,11 @@ static int current_device(void) {
     return (int)shim_context_for_cudart()->device;
 }
 
+// The last error outlasts a reset, unless a fault goes with it.
 static enum abi_error reset(const struct shim_call *call) {
+    bool had_fault = gpgpu_context_error(call->gpu) != GPGPU_OK;
     enum abi_error error = shim_primary_reset(call, current_device());
-    if (!error) shim_last_error(call->name, true);
+    if (!error && had_fault) shim_last_error(call->name, true);
     return error;
 }
 

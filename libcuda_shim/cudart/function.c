@@ -48,6 +48,12 @@ static enum abi_error get_kernel(uint64_t *kernel, uint64_t function) {
                                               : ABI_ERROR_INVALID_DEVICE_FUNCTION;
 }
 
+static enum abi_error get_function(const struct shim_call *call, uint64_t *handle, uint64_t function) {
+    if (!handle) return ABI_ERROR_INVALID_VALUE;
+    return shim_registry_has_kernel(function) ? shim_registry_kernel(call, function, handle)
+                                              : ABI_ERROR_INVALID_DEVICE_FUNCTION;
+}
+
 static enum abi_error get_attributes(const struct shim_call *call, struct abi_function_attributes *attributes,
                                      uint64_t function) {
     if (!attributes) return ABI_ERROR_INVALID_VALUE;
@@ -98,7 +104,7 @@ SHIM_CALL(CUDART, cudaGetKernel, NOTHING, (uint64_t * kernel, uint64_t function)
 SHIM_CALL(CUDART, __cudaGetKernel, NOTHING, (uint64_t * kernel, uint64_t function),
           get_kernel(kernel, function));
 SHIM_CALL(CUDART, cudaGetFuncBySymbol, CONTEXT, (uint64_t * handle, uint64_t function),
-          handle ? shim_registry_kernel(call, function, handle) : ABI_ERROR_INVALID_VALUE);
+          get_function(call, handle, function));
 
 SHIM_CALL(CUDART, cudaFuncGetAttributes, CONTEXT,
           (struct abi_function_attributes * attributes, uint64_t function),

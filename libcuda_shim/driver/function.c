@@ -2,6 +2,13 @@
 #include "libcuda_shim/common/function.h"
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/registry.h"
+#include "runtime/module.h"
+
+// A CUkernel can be launched, but the cuFunc calls want the function that cuKernelGetFunction gives.
+#define FOR_FUNCTION(function, work) (gpgpu_is_library_kernel(function) ? ABI_ERROR_INVALID_HANDLE : (work))
+// Some of them have another error for none at all.
+#define FOR_GIVEN_FUNCTION(function, work) \
+    ((function) ? FOR_FUNCTION(function, work) : ABI_ERROR_INVALID_VALUE)
 
 static struct shim_launch configured(const struct abi_driver_launch *config, uint64_t function) {
     return (struct shim_launch){.function = function,
@@ -89,18 +96,19 @@ SHIM_NOTE(
     "attributes that steer performance are hints; events fire at the end; preferred clusters are refused");
 
 SHIM_CALL(DRIVER, cuFuncGetAttribute, CONTEXT, (int *value, int attribute, uint64_t function),
-          get_attribute(call, value, attribute, function));
+          FOR_FUNCTION(function, get_attribute(call, value, attribute, function)));
 SHIM_CALL(DRIVER, cuFuncGetModule, CONTEXT, (uint64_t * module, uint64_t function),
-          get_module(call, module, function));
+          FOR_GIVEN_FUNCTION(function, get_module(call, module, function)));
 SHIM_CALL(DRIVER, cuFuncGetName, CONTEXT, (const char **name, uint64_t function),
-          shim_function_name(call, name, function));
+          FOR_GIVEN_FUNCTION(function, shim_function_name(call, name, function)));
 SHIM_CALL(DRIVER, cuFuncGetParamInfo, CONTEXT,
           (uint64_t function, size_t index, size_t *offset, size_t *size),
-          shim_function_parameter(call, function, index, offset, size));
+          FOR_GIVEN_FUNCTION(function, shim_function_parameter(call, function, index, offset, size)));
 SHIM_CALL(DRIVER, cuFuncIsLoaded, CONTEXT, (int *state, uint64_t function), load(call, state, function));
 SHIM_CALL(DRIVER, cuFuncLoad, CONTEXT, (uint64_t function), load(call, &(int){0}, function));
 SHIM_CALL(DRIVER, cuFuncSetAttribute, CONTEXT, (uint64_t function, int attribute, int value),
-          shim_function_set_attribute(call, function, GPGPU_FOR_FUNCTION, attribute, value));
+          FOR_FUNCTION(function,
+                       shim_function_set_attribute(call, function, GPGPU_FOR_FUNCTION, attribute, value)));
 SHIM_CALL(DRIVER, cuFuncSetCacheConfig, CONTEXT, (uint64_t function, unsigned config),
           shim_function_prefer(call, function, config, ABI_CACHE_CONFIG_LAST));
 SHIM_HINT(DRIVER, cuFuncSetCacheConfig, "");

@@ -33,7 +33,7 @@ static enum abi_error list_functions(const struct shim_call *call, uint64_t modu
 
 static enum abi_error get_function(const struct shim_call *call, uint64_t *function, uint64_t module,
                                    const char *name) {
-    if (!function || !name) return ABI_ERROR_INVALID_VALUE;
+    if (!function || !name || !*name) return ABI_ERROR_INVALID_VALUE;
     return shim_error(gpgpu_module_kernel(call->gpu, module, name, function));
 }
 

@@ -8,12 +8,14 @@ static enum abi_error set_block(const struct shim_call *call, uint64_t function,
     struct gpgpu_staged_launch staged;
     enum gpgpu_status status = gpgpu_kernel_staged(call->gpu, function, &staged);
     if (status) return shim_error(status);
-    if (x <= 0 || y <= 0 || z <= 0) return ABI_ERROR_INVALID_VALUE;
+    int64_t most = gpgpu_context_device(call->gpu)->max_threads_per_block;
+    if (x <= 0 || y <= 0 || z <= 0 || (int64_t)x * y > most / z) return ABI_ERROR_INVALID_VALUE;
     staged.block = (struct emu_dim3){(uint32_t)x, (uint32_t)y, (uint32_t)z};
     return shim_error(gpgpu_kernel_stage(call->gpu, function, &staged));
 }
 
 static enum abi_error set_shared(const struct shim_call *call, uint64_t function, unsigned bytes) {
+    if (bytes > gpgpu_context_device(call->gpu)->shared_per_block_opt_in) return ABI_ERROR_INVALID_VALUE;
     struct gpgpu_staged_launch staged;
     enum gpgpu_status status = gpgpu_kernel_staged(call->gpu, function, &staged);
     staged.dynamic_shared = bytes;

@@ -113,6 +113,8 @@ void shapes() {
     cudaFuncAttributes attributes;
     CUDA(cudaFuncGetAttributes(&attributes, in_pairs));
     EXPECT(attributes.clusterDimMustBeSet && attributes.requiredClusterWidth == 2);
+    CUDA(cudaFuncSetAttribute(in_pairs, cudaFuncAttributeRequiredClusterWidth, 2));
+    CUDA(cudaFuncSetAttribute(in_pairs, cudaFuncAttributeRequiredClusterHeight, 1));
     EXPECT_EQ(cudaFuncSetAttribute(in_pairs, cudaFuncAttributeRequiredClusterWidth, 4),
               cudaErrorInvalidValue);
     EXPECT_EQ(launch(count, 6, 4, out), cudaErrorInvalidClusterSize);
