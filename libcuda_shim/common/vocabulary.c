@@ -16,7 +16,7 @@ SAME_PLACE(abi_cudart_copy_3d, child_copy_3d, source.pointer.height);
 SAME_PLACE(abi_cudart_copy_3d, child_copy_3d, destination.position);
 SAME_PLACE(abi_cudart_copy_3d, child_copy_3d, kind);
 SAME_PLACE(abi_function_attributes, child_kernel_attributes, registers);
-SAME_PLACE(abi_function_attributes, child_kernel_attributes, shared_carveout);
+SAME_PLACE(abi_function_attributes, child_kernel_attributes, binary_version);
 
 #define ROW_BOTH(value, name, text) {value, "cudaError" #name, text},
 #define ROW_CUDART ROW_BOTH

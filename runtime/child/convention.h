@@ -9,6 +9,7 @@
     X(INVALID_VALUE, 1, InvalidValue)                                \
     X(OUT_OF_MEMORY, 2, MemoryAllocation)                            \
     X(INVALID_CONFIGURATION, 9, InvalidConfiguration)                \
+    X(INVALID_PITCH_VALUE, 12, InvalidPitchValue)                    \
     X(INVALID_MEMCPY_DIRECTION, 21, InvalidMemcpyDirection)          \
     X(LAUNCH_PENDING_COUNT_EXCEEDED, 69, LaunchPendingCountExceeded) \
     X(INVALID_DEVICE_FUNCTION, 98, InvalidDeviceFunction)            \
@@ -22,6 +23,7 @@
 #define CHILD_CONSTANTS(X)                       \
     X(STREAM_PER_THREAD, 2)                      \
     X(STREAM_NON_BLOCKING, 1)                    \
+    X(EVENT_BLOCKING_SYNC, 1)                    \
     X(EVENT_DISABLE_TIMING, 2)                   \
     X(COPY_DEVICE_TO_DEVICE, 3)                  \
     X(COPY_DEFAULT, 4)                           \
@@ -30,9 +32,6 @@
     X(LIMIT_HEAP_SIZE, 2)                        \
     X(LIMIT_PENDING_LAUNCHES, 4)                 \
     X(BANK_SIZE_FOUR, 1)                         \
-    X(OCCUPANCY_FLAGS_MASK, 1)                   \
-    X(VERSION_12, 12090)                         \
-    X(VERSION_13, 13000)                         \
     X(DEVICE_MAX_THREADS_PER_BLOCK, 1)           \
     X(DEVICE_MAX_BLOCK_DIM_X, 2)                 \
     X(DEVICE_MAX_BLOCK_DIM_Y, 3)                 \
@@ -80,7 +79,5 @@ struct child_copy_3d {
 // As much of a kernel's attributes as another kernel is told.
 struct child_kernel_attributes {
     uint64_t static_shared, constant_size, local_size;
-    uint32_t max_threads_per_block, registers, ptx_version, binary_version, cache_mode_ca, max_dynamic_shared;
-    int32_t shared_carveout;
-    uint32_t end; // is not stored
+    uint32_t max_threads_per_block, registers, ptx_version, binary_version;
 };

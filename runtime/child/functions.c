@@ -89,7 +89,7 @@ static const struct function functions[] = {
     ACTION("RuntimeGetVersion", child_version, 8),
     ACTION("FuncGetAttributes", child_kernel_attributes, 8, 8),
     ACTION("OccupancyMaxActiveBlocksPerMultiprocessor", child_occupancy, 8, 8, 4, 8),
-    ACTION("OccupancyMaxActiveBlocksPerMultiprocessorWithFlags", child_occupancy_with_flags, 8, 8, 4, 8, 4),
+    ACTION("OccupancyMaxActiveBlocksPerMultiprocessorWithFlags", child_occupancy, 8, 8, 4, 8, 4),
 };
 
 static bool agrees(const struct function *function, const struct ptx_signature *declared) {

@@ -1,12 +1,13 @@
 // cudaMalloc in a kernel is malloc. Copies and fills are the host's, in the kernel's streams.
+#include "runtime/arithmetic.h"
 #include "runtime/child/parts.h"
 #include "runtime/libc/libc.h"
 
 enum child_error child_allocate(const struct child_call *call) {
     uint64_t result = call->arguments[0], size = call->arguments[1];
-    if (!result) return CHILD_ERROR_INVALID_VALUE;
-    uint64_t address = size ? gpgpu_libc_allocate(call->context->libc, call->thread, size, 1) : 0;
-    return size && !address ? CHILD_ERROR_OUT_OF_MEMORY : child_store(call, result, address, sizeof address);
+    if (!result || !size) return CHILD_ERROR_INVALID_VALUE;
+    uint64_t address = gpgpu_libc_allocate(call->context->libc, call->thread, size, 1);
+    return !address ? CHILD_ERROR_OUT_OF_MEMORY : child_store(call, result, address, sizeof address);
 }
 
 enum child_error child_free(const struct child_call *call) {
@@ -28,6 +29,8 @@ static enum child_error copy(const struct child_call *call, struct gpgpu_copy re
                              uint64_t stream) {
     if (kind != CHILD_COPY_DEVICE_TO_DEVICE && kind != CHILD_COPY_DEFAULT)
         return CHILD_ERROR_INVALID_MEMCPY_DIRECTION;
+    uint64_t pitch = gpgpu_min(request.destination.pitch, request.source.pitch);
+    if (request.extent.height > 1 && pitch < request.extent.width) return CHILD_ERROR_INVALID_PITCH_VALUE;
     struct child_command *command;
     enum child_error error = check_place(request.destination, request.extent);
     if (!error) error = check_place(request.source, request.extent);

@@ -188,4 +188,3 @@ enum child_error child_bank_size(const struct child_call *call);
 enum child_error child_version(const struct child_call *call);
 enum child_error child_kernel_attributes(const struct child_call *call);
 enum child_error child_occupancy(const struct child_call *call);
-enum child_error child_occupancy_with_flags(const struct child_call *call);

@@ -8,7 +8,7 @@
 
 // Errors
 
-enum { NAME_SIZE = 64, TEXT_SIZE = 128, FIRST_PTX_OF_CUDA_13 = 90 };
+enum { NAME_SIZE = 64, TEXT_SIZE = 128, VERSION = 6000 };
 
 #define OWN_ROW(name, value, suffix) {value, "cudaError" #suffix, "cudaError" #suffix},
 
@@ -166,10 +166,9 @@ enum child_error child_bank_size(const struct child_call *call) {
     return answer(call, CHILD_BANK_SIZE_FOUR);
 }
 
-// The device runtime would have come from the toolkit that wrote the PTX.
+// The device runtime has a version of its own.
 enum child_error child_version(const struct child_call *call) {
-    return answer(call, call->family->event->module->version >= FIRST_PTX_OF_CUDA_13 ? CHILD_VERSION_13
-                                                                                     : CHILD_VERSION_12);
+    return answer(call, VERSION);
 }
 
 // Kernels
@@ -190,10 +189,8 @@ enum child_error child_kernel_attributes(const struct child_call *call) {
         .registers = kernel->registers,
         .ptx_version = kernel->ptx_target,
         .binary_version = kernel->binary_target,
-        .max_dynamic_shared = (uint32_t)kernel->max_dynamic_shared,
-        .shared_carveout = kernel->shared_carveout,
     };
-    uint32_t words[offsetof(struct child_kernel_attributes, end) / sizeof(uint32_t)];
+    uint32_t words[sizeof given / sizeof(uint32_t)];
     memcpy(words, &given, sizeof words);
     enum child_error error = CHILD_SUCCESS;
     for (size_t index = 0; !error && index < PTX_COUNT(words); index++)
@@ -208,9 +205,4 @@ enum child_error child_occupancy(const struct child_call *call) {
     if (threads <= 0) return CHILD_ERROR_INVALID_VALUE;
     return answer(call, (uint32_t)gpgpu_kernel_blocks_per_sm(&call->context->device, kernel,
                                                              (uint32_t)threads, call->arguments[3]));
-}
-
-enum child_error child_occupancy_with_flags(const struct child_call *call) {
-    return (uint32_t)call->arguments[4] & ~CHILD_OCCUPANCY_FLAGS_MASK ? CHILD_ERROR_INVALID_VALUE
-                                                                      : child_occupancy(call);
 }

@@ -15,7 +15,7 @@ enum child_error child_find_stream(const struct child_call *call, uint64_t handl
         return CHILD_SUCCESS;
     }
     if (handle > CHILD_STREAM_PER_THREAD)
-        return (*stream = find(call, CHILD_STREAM, handle)) ? CHILD_SUCCESS : CHILD_ERROR_INVALID_HANDLE;
+        return (*stream = find(call, CHILD_STREAM, handle)) ? CHILD_SUCCESS : CHILD_ERROR_INVALID_VALUE;
     bool is_own = handle == CHILD_STREAM_PER_THREAD || (!handle && call->is_per_thread);
     *stream = child_make_record(call->family,
                                 child_thread_key(call, is_own ? CHILD_THREAD_STREAM : CHILD_BLOCK_STREAM));
@@ -44,7 +44,7 @@ static enum child_error destroy(const struct child_call *call, enum child_record
 }
 
 enum child_error child_create_stream(const struct child_call *call) {
-    return (uint32_t)call->arguments[1] == CHILD_STREAM_NON_BLOCKING ? create(call, CHILD_STREAM)
+    return (uint32_t)call->arguments[1] <= CHILD_STREAM_NON_BLOCKING ? create(call, CHILD_STREAM)
                                                                      : CHILD_ERROR_INVALID_VALUE;
 }
 
@@ -54,8 +54,8 @@ enum child_error child_destroy_stream(const struct child_call *call) {
 }
 
 enum child_error child_create_event(const struct child_call *call) {
-    return (uint32_t)call->arguments[1] == CHILD_EVENT_DISABLE_TIMING ? create(call, CHILD_EVENT)
-                                                                      : CHILD_ERROR_INVALID_VALUE;
+    uint32_t flags = (uint32_t)call->arguments[1] & ~(uint32_t)CHILD_EVENT_BLOCKING_SYNC;
+    return flags == CHILD_EVENT_DISABLE_TIMING ? create(call, CHILD_EVENT) : CHILD_ERROR_INVALID_VALUE;
 }
 
 enum child_error child_destroy_event(const struct child_call *call) {
@@ -87,5 +87,5 @@ enum child_error child_record_event_with_flags(const struct child_call *call) {
 }
 
 enum child_error child_wait_for_event(const struct child_call *call) {
-    return use_event(call, CHILD_WAIT, call->arguments[1], call->arguments[0], (uint32_t)call->arguments[2]);
+    return use_event(call, CHILD_WAIT, call->arguments[1], call->arguments[0], 0);
 }

@@ -312,7 +312,7 @@ __global__ void ask(int sm_count, int blocks_per_sm) {
     cudaFuncAttributes attributes;
     REQUIRE(!cudaGetDevice(&value) && value == 0);
     REQUIRE(!cudaGetDeviceCount(&value) && value == 1);
-    REQUIRE(!cudaRuntimeGetVersion(&value) && value / 1000 == CUDART_VERSION / 1000);
+    REQUIRE(!cudaRuntimeGetVersion(&value) && value == 6000);
     REQUIRE(!cudaDeviceGetAttribute(&value, cudaDevAttrMultiProcessorCount, 0) && value == sm_count);
     REQUIRE(!cudaDeviceGetAttribute(&value, cudaDevAttrUnifiedAddressing, 0) && value == 1);
     REQUIRE(!cudaDeviceGetLimit(&limit, cudaLimitDevRuntimePendingLaunchCount) && limit == 3000);
@@ -346,12 +346,17 @@ __global__ void refused() {
     REQUIRE(cudaGetLastError() == cudaErrorInvalidConfiguration);
     bounded<<<1, 1, 46000>>>(&failure);
     REQUIRE(cudaGetLastError() == cudaErrorInvalidConfiguration);
+    void *block;
+    REQUIRE(cudaMalloc(&block, 0) == cudaErrorInvalidValue);
+    REQUIRE(cudaMemcpy2DAsync(&failure, 4, &failure, 16, 8, 2, cudaMemcpyDefault) ==
+            cudaErrorInvalidPitchValue);
     REQUIRE(cudaGetDevice(nullptr) == cudaErrorInvalidValue);
     REQUIRE(cudaMemsetAsync(nullptr, 0, 4) == cudaErrorInvalidValue);
     REQUIRE(cudaStreamDestroy(cudaStreamTailLaunch) == cudaErrorInvalidValue);
     cudaStream_t stream;
     cudaEvent_t event;
-    REQUIRE(cudaStreamCreateWithFlags(&stream, 0) == cudaErrorInvalidValue);
+    REQUIRE(cudaStreamCreateWithFlags(&stream, 2) == cudaErrorInvalidValue);
+    REQUIRE(!cudaStreamCreateWithFlags(&stream, 0) && !cudaEventCreateWithFlags(&event, 3));
     REQUIRE(cudaEventCreateWithFlags(&event, 0) == cudaErrorInvalidValue);
     REQUIRE(cudaGetLastError() == cudaErrorInvalidValue);
 }
