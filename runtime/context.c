@@ -7,6 +7,7 @@
 #include "runtime/child/child.h"
 #include "runtime/debug/attach.h"
 #include "runtime/graph/hooks.h"
+#include "runtime/graph/stream_capture.h"
 #include "runtime/libc/libc.h"
 #include "runtime/memory/allocator.h"
 #include "runtime/memory/ipc_event.h"
@@ -297,6 +298,7 @@ uint64_t gpgpu_context_limit(struct gpgpu_context *context, enum gpgpu_limit lim
 enum gpgpu_status gpgpu_context_set_limit(struct gpgpu_context *context, enum gpgpu_limit limit,
                                           uint64_t value) {
     enum gpgpu_status error = gpgpu_context_error(context);
+    if (!error) error = gpgpu_stream_capture_check_unsafe(context);
     if (error) return error;
     if (limit == GPGPU_LIMIT_STACK_SIZE) {
         if (value > LARGEST_STACK) return GPGPU_INVALID_VALUE;

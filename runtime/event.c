@@ -13,7 +13,7 @@ struct event {
     bool timed;
     struct gpgpu_work *record; // a mark, or NULL
     struct gpgpu_captured_record captured;
-    struct gpgpu_shared_event *shared; // NULL unless it is an interprocess event, and in a copy
+    struct gpgpu_shared_event *shared; // NULL unless it is an interprocess event; a copy must not follow it
 };
 
 static void free_event(struct event *event) {
@@ -139,7 +139,8 @@ static enum gpgpu_status copy_event(struct gpgpu_context *context, uint64_t even
     enum gpgpu_status status = found ? GPGPU_OK : GPGPU_INVALID_HANDLE;
     if (found && found->shared) status = gpgpu_shared_event_catch_up(found->shared, &found->record);
     if (!status)
-        *copy = (struct event){found->timed, gpgpu_work_retain(found->record), .captured = found->captured};
+        *copy =
+            (struct event){found->timed, gpgpu_work_retain(found->record), found->captured, found->shared};
     pthread_mutex_unlock(&context->events.lock);
     return status;
 }
@@ -155,14 +156,14 @@ enum gpgpu_status gpgpu_event_is_timed(struct gpgpu_context *context, uint64_t e
 // Likewise, for a call that needs it to stand for work.
 static enum gpgpu_status snapshot(struct gpgpu_context *context, uint64_t event, struct event *copy) {
     enum gpgpu_status status = copy_event(context, event, copy);
-    return copy->captured.capture ? gpgpu_stream_capture_refuse_event(context, copy->captured) : status;
+    return copy->captured.capture ? gpgpu_stream_capture_refuse_event(context, copy->captured, true) : status;
 }
 
 enum gpgpu_status gpgpu_event_get_record(struct gpgpu_context *context, uint64_t event,
                                          struct gpgpu_record *record) {
     struct event copy;
     enum gpgpu_status status = copy_event(context, event, &copy);
-    if (!status) *record = (struct gpgpu_record){copy.record, copy.captured};
+    if (!status) *record = (struct gpgpu_record){copy.record, copy.captured, copy.shared != NULL};
     return status;
 }
 
@@ -258,8 +259,10 @@ static enum gpgpu_status time_between(struct gpgpu_scheduler *scheduler, struct 
 enum gpgpu_status gpgpu_event_elapsed(struct gpgpu_context *context, uint64_t start, uint64_t end,
                                       float *milliseconds) {
     struct event first, second = {0};
-    enum gpgpu_status status = snapshot(context, start, &first);
-    if (!status) status = snapshot(context, end, &second);
+    enum gpgpu_status status = copy_event(context, start, &first);
+    if (!status) status = copy_event(context, end, &second);
+    struct gpgpu_captured_record captured = first.captured.capture ? first.captured : second.captured;
+    if (!status && captured.capture) status = gpgpu_stream_capture_refuse_event(context, captured, false);
     if (!status) status = time_between(context->scheduler, first, second, milliseconds);
     gpgpu_work_release(first.record);
     gpgpu_work_release(second.record);

@@ -9,10 +9,11 @@ struct gpgpu_captured_record {
     size_t index;     // the capture's own
 };
 
-// At most one of the two is set.
+// At most one of the first two is set.
 struct gpgpu_record {
     struct gpgpu_work *mark;
     struct gpgpu_captured_record captured;
+    bool is_shared; // given back: the event is an interprocess one
 };
 
 // The caller releases the mark.

@@ -20,7 +20,7 @@ enum gpgpu_status gpgpu_memory_allocate(struct gpgpu_context *context, unsigned 
                                         enum gpgpu_memory_kind kind, uint64_t size, unsigned flags,
                                         uint64_t *address) {
     enum gpgpu_status error = gpgpu_context_error(context);
-    if (!error) error = gpgpu_stream_capture_check_unsafe(context);
+    if (!error && size) error = gpgpu_stream_capture_check_unsafe(context);
     if (error) return error;
     if (kind == GPGPU_MEMORY_REGISTERED) return GPGPU_INVALID_VALUE;
     if (size == 0) {
@@ -59,11 +59,12 @@ static enum gpgpu_status free_when_idle(struct gpgpu_context *context, uint64_t 
 }
 
 enum gpgpu_status gpgpu_memory_free(struct gpgpu_context *context, uint64_t address, unsigned kinds) {
-    if (!address) return gpgpu_context_error(context);
+    enum gpgpu_status status = gpgpu_stream_capture_check_unsafe(context);
+    if (status || !address) return status ? status : gpgpu_context_error(context);
     if (kinds & GPGPU_MEMORY_DEVICE && !gpgpu_context_error(context) &&
         gpgpu_pools_free(context->pools, address))
         return GPGPU_OK;
-    enum gpgpu_status status = free_when_idle(context, address, kinds, GPGPU_INVALID_VALUE);
+    status = free_when_idle(context, address, kinds, GPGPU_INVALID_VALUE);
     return status == GPGPU_INVALID_VALUE ? gpgpu_memory_refuse_free(context, address) : status;
 }
 

@@ -2,6 +2,7 @@
 
 #include "libcuda_shim/common/array.h"
 #include "libcuda_shim/common/error.h"
+#include "runtime/graph/stream_capture.h"
 
 #include <stdlib.h>
 
@@ -33,14 +34,14 @@ typedef enum abi_error copy_reader(const struct shim_call *call, void *batch, si
 static enum abi_error run_batch(const struct shim_call *call, copy_reader *read, void *batch, size_t count,
                                 size_t *failed, uint64_t stream) {
     enum abi_error error = shim_batch_check_stream(call, stream);
+    struct gpgpu_stream_capture_info capture;
+    if (!error) error = shim_error(gpgpu_stream_capture_info(call->gpu, shim_stream(call, stream), &capture));
     if (error) return error;
+    if (capture.state) return ABI_ERROR_STREAM_CAPTURE_UNSUPPORTED; // and the capture goes on
     struct gpgpu_copy *copies = calloc(count, sizeof *copies);
     if (!copies) return ABI_ERROR_OUT_OF_MEMORY;
     for (size_t i = 0; i < count && !error; i++) {
         error = read(call, batch, i, &copies[i]);
-        // A node would read the source long after the call.
-        if (!error && copies[i].reading == GPGPU_READ_AT_ONCE)
-            error = shim_stream_check_uncaptured(call, stream);
         if (error && failed) *failed = i;
     }
     for (size_t i = 0; i < count && !error; i++) {

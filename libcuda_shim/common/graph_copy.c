@@ -27,6 +27,7 @@ enum abi_error shim_put_driver_copy(const struct shim_call *call, const struct s
 
 static enum abi_error put_linear(const struct shim_call *call, const struct shim_target *target, uint64_t to,
                                  uint64_t from, size_t size, unsigned kind) {
+    if (!size) return ABI_ERROR_INVALID_VALUE;
     struct gpgpu_node node = {.kind = GPGPU_NODE_COPY};
     enum abi_error error = shim_copy(call, to, from, size, kind, SHIM_LATER(&node.copy));
     return error ? error : shim_node_put(call, target, &node);

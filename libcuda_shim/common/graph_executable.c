@@ -37,10 +37,10 @@ static enum abi_error instantiate(const struct shim_call *call, uint64_t *execut
     request->bad_node = 0;
     if (!executable || !are_valid_flags(request->flags)) return ABI_ERROR_INVALID_VALUE;
 
-    struct gpgpu_executable_options options = {.frees_on_launch = request->flags & ABI_INSTANTIATE_AUTO_FREE,
-                                               .uses_priorities =
-                                                   request->flags & ABI_INSTANTIATE_NODE_PRIORITY,
-                                               .flags = request->flags & ~(uint64_t)ABI_INSTANTIATE_UPLOAD};
+    struct gpgpu_executable_options options = {
+        .frees_on_launch = request->flags & ABI_INSTANTIATE_AUTO_FREE,
+        .uses_priorities = request->flags & ABI_INSTANTIATE_NODE_PRIORITY,
+        .flags = request->flags & (ABI_INSTANTIATE_AUTO_FREE | ABI_INSTANTIATE_DEVICE_LAUNCH)};
     struct gpgpu_graph_verdict verdict = {0};
     uint64_t made;
     enum gpgpu_status status = gpgpu_graph_instantiate(call->gpu, graph, options, &verdict, &made);

@@ -1,9 +1,11 @@
 #include "libcuda_shim/common/managed.h"
 
 #include "libcuda_shim/common/device.h"
+#include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/memo.h"
 #include "libcuda_shim/common/process.h"
 #include "libcuda_shim/common/stream.h"
+#include "runtime/graph/stream_capture.h"
 #include "runtime/memory.h"
 
 enum { PAGE_SIZE = 4096, HOST_BIT = GPGPU_MOST_DEVICES };
@@ -92,6 +94,7 @@ enum abi_error shim_managed_advise(const struct shim_call *call, uint64_t addres
         return ABI_ERROR_INVALID_VALUE;
     enum abi_error error =
         names_processor || advice == ABI_ADVISE_SET_LOCATION ? settle(&location) : ABI_SUCCESS;
+    if (!error) error = shim_error(gpgpu_stream_capture_check_unsafe(call->gpu));
     return error ? error : remember(span, advice, location);
 }
 
@@ -119,7 +122,8 @@ enum abi_error shim_managed_attach(const struct shim_call *call, uint64_t stream
         flags == ABI_ATTACH_SINGLE && shim_stream(call, stream) != gpgpu_legacy_stream(call->device);
     if (flags != ABI_ATTACH_GLOBAL && flags != ABI_ATTACH_HOST && !to_one_stream)
         return ABI_ERROR_INVALID_VALUE;
-    return shim_stream_check_uncaptured(call, stream);
+    enum abi_error error = shim_stream_check_uncaptured(call, stream);
+    return error ? error : shim_error(gpgpu_stream_capture_check_unsafe(call->gpu));
 }
 
 static enum abi_error check_batch(const struct shim_call *call, struct shim_ranges ranges, uint64_t flags,

@@ -4,6 +4,7 @@
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/resource.h"
 #include "libcuda_shim/common/stream.h"
+#include "runtime/graph/stream_capture.h"
 #include "runtime/memory/pools.h"
 
 #include <string.h>
@@ -217,4 +218,9 @@ enum abi_error shim_pool_import_pointer(const struct shim_call *call, uint64_t *
     struct gpgpu_pool_pointer pointer;
     memcpy(&pointer, data, sizeof pointer);
     return shim_error(gpgpu_memory_pool_import_pointer(call->gpu, pool, pointer, address));
+}
+
+enum abi_error shim_pool_trim(const struct shim_call *call, uint64_t pool, size_t kept) {
+    enum gpgpu_status status = gpgpu_stream_capture_check_unsafe(call->gpu);
+    return shim_error(status ? status : gpgpu_memory_pool_trim(call->gpu, pool, kept));
 }

@@ -49,3 +49,4 @@ enum abi_error shim_pool_export_pointer(const struct shim_call *call, struct abi
                                         uint64_t address);
 enum abi_error shim_pool_import_pointer(const struct shim_call *call, uint64_t *address, uint64_t pool,
                                         const struct abi_opaque *data);
+enum abi_error shim_pool_trim(const struct shim_call *call, uint64_t pool, size_t kept);

@@ -11,6 +11,14 @@ static enum abi_error describe(const struct shim_call *call, uint64_t stream,
     return shim_error(gpgpu_stream_attributes(call->gpu, shim_stream(call, stream), attributes));
 }
 
+// A GPU answers most questions about a stream only while it is not being captured.
+static enum abi_error describe_uncaptured(const struct shim_call *call, uint64_t stream,
+                                          struct gpgpu_stream_attributes *attributes) {
+    enum abi_error error = describe(call, stream, attributes);
+    if (error || shim_stream(call, stream) == gpgpu_legacy_stream(call->device)) return error;
+    return shim_stream_check_uncaptured(call, stream);
+}
+
 enum abi_error shim_stream_check(const struct shim_call *call, uint64_t stream) {
     struct gpgpu_stream_attributes attributes;
     return describe(call, stream, &attributes);
@@ -39,7 +47,7 @@ enum abi_error shim_stream_query(const struct shim_call *call, uint64_t stream) 
 
 enum abi_error shim_stream_flags(const struct shim_call *call, uint64_t stream, unsigned *flags) {
     struct gpgpu_stream_attributes attributes;
-    enum abi_error error = describe(call, stream, &attributes);
+    enum abi_error error = describe_uncaptured(call, stream, &attributes);
     return error ? error : SHIM_STORE(flags, attributes.non_blocking ? ABI_STREAM_NON_BLOCKING : 0);
 }
 
@@ -51,13 +59,13 @@ enum abi_error shim_stream_priority(const struct shim_call *call, uint64_t strea
 
 enum abi_error shim_stream_id(const struct shim_call *call, uint64_t stream, uint64_t *id) {
     struct gpgpu_stream_attributes attributes;
-    enum abi_error error = describe(call, stream, &attributes);
+    enum abi_error error = describe_uncaptured(call, stream, &attributes);
     return error ? error : SHIM_STORE(id, attributes.id);
 }
 
 enum abi_error shim_stream_device(const struct shim_call *call, uint64_t stream, int *device) {
     struct gpgpu_stream_attributes attributes;
-    enum abi_error error = describe(call, stream, &attributes);
+    enum abi_error error = describe_uncaptured(call, stream, &attributes);
     return error ? error : SHIM_STORE(device, (int)attributes.device);
 }
 

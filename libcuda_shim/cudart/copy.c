@@ -18,7 +18,8 @@ static enum abi_error copy_peer(const struct shim_call *call, uint64_t destinati
                                 uint64_t source, int source_device, size_t size, struct shim_order order) {
     if (!shim_is_device(destination_device) || !shim_is_device(source_device))
         return ABI_ERROR_INVALID_DEVICE;
-    return shim_copy(call, destination, source, size, ABI_COPY_DEVICE_TO_DEVICE, order);
+    enum abi_error error = shim_stream_check_uncaptured(call, order.stream);
+    return error ? error : shim_copy(call, destination, source, size, ABI_COPY_DEVICE_TO_DEVICE, order);
 }
 
 static enum abi_error copy_peer_3d(const struct shim_call *call, const struct abi_cudart_peer_copy *copy,

@@ -18,8 +18,7 @@ SHIM_CALL(CUDART, cudaMemPoolCreate, CONTEXT, (uint64_t * pool, const struct abi
 SHIM_NOTE(CUDART, cudaMemPoolCreate, "fabric handles and hardware decompression are refused");
 SHIM_CALL(CUDART, cudaMemPoolDestroy, CONTEXT, (uint64_t pool),
           shim_error(gpgpu_memory_pool_destroy(call->gpu, pool)));
-SHIM_CALL(CUDART, cudaMemPoolTrimTo, CONTEXT, (uint64_t pool, size_t kept),
-          shim_error(gpgpu_memory_pool_trim(call->gpu, pool, kept)));
+SHIM_CALL(CUDART, cudaMemPoolTrimTo, CONTEXT, (uint64_t pool, size_t kept), shim_pool_trim(call, pool, kept));
 SHIM_CALL(CUDART, cudaMemPoolGetAttribute, CONTEXT, (uint64_t pool, unsigned attribute, void *value),
           shim_pool_attribute(call, pool, attribute, value));
 SHIM_CALL(CUDART, cudaMemPoolSetAttribute, CONTEXT, (uint64_t pool, unsigned attribute, const void *value),

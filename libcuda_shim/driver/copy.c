@@ -48,6 +48,7 @@ static enum abi_error check_contexts(uint64_t first, uint64_t second) {
 static enum abi_error copy_peer(const struct shim_call *call, uint64_t to, uint64_t to_context, uint64_t from,
                                 uint64_t from_context, size_t size, struct shim_order order) {
     enum abi_error error = check_contexts(to_context, from_context);
+    if (!error) error = shim_stream_check_uncaptured(call, order.stream);
     return error ? error : shim_copy(call, to, from, size, ABI_COPY_DEVICE_TO_DEVICE, order);
 }
 

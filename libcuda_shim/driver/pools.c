@@ -18,8 +18,7 @@ SHIM_CALL(DRIVER, cuMemPoolCreate, INIT, (uint64_t * pool, const struct abi_pool
 SHIM_NOTE(DRIVER, cuMemPoolCreate, "fabric handles and hardware decompression are refused");
 SHIM_CALL(DRIVER, cuMemPoolDestroy, INIT, (uint64_t pool),
           shim_error(gpgpu_memory_pool_destroy(call->gpu, pool)));
-SHIM_CALL(DRIVER, cuMemPoolTrimTo, INIT, (uint64_t pool, size_t kept),
-          shim_error(gpgpu_memory_pool_trim(call->gpu, pool, kept)));
+SHIM_CALL(DRIVER, cuMemPoolTrimTo, INIT, (uint64_t pool, size_t kept), shim_pool_trim(call, pool, kept));
 SHIM_CALL(DRIVER, cuMemPoolGetAttribute, INIT, (uint64_t pool, unsigned attribute, void *value),
           shim_pool_attribute(call, pool, attribute, value));
 SHIM_CALL(DRIVER, cuMemPoolSetAttribute, INIT, (uint64_t pool, unsigned attribute, const void *value),

@@ -1,4 +1,5 @@
 #include "runtime/graph/plan.h"
+#include "runtime/graph/stream_capture.h"
 #include "runtime/scheduler.h"
 
 #include <stdlib.h>
@@ -24,7 +25,8 @@ static enum gpgpu_status instantiate(struct gpgpu_graphs *graphs, struct graph *
                                      struct gpgpu_executable_options options,
                                      struct gpgpu_graph_verdict *verdict, uint64_t *result) {
     if (!graph) return GPGPU_INVALID_VALUE;
-    if (graph_has_other_executable(graphs, graph, 0) || (graph->owner && graph_is_unique(graph)))
+    if (graph_has_other_executable(graphs, graph, 0) || (graph->owner && graph_is_unique(graph)) ||
+        graph_is_body(graph))
         return GPGPU_NOT_SUPPORTED;
     struct graph_executable *executable = malloc(sizeof *executable);
     if (!executable) return GPGPU_OUT_OF_MEMORY;
@@ -48,6 +50,8 @@ enum gpgpu_status gpgpu_graph_instantiate(struct gpgpu_context *context, uint64_
                                           struct gpgpu_executable_options options,
                                           struct gpgpu_graph_verdict *verdict, uint64_t *executable) {
     *verdict = (struct gpgpu_graph_verdict){.problem = GPGPU_GRAPH_OTHER_PROBLEM};
+    enum gpgpu_status status = gpgpu_stream_capture_check_unsafe(context);
+    if (status) return status;
     struct gpgpu_graphs *graphs = graph_lock(context);
     return graph_unlock(graphs, instantiate(graphs, graph_find(graphs, graph), options, verdict, executable));
 }
@@ -60,6 +64,8 @@ void graph_executable_destroy(struct gpgpu_graphs *graphs, uint64_t handle) {
 }
 
 enum gpgpu_status gpgpu_executable_destroy(struct gpgpu_context *context, uint64_t executable) {
+    enum gpgpu_status status = gpgpu_stream_capture_check_unsafe(context);
+    if (status) return status;
     struct gpgpu_graphs *graphs = graph_lock(context);
     if (!graph_find_executable(graphs, executable)) return graph_unlock(graphs, GPGPU_INVALID_VALUE);
     graph_executable_destroy(graphs, executable);

@@ -55,7 +55,8 @@ static enum gpgpu_status copy_contents(struct gpgpu_graphs *graphs, struct graph
 }
 
 enum gpgpu_status graph_clone(struct gpgpu_graphs *graphs, struct graph *original, struct graph **result) {
-    if (graph_is_unique(original)) return GPGPU_NOT_SUPPORTED;
+    if (graph_is_unique(original) || original->conditions || graph_is_body(original))
+        return GPGPU_NOT_SUPPORTED;
     struct graph *clone = graph_create(graphs);
     if (!clone) return GPGPU_OUT_OF_MEMORY;
     enum gpgpu_status status = copy_contents(graphs, clone, original);

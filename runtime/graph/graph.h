@@ -42,7 +42,8 @@ struct gpgpu_edge_query {
 enum gpgpu_status gpgpu_graph_create(struct gpgpu_context *context, uint64_t *graph);
 // Refuses a graph that a node or a stream capture holds.
 enum gpgpu_status gpgpu_graph_destroy(struct gpgpu_context *context, uint64_t graph);
-// GPGPU_NOT_SUPPORTED for a graph with allocation, free or conditional nodes.
+// GPGPU_NOT_SUPPORTED for a graph with allocation or free nodes or conditions, and for a conditional node's
+// body.
 enum gpgpu_status gpgpu_graph_clone(struct gpgpu_context *context, uint64_t graph, uint64_t *clone);
 enum gpgpu_status gpgpu_graph_find_in_clone(struct gpgpu_context *context, uint64_t original_node,
                                             uint64_t clone, uint64_t *node);

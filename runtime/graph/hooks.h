@@ -15,7 +15,7 @@ bool gpgpu_stream_capture_takes_wait(struct gpgpu_context *context, uint64_t str
                                      enum gpgpu_status *status);
 // The error for any other use of an event that was last recorded in a capture.
 enum gpgpu_status gpgpu_stream_capture_refuse_event(struct gpgpu_context *context,
-                                                    struct gpgpu_captured_record record);
+                                                    struct gpgpu_captured_record record, bool invalidates);
 
 // As gpgpu_stream_capture_forbid, for all the streams of the devices that have a bit in `devices`.
 enum gpgpu_status gpgpu_stream_capture_forbid_devices(struct gpgpu_context *context, uint32_t devices);

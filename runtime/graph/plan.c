@@ -1,4 +1,5 @@
 #include "runtime/graph/plan.h"
+#include "runtime/memory.h"
 
 #include <stdlib.h>
 
@@ -120,10 +121,17 @@ static void choose_lane(const struct graph_image *image, uint32_t index) {
         if (steps[dependencies[i]].lane != step->lane) steps[dependencies[i]].signals = true;
 }
 
-// A conditional node's body may run any number of times, or never.
-static bool may_repeat(enum gpgpu_node_kind kind) {
-    return kind == GPGPU_NODE_EMPTY || kind == GPGPU_NODE_KERNEL || kind == GPGPU_NODE_COPY ||
-           kind == GPGPU_NODE_FILL || kind == GPGPU_NODE_CHILD || kind == GPGPU_NODE_CONDITIONAL;
+static bool is_pageable(struct gpgpu_context *context, struct gpgpu_place place) {
+    return !place.on_device && !gpgpu_memory_find(context, place.address, &(struct gpgpu_allocation){0});
+}
+
+// A conditional node's body may run any number of times, or never, and without the host's help.
+static bool may_repeat(struct gpgpu_context *context, const struct gpgpu_node *node) {
+    enum gpgpu_node_kind kind = node->kind;
+    if (kind == GPGPU_NODE_COPY)
+        return !is_pageable(context, node->copy.source) && !is_pageable(context, node->copy.destination);
+    return kind == GPGPU_NODE_EMPTY || kind == GPGPU_NODE_KERNEL || kind == GPGPU_NODE_FILL ||
+           kind == GPGPU_NODE_CHILD || kind == GPGPU_NODE_CONDITIONAL;
 }
 
 static enum gpgpu_status add_section(struct builder *builder, const struct graph *graph, uint32_t number,
@@ -143,7 +151,7 @@ static enum gpgpu_status add_section(struct builder *builder, const struct graph
         uint32_t index = plan->sequence[builder->sequence_count++] = plan->order[section->first + i];
         const struct graph_step *step = &plan->steps[index];
         const struct gpgpu_node *node = &image->tasks[index].action->node;
-        if (is_conditional && !may_repeat(node->kind))
+        if (is_conditional && !may_repeat(builder->graphs->context, node))
             return refuse(builder, GPGPU_GRAPH_UNSUPPORTED_NODE, step->node);
         choose_lane(image, index);
         for (unsigned body = 0; !status && body < step->body_count; body++)

@@ -131,6 +131,10 @@ enum gpgpu_status graph_clone(struct gpgpu_graphs *graphs, struct graph *origina
 static inline bool graph_is_unique(const struct graph *graph) {
     return graph->memory_nodes || graph->conditional_nodes;
 }
+// Whether it belongs to a conditional node, and so has neither clones nor executables.
+static inline bool graph_is_body(const struct graph *graph) {
+    return graph->owner && graph->owner->action->condition;
+}
 // The graph that this one is directly inside, or NULL.
 static inline struct graph *graph_outer(const struct graph *graph) {
     return graph->owner ? graph->owner->graph : NULL;

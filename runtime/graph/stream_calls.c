@@ -55,6 +55,7 @@ static enum gpgpu_status add_node(struct gpgpu_graphs *graphs, struct graph_bran
     uint64_t handle;
     enum gpgpu_status status =
         graph_add_node(graphs, graph, graph_frontier_view(&branch->frontier), node, &handle);
+    if (status == GPGPU_INVALID_VALUE && node->kind != GPGPU_NODE_KERNEL) return status;
     if (status) return spoil(branch->capture, status);
     branch->frontier.count = 0;
     bool is_added = graph_frontier_add(&branch->frontier, (struct gpgpu_dependencies){&handle, .count = 1});
@@ -91,6 +92,10 @@ enum gpgpu_status gpgpu_stream_wait_external(struct gpgpu_context *context, uint
 
 static enum gpgpu_status record_event(struct gpgpu_context *context, const struct graph_branch *branch,
                                       uint64_t event) {
+    struct gpgpu_record old = {0};
+    enum gpgpu_status status = gpgpu_event_get_record(context, event, &old);
+    gpgpu_work_release(old.mark);
+    if (status || old.is_shared) return status ? status : GPGPU_CAPTURE_UNSUPPORTED;
     struct graph_capture *capture = branch->capture;
     struct graph_frontier *records =
         reallocarray(capture->records, capture->record_count + 1, sizeof *records);
@@ -117,7 +122,7 @@ static enum gpgpu_status follow(struct gpgpu_graphs *graphs, uint64_t stream, st
                                 struct gpgpu_captured_record record) {
     struct graph_capture *capture = graph_find_capture(graphs, record.capture);
     if (!capture) return branch ? spoil(branch->capture, GPGPU_INVALID_VALUE) : GPGPU_INVALID_VALUE;
-    if (capture->is_invalid) return GPGPU_CAPTURE_INVALIDATED;
+    if (capture->is_invalid) return GPGPU_INVALID_VALUE;
     if (branch && branch->capture != capture)
         return spoil(branch->capture, spoil(capture, GPGPU_CAPTURE_MERGE));
     if (!branch) {
@@ -139,7 +144,9 @@ bool gpgpu_stream_capture_takes_wait(struct gpgpu_context *context, uint64_t str
     struct gpgpu_record record = {0};
     *status = enter(context, stream, &branch);
     if (!*status) *status = gpgpu_event_get_record(context, event, &record);
-    if (record.captured.capture)
+    if (record.is_shared && branch)
+        *status = spoil(branch->capture, GPGPU_CAPTURE_UNSUPPORTED);
+    else if (record.captured.capture)
         *status = follow(context->graphs, stream, branch, record.captured);
     else if (record.mark && branch)
         *status = spoil(branch->capture, GPGPU_CAPTURE_ISOLATION);
@@ -150,10 +157,10 @@ bool gpgpu_stream_capture_takes_wait(struct gpgpu_context *context, uint64_t str
 // Refusals
 
 enum gpgpu_status gpgpu_stream_capture_refuse_event(struct gpgpu_context *context,
-                                                    struct gpgpu_captured_record record) {
+                                                    struct gpgpu_captured_record record, bool invalidates) {
     struct gpgpu_graphs *graphs = graph_lock(context);
     struct graph_capture *capture = graph_find_capture(graphs, record.capture);
-    if (capture) capture->is_invalid = true;
+    if (capture && invalidates) capture->is_invalid = true;
     return graph_unlock(graphs, capture ? GPGPU_CAPTURED_EVENT : GPGPU_INVALID_VALUE);
 }
 
@@ -161,7 +168,9 @@ enum gpgpu_status gpgpu_stream_capture_forbid(struct gpgpu_context *context, uin
     if (!context->stream_captures) return GPGPU_OK;
     struct graph_branch *branch;
     enum gpgpu_status status = enter(context, stream, &branch);
-    return graph_unlock(context->graphs, branch ? spoil(branch->capture, GPGPU_CAPTURE_UNSUPPORTED) : status);
+    if (branch) branch->capture->is_invalid = true;
+    bool is_captured = branch || status == GPGPU_CAPTURE_INVALIDATED;
+    return graph_unlock(context->graphs, is_captured ? GPGPU_CAPTURE_UNSUPPORTED : status);
 }
 
 enum gpgpu_status gpgpu_stream_capture_forbid_devices(struct gpgpu_context *context, uint32_t devices) {

@@ -135,7 +135,8 @@ enum gpgpu_status gpgpu_stream_capture_begin(struct gpgpu_context *context, uint
     if (mode > GPGPU_STREAM_CAPTURE_RELAXED || (graph && !graph_find(graphs, graph)) ||
         !are_nodes_of(graphs, graph, dependencies))
         return graph_unlock(graphs, GPGPU_INVALID_VALUE);
-    if (graph_find_branch(graphs, attributes.id)) return graph_unlock(graphs, GPGPU_ILLEGAL_STATE);
+    if (graph_find_branch(graphs, attributes.id) || (graph && graph_find(graphs, graph)->captures))
+        return graph_unlock(graphs, GPGPU_ILLEGAL_STATE);
     return graph_unlock(graphs, open_capture(graphs, attributes, mode, graph, dependencies));
 }
 

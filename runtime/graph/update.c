@@ -28,10 +28,16 @@ static bool same_extent(struct gpgpu_extent one, struct gpgpu_extent other) {
     return one.width == other.width && one.height == other.height && one.depth == other.depth;
 }
 
+static bool same_place(struct gpgpu_place one, struct gpgpu_place other) {
+    return one.address == other.address && one.pitch == other.pitch && one.slice_pitch == other.slice_pitch;
+}
+
 static bool may_change_copy(struct gpgpu_context *context, const struct gpgpu_copy *old,
                             const struct gpgpu_copy *new) {
-    return is_linear(old->extent) == is_linear(new->extent) &&
-           on_same_device(context, old->destination, new->destination) &&
+    if (!is_linear(old->extent))
+        return same_extent(old->extent, new->extent) && same_place(old->destination, new->destination) &&
+               same_place(old->source, new->source);
+    return is_linear(new->extent) && on_same_device(context, old->destination, new->destination) &&
            on_same_device(context, old->source, new->source);
 }
 

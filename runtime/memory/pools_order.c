@@ -130,6 +130,7 @@ enum gpgpu_status gpgpu_memory_free_in_stream(struct gpgpu_context *context, uin
     if (status || !address) return status;
     struct gpgpu_node node = {GPGPU_NODE_FREE, .address = address};
     if (gpgpu_stream_capture_takes(context, stream, &node, &status)) return status;
+    if ((status = gpgpu_stream_capture_check_unsafe(context))) return status;
 
     struct departure *departure = gpgpu_work_create(sizeof *departure, GPGPU_WORK_BRIEF, run_departure);
     if (!departure) return GPGPU_OUT_OF_MEMORY;
@@ -259,6 +260,7 @@ enum gpgpu_status gpgpu_memory_allocate_in_stream(struct gpgpu_context *context,
     if (status || !size) return status;
     if (!pool) status = gpgpu_memory_pool_find(context, GPGPU_MEMORY_DEVICE, attributes.device, true, &pool);
     if (status || is_captured(context, pool, size, stream, address, &status)) return status;
+    if ((status = gpgpu_stream_capture_check_unsafe(context))) return status;
 
     gpgpu_guard_install(&context->guard);
     uint64_t start = 0;

@@ -168,7 +168,7 @@ static void topology() {
     CUDA(cudaGraphInstantiateWithParams(&executable, graph, &request));
     unsigned long long flags;
     CUDA(cudaGraphExecGetFlags(executable, &flags));
-    EXPECT_EQ(flags, cudaGraphInstantiateFlagUseNodePriority);
+    EXPECT_EQ(flags, 0);
 
     CUDA(cudaGraphClone(&clone, graph));
     CUDA(cudaGraphNodeFindInClone(&node, b, clone));
@@ -529,6 +529,12 @@ static void capture_errors() {
     cudaMemLocation device = {cudaMemLocationTypeDevice, 0};
     SPOILS(Relaxed, NEWEST(cudaMemPrefetchAsync)(managed, 4, device, 0, stream), StreamCaptureUnsupported);
     IN_CAPTURE(Relaxed, cudaStreamAttachMemAsync(other, managed), Success, Success);
+    SPOILS(Global, cudaStreamAttachMemAsync(other, managed), StreamCaptureUnsupported);
+    SPOILS(Global, cudaMallocAsync(&managed, 8, other), StreamCaptureUnsupported);
+    SPOILS(Global, cudaFree(nullptr), StreamCaptureUnsupported);
+    SPOILS(Global, cudaDeviceSetLimit(cudaLimitStackSize, 2048), StreamCaptureUnsupported);
+    IN_CAPTURE(Global, cudaFreeAsync(number, stream), ErrorInvalidValue, Success);
+    SPOILS(Relaxed, cudaMemcpyPeerAsync(managed, 0, number, 0, 4, stream), StreamCaptureUnsupported);
     CUDA(cudaFree(managed));
 
     cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
