@@ -50,11 +50,9 @@ static int device_of(struct abi_location location) {
 static enum abi_error settle(struct abi_location *location) {
     switch (location->type) {
     case ABI_LOCATION_DEVICE: return shim_check_device(location->id);
-    case ABI_LOCATION_NUMA_NODE: return location->id >= 0 ? ABI_SUCCESS : ABI_ERROR_INVALID_VALUE;
+    case ABI_LOCATION_NUMA_NODE: return location->id == 0 ? ABI_SUCCESS : ABI_ERROR_INVALID_VALUE;
     case ABI_LOCATION_HOST: location->id = ABI_CPU_DEVICE; return ABI_SUCCESS;
-    case ABI_LOCATION_CURRENT_NUMA_NODE:
-        *location = (struct abi_location){ABI_LOCATION_NUMA_NODE, 0};
-        return ABI_SUCCESS;
+    case ABI_LOCATION_CURRENT_NUMA_NODE: location->id = 0; return ABI_SUCCESS;
     default: return ABI_ERROR_INVALID_VALUE;
     }
 }
@@ -92,9 +90,11 @@ enum abi_error shim_managed_advise(const struct shim_call *call, uint64_t addres
     bool names_processor = advice >= ABI_ADVISE_SET_ACCESSED_BY;
     if (names_processor && location.type != ABI_LOCATION_DEVICE && location.type != ABI_LOCATION_HOST)
         return ABI_ERROR_INVALID_VALUE;
-    enum abi_error error =
-        names_processor || advice == ABI_ADVISE_SET_LOCATION ? settle(&location) : ABI_SUCCESS;
-    if (!error) error = shim_error(gpgpu_stream_capture_check_unsafe(call->gpu));
+    bool uses_location = names_processor || advice == ABI_ADVISE_SET_LOCATION;
+    if (!location.type || (uses_location && settle(&location))) return ABI_ERROR_INVALID_VALUE;
+    if (location.type == ABI_LOCATION_NUMA_NODE || location.type == ABI_LOCATION_CURRENT_NUMA_NODE)
+        location = (struct abi_location){ABI_LOCATION_HOST, ABI_CPU_DEVICE};
+    enum abi_error error = shim_error(gpgpu_stream_capture_check_unsafe(call->gpu));
     return error ? error : remember(span, advice, location);
 }
 
@@ -143,7 +143,7 @@ enum abi_error shim_managed_prefetch_batch(const struct shim_call *call, struct 
     enum abi_error error = check_batch(call, ranges, flags, stream);
     for (size_t run = 0; run < runs.count && !error; run++) {
         struct abi_location location = locations[run];
-        error = settle(&location);
+        if (settle(&location)) error = ABI_ERROR_INVALID_VALUE;
     }
     for (size_t i = 0, run = 0; i < ranges.count && !error; i++) {
         run = shim_runs_advance(runs, run, i);

@@ -43,7 +43,7 @@ enum abi_error shim_allocate_host(const struct shim_call *call, uint64_t *addres
 
 enum abi_error shim_allocate_managed(const struct shim_call *call, uint64_t *address, size_t size,
                                      unsigned flags) {
-    if (size == 0 || (flags != ABI_ATTACH_GLOBAL && flags != ABI_ATTACH_HOST)) return ABI_ERROR_INVALID_VALUE;
+    if (flags != ABI_ATTACH_GLOBAL && flags != ABI_ATTACH_HOST) return ABI_ERROR_INVALID_VALUE;
     return allocate(call, GPGPU_MEMORY_MANAGED, address, size, flags);
 }
 
@@ -90,15 +90,15 @@ enum abi_error shim_host_unregister(const struct shim_call *call, uint64_t addre
 enum abi_error shim_host_device_pointer(const struct shim_call *call, uint64_t *device, uint64_t host,
                                         unsigned flags) {
     struct gpgpu_allocation allocation;
-    if (flags != 0 || !find(call, host, HOST_KINDS | GPGPU_MEMORY_MANAGED, &allocation))
-        return ABI_ERROR_INVALID_VALUE;
+    if (flags != 0 || !find(call, host, HOST_KINDS, &allocation)) return ABI_ERROR_INVALID_VALUE;
     return SHIM_STORE(device, host);
 }
 
 enum abi_error shim_host_flags(const struct shim_call *call, unsigned *flags, uint64_t host) {
     struct gpgpu_allocation allocation;
-    if (!find(call, host, HOST_KINDS, &allocation)) return ABI_ERROR_INVALID_VALUE;
-    return SHIM_STORE(flags, allocation.flags);
+    if (!find(call, host, HOST_KINDS | GPGPU_MEMORY_MANAGED, &allocation)) return ABI_ERROR_INVALID_VALUE;
+    return SHIM_STORE(flags,
+                      allocation.kind == GPGPU_MEMORY_MANAGED ? ABI_HOST_ALLOCATE_MAPPED : allocation.flags);
 }
 
 bool shim_pointer_find(const struct shim_call *call, uint64_t address, struct gpgpu_allocation *allocation,

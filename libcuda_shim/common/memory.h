@@ -4,11 +4,10 @@
 #include "libcuda_shim/common/call.h"
 #include "runtime/memory.h"
 
-// A size of 0 gives the address 0, except where a comment says that it is refused.
+// A size of 0 gives the address 0.
 enum abi_error shim_allocate_device(const struct shim_call *call, uint64_t *address, size_t size);
 enum abi_error shim_allocate_host(const struct shim_call *call, uint64_t *address, size_t size,
                                   unsigned flags);
-// Refuses a size of 0.
 enum abi_error shim_allocate_managed(const struct shim_call *call, uint64_t *address, size_t size,
                                      unsigned flags);
 enum abi_error shim_allocate_pitched(const struct shim_call *call, uint64_t *address, size_t *pitch,

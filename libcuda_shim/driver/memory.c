@@ -34,4 +34,4 @@ SHIM_CALL(DRIVER, cuMemHostGetFlags, CONTEXT, (unsigned *flags, uint64_t host),
           shim_host_flags(call, flags, host));
 
 SHIM_CALL(DRIVER, cuMemAllocManaged, CONTEXT, (uint64_t * address, size_t size, unsigned flags),
-          shim_allocate_managed(call, address, size, flags));
+          size ? shim_allocate_managed(call, address, size, flags) : ABI_ERROR_INVALID_VALUE);

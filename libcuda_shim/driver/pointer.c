@@ -6,7 +6,7 @@
 #include "libcuda_shim/common/resource.h"
 #include "runtime/memory/virtual.h"
 
-// All zeros but `device` for an address that CUDA does not know.
+// All zeros but `device` and `host_pointer` for an address that CUDA does not know.
 struct facts {
     bool known, managed, has_ipc_handle;
     bool is_barred; // to every device
@@ -34,7 +34,7 @@ static struct facts find_facts(const struct shim_call *call, uint64_t address) {
     struct gpgpu_allocation allocation;
     unsigned access;
     if (!shim_pointer_find(call, address, &allocation, &access))
-        return (struct facts){.device = ABI_NO_DEVICE};
+        return (struct facts){.device = ABI_NO_DEVICE, .host_pointer = address};
     bool registered = allocation.kind == GPGPU_MEMORY_REGISTERED;
     enum shim_resource_kind resource = registered ? SHIM_RESOURCE_REGISTRATION : SHIM_RESOURCE_MEMORY;
     struct facts facts = {
@@ -58,12 +58,10 @@ static struct facts find_facts(const struct shim_call *call, uint64_t address) {
     return facts;
 }
 
-// The manual calls some attributes booleans without giving their size. Callers pass a zeroed int or a bool,
-// so one byte is the write that is right for both.
+// The manual gives no sizes for the booleans and the handle types. These are what NVIDIA's driver writes.
 static enum abi_error store_fact(const struct facts *facts, unsigned attribute, void *value) {
     uint64_t *wide = value;
     unsigned *narrow = value;
-    bool *flag = value;
     switch (attribute) {
     case ABI_POINTER_CONTEXT: return SHIM_STORE(wide, facts->context);
     case ABI_POINTER_MEMORY_TYPE: return SHIM_STORE(narrow, facts->type);
@@ -77,14 +75,15 @@ static enum abi_error store_fact(const struct facts *facts, unsigned attribute, 
     case ABI_POINTER_RANGE_SIZE: return SHIM_STORE(wide, facts->range_size);
     case ABI_POINTER_MAPPING_BASE_ADDR: return SHIM_STORE(wide, facts->start);
     case ABI_POINTER_MAPPING_SIZE: return SHIM_STORE(wide, facts->size);
-    case ABI_POINTER_MAPPED: return SHIM_STORE(flag, facts->known);
+    case ABI_POINTER_MAPPED: return SHIM_STORE(narrow, facts->known);
     case ABI_POINTER_ACCESS_FLAGS: return SHIM_STORE(narrow, facts->access);
     case ABI_POINTER_MEMPOOL_HANDLE: return SHIM_STORE(wide, facts->pool);
-    case ABI_POINTER_ALLOWED_HANDLE_TYPES: return SHIM_STORE(narrow, facts->handle_types);
-    case ABI_POINTER_IS_LEGACY_CUDA_IPC_CAPABLE: return SHIM_STORE(flag, facts->has_ipc_handle);
-    case ABI_POINTER_SYNC_MEMOPS: return SHIM_STORE(flag, shim_pointer_synchronizes(facts->start, facts->id));
+    case ABI_POINTER_ALLOWED_HANDLE_TYPES: return SHIM_STORE(wide, facts->handle_types);
+    case ABI_POINTER_IS_LEGACY_CUDA_IPC_CAPABLE: return SHIM_STORE(narrow, facts->has_ipc_handle);
+    case ABI_POINTER_SYNC_MEMOPS:
+        return SHIM_STORE(narrow, shim_pointer_synchronizes(facts->start, facts->id));
     case ABI_POINTER_CAN_DECOMPRESS:
-    case ABI_POINTER_IS_GPU_DIRECT_RDMA_CAPABLE: return SHIM_STORE(flag, false);
+    case ABI_POINTER_IS_GPU_DIRECT_RDMA_CAPABLE: return SHIM_STORE(narrow, false);
     default:
         if (attribute == 0 || attribute > ABI_POINTER_LAST) return ABI_ERROR_INVALID_VALUE;
         return shim_refuse("pointer attribute %u", attribute);
@@ -100,14 +99,17 @@ static enum abi_error get_attribute(const struct shim_call *call, void *value, u
     return store_fact(&facts, attribute, value);
 }
 
-// Unlike the call for one attribute, this answers for any address.
+// Unlike the call for one attribute, this answers for any address. An unknown one's range is left as it is.
 static enum abi_error get_attributes(const struct shim_call *call, unsigned count, const unsigned *attributes,
                                      void **values, uint64_t address) {
     if (count == 0 || !attributes || !values) return ABI_ERROR_INVALID_VALUE;
     struct facts facts = find_facts(call, address);
     enum abi_error error = ABI_SUCCESS;
-    for (unsigned i = 0; i < count && !error; i++)
-        error = store_fact(&facts, attributes[i], values[i]);
+    for (unsigned i = 0; i < count && !error; i++) {
+        bool is_range =
+            attributes[i] == ABI_POINTER_RANGE_START_ADDR || attributes[i] == ABI_POINTER_RANGE_SIZE;
+        if (facts.known || !is_range) error = store_fact(&facts, attributes[i], values[i]);
+    }
     return error;
 }
 

@@ -199,6 +199,10 @@ static void advice() {
     INVALID(cudaMemRangeGetAttribute(devices, 8, cudaMemRangeAttributeReadMostly, memory, page));
     INVALID(cudaMemRangeGetAttribute(devices, 4, cudaMemRangeAttributeReadMostly, zeros<int>(1), 4));
 
+    INVALID(cudaMemAdvise(memory, page, cudaMemAdviseSetReadMostly, cudaMemLocation{}));
+    for (auto type : {cudaMemLocationTypeDevice, cudaMemLocationTypeHostNuma})
+        INVALID(cudaMemAdvise(memory, page, cudaMemAdviseSetPreferredLocation, (cudaMemLocation{type, 99})));
+
     cudaStream_t stream = new_stream();
     CUDA(cudaMemPrefetchAsync(memory, page, gpu, 0, stream));
     CUDA(cudaStreamSynchronize(stream));
@@ -271,6 +275,23 @@ static void pointers() {
     CUDA(cuPointerGetAttribute(&base, CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, memory + 8));
     CUDA(cuPointerGetAttribute(&size, CU_POINTER_ATTRIBUTE_MAPPING_SIZE, memory + 8));
     EXPECT(base <= memory && memory + 1000 <= base + size);
+    is_set = ~0U;
+    CUDA(cuPointerGetAttribute(&is_set, CU_POINTER_ATTRIBUTE_MAPPED, memory));
+    EXPECT_EQ(is_set, 1);
+
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_HOST_POINTER, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *values[] = {&base, &size}, *managed = &size, *mapped;
+    size = 77;
+    CUDA(cuPointerGetAttributes(2, asked, values, (CUdeviceptr)&on));
+    EXPECT(base == (CUdeviceptr)&on && size == 77);
+
+    CUDA(cudaMallocManaged(&managed, 0));
+    EXPECT(!managed);
+    INVALID(cuMemAllocManaged(&base, 0, CU_MEM_ATTACH_GLOBAL));
+    CUDA(cudaMallocManaged(&managed, 8));
+    CUDA(cudaHostGetFlags(&is_set, managed));
+    EXPECT_EQ(is_set, cudaHostAllocMapped);
+    INVALID(cudaHostGetDevicePointer(&mapped, managed, 0));
 }
 
 static void queries() {
