@@ -9,6 +9,7 @@
 // case: queries
 // case: signals
 // case: captured_signals
+// case: not_captured
 // case: events
 // case: no_context
 #include "tests/e2e/expect.h"
@@ -396,6 +397,38 @@ static void captured_signals() {
     }
 }
 
+// Returns how the capture ends.
+template <class Call> cudaError_t capture(cudaStream_t stream, cudaError_t expected, Call call) {
+    cudaGraph_t graph;
+    CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    EXPECT_EQ(call(), expected);
+    return cudaStreamEndCapture(stream, &graph);
+}
+
+static void not_captured() {
+    cudaStream_t stream = new_stream();
+    int *words = zeros<int>(2), *managed, *pooled;
+    cudaMemPool_t pool;
+    CUDA(cudaMallocManaged(&managed, 4));
+    CUDA(cudaMallocAsync(&pooled, 4, stream));
+    CUDA(cudaDeviceGetMemPool(&pool, 0));
+#define REFUSED(call) capture(stream, cudaErrorStreamCaptureUnsupported, [&] { return call; })
+#define SPOILS(call) EXPECT_EQ(REFUSED(call), cudaErrorStreamCaptureInvalidated)
+    SPOILS(cudaMemAdvise(managed, 4, cudaMemAdviseSetReadMostly, gpu));
+    SPOILS(cudaMemcpyPeerAsync(words, 0, words + 1, 0, 4, stream));
+    SPOILS(cudaMemPoolTrimTo(pool, 0));
+    SPOILS(cudaFree(pooled));
+    SPOILS(cudaFree(nullptr));
+    CUDA(capture(stream, cudaErrorInvalidValue, [&] { return cudaFreeAsync(pooled, stream); }));
+#if CUDART_VERSION >= 13000
+    void *to = words;
+    const void *from = words + 1;
+    size_t size = 4, first = 0;
+    cudaMemcpyAttributes how = {cudaMemcpySrcAccessOrderStream};
+    REFUSED(cudaMemcpyBatchAsync(&to, &from, &size, 1, &how, &first, 1, stream));
+#endif
+}
+
 static void events() {
     load_kernels();
     int *values = zeros<int>(5);
@@ -471,5 +504,6 @@ int main(int argc, char **argv) {
     CUDA(cudaSetDevice(0));
     return run_case(argc, argv,
                     {CASE(batches), CASE(boxes), CASE(advice), CASE(attributes), CASE(pointers),
-                     CASE(queries), CASE(signals), CASE(captured_signals), CASE(events), CASE(no_context)});
+                     CASE(queries), CASE(signals), CASE(captured_signals), CASE(not_captured), CASE(events),
+                     CASE(no_context)});
 }
