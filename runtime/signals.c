@@ -105,6 +105,7 @@ static void *find_word(struct gpgpu_context *context, const struct gpgpu_signal 
         gpgpu_allocator_find(context->allocator, signal->address, &allocation, &word) != GPGPU_ALLOCATED)
         return NULL;
     bool fits = signal->address + signal->size <= allocation.address + allocation.size;
+    if (allocation.origin == GPGPU_FROM_POOL && allocation.owner) return NULL;
     if (allocation.origin == GPGPU_FROM_MAPPING && !allocation.access.readers) return NULL;
     return fits && !(allocation.read_only && signal->action == GPGPU_SIGNAL_WRITE) ? word : NULL;
 }
@@ -119,10 +120,7 @@ enum gpgpu_status gpgpu_signal(struct gpgpu_context *context, uint64_t stream,
     enum gpgpu_status status = gpgpu_stream_attributes(context, stream, &attributes);
     if (status) return status;
     void *word = find_word(context, signal);
-    // A pool's block outlasts an allocation in it. A graph's words were checked when its node was made.
-    struct gpgpu_allocation allocation;
-    if (!word || (!attributes.is_inner && !gpgpu_memory_find(context, signal->address, &allocation)))
-        return GPGPU_INVALID_VALUE;
+    if (!word) return GPGPU_INVALID_VALUE;
     struct signal_work *work = signal->action == GPGPU_SIGNAL_WRITE
                                    ? gpgpu_work_create(sizeof *work, GPGPU_WORK_BRIEF, run_write)
                                    : gpgpu_work_create(sizeof *work, GPGPU_WORK_TASK, run_wait);

@@ -34,7 +34,7 @@ enum abi_error shim_ipc_export_memory(const struct shim_call *call, struct abi_o
 // The memory counts as the current device's, so it needs no peer access.
 enum abi_error shim_ipc_open_memory(const struct shim_call *call, uint64_t *address,
                                     const struct abi_opaque *handle, unsigned flags) {
-    if (!address || flags & ~ABI_IPC_LAZY_PEER_ACCESS) return ABI_ERROR_INVALID_VALUE;
+    if (!address || flags != ABI_IPC_LAZY_PEER_ACCESS) return ABI_ERROR_INVALID_VALUE;
     bool is_new;
     enum gpgpu_status status = gpgpu_ipc_open(call->gpu, call->device, ticket_in(handle), address, &is_new);
     return status || !is_new ? shim_error(status) : shim_resource_adopt(call, SHIM_RESOURCE_MEMORY, *address);

@@ -7,6 +7,7 @@
 #include "libcuda_shim/common/resource.h"
 #include "libcuda_shim/common/stream.h"
 #include "runtime/memory/pools.h"
+#include "runtime/message.h"
 
 enum { HOST_KINDS = GPGPU_MEMORY_PINNED | GPGPU_MEMORY_REGISTERED };
 
@@ -56,8 +57,13 @@ enum abi_error shim_allocate_pitched(const struct shim_call *call, uint64_t *add
 
 static enum abi_error release(const struct shim_call *call, uint64_t address, unsigned kinds) {
     struct gpgpu_allocation allocation;
-    if (find(call, address, kinds, &allocation))
-        return shim_resource_destroy(call, SHIM_RESOURCE_MEMORY, address);
+    if (find(call, address, kinds, &allocation)) {
+        if (allocation.origin != GPGPU_FROM_PROCESS)
+            return shim_resource_destroy(call, SHIM_RESOURCE_MEMORY, address);
+        gpgpu_message("error: %s cannot free another process's memory; close its IPC handle instead",
+                      call->name);
+        return ABI_ERROR_INVALID_VALUE;
+    }
     // The runtime accepts 0, and explains what is wrong with any other address.
     return shim_error(gpgpu_memory_free(call->gpu, address, kinds));
 }

@@ -92,6 +92,9 @@ enum abi_error shim_pool_create(const struct shim_call *call, uint64_t *pool,
     enum abi_error error = find_home(&properties->location, properties->type, &home);
     if (!error) error = shim_check_handle_types(call, properties->handle_types);
     if (error) return error;
+    if (memcmp(properties->reserved, (struct abi_pool_properties){0}.reserved, sizeof properties->reserved) !=
+        0)
+        return ABI_ERROR_INVALID_VALUE;
     if (properties->usage) return shim_refuse("%s for hardware decompression", call->name);
     home.is_shareable = properties->handle_types != 0;
     home.limit = properties->limit;
@@ -119,17 +122,15 @@ enum abi_error shim_pool_make_current(const struct shim_call *call, const struct
 }
 
 enum abi_error shim_device_pool(const struct shim_call *call, uint64_t *pool, int device, bool current) {
-    enum abi_error error = shim_check_device(device);
+    enum abi_error error = current ? ABI_SUCCESS : shim_check_device(device);
     return error ? error
                  : shim_pool_find(call, pool, &(struct abi_location){ABI_LOCATION_DEVICE, device},
                                   ABI_ALLOCATION_PINNED, current);
 }
 
 enum abi_error shim_set_device_pool(const struct shim_call *call, int device, uint64_t pool) {
-    enum abi_error error = shim_check_device(device);
-    return error ? error
-                 : shim_pool_make_current(call, &(struct abi_location){ABI_LOCATION_DEVICE, device},
-                                          ABI_ALLOCATION_PINNED, pool);
+    return shim_pool_make_current(call, &(struct abi_location){ABI_LOCATION_DEVICE, device},
+                                  ABI_ALLOCATION_PINNED, pool);
 }
 
 // Attributes and access
@@ -179,9 +180,12 @@ enum abi_error shim_pool_set_access(const struct shim_call *call, uint64_t pool,
     if (error) return error;
     // The pool's own place always has access, and so has everyone to managed memory.
     uint32_t fixed = properties.kind == GPGPU_MEMORY_MANAGED ? GPGPU_EVERYONE : 1U << properties.device;
+    uint32_t only_read = grant.access.readers & ~grant.access.writers;
+    if (only_read & (properties.kind == GPGPU_MEMORY_DEVICE ? fixed : GPGPU_EVERYONE) ||
+        grant.access.readers & ~fixed & 1U << GPGPU_HOST)
+        return ABI_ERROR_NOT_SUPPORTED;
+    if (properties.kind == GPGPU_MEMORY_MANAGED) return ABI_SUCCESS;
     if (grant.devices & fixed & ~grant.access.readers) return ABI_ERROR_INVALID_DEVICE;
-    if (grant.devices & fixed & ~grant.access.writers) return ABI_ERROR_NOT_SUPPORTED;
-    if (grant.access.readers & ~fixed & 1U << GPGPU_HOST) return ABI_ERROR_INVALID_VALUE;
     return shim_error(gpgpu_memory_pool_grant(call->gpu, pool, grant));
 }
 

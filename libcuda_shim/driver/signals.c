@@ -26,4 +26,5 @@ SHIM_CALL_IN_STREAM(cuStreamBatchMemOp,
 SHIM_CALL_IN_STREAM(cuStreamBatchMemOp_v2,
                     (uint64_t stream, unsigned count, const struct abi_signal *signals, unsigned flags),
                     shim_signals_queue(call, stream, signals, count, flags));
-SHIM_NOTE(DRIVER, cuStreamBatchMemOp_v2, "flushing remote writes is refused");
+SHIM_NOTE(DRIVER, cuStreamBatchMemOp_v2,
+          "flushing remote writes is refused; as on a GPU, no word may be in a pool's memory");

@@ -138,7 +138,7 @@ void gpgpu_pools_notice_wait(struct gpgpu_pools *pools) {
     pools->may_have_surplus = false;
     for (uint64_t handle = 0; (handle = gpgpu_handles_next(&pools->handles, handle));) {
         struct pool *pool = gpgpu_handles_find(&pools->handles, handle);
-        trim(pools, pool, pool->attributes[GPGPU_POOL_RELEASE_THRESHOLD], GRAIN);
+        trim(pools, pool, gpgpu_round_down(pool->attributes[GPGPU_POOL_RELEASE_THRESHOLD], GRAIN), GRAIN);
     }
     pthread_mutex_unlock(&pools->lock);
 }

@@ -96,6 +96,6 @@ enum gpgpu_status gpgpu_memory_pool_export(struct gpgpu_context *context, uint64
 enum gpgpu_status gpgpu_memory_pool_import(struct gpgpu_context *context, int descriptor, uint64_t *pool);
 enum gpgpu_status gpgpu_memory_pool_export_pointer(struct gpgpu_context *context, uint64_t address,
                                                    struct gpgpu_pool_pointer *pointer);
-// The address is freed like any other of a pool's.
+// The address is freed like any other of a pool's, and only once however often it is imported.
 enum gpgpu_status gpgpu_memory_pool_import_pointer(struct gpgpu_context *context, uint64_t pool,
                                                    struct gpgpu_pool_pointer pointer, uint64_t *address);

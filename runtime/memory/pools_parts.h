@@ -46,6 +46,7 @@ struct pool {
 
     struct gpgpu_shared_file file; // if it is shareable
     struct gpgpu_spans extents;
+    bool was_exported;
 };
 
 // The pools of one place: a device or the host, for ordinary or for managed memory.

@@ -10,6 +10,7 @@ enum gpgpu_status gpgpu_memory_pool_export(struct gpgpu_context *context, uint64
     if (status) return status;
     bool can_export = found->file.token && found->role == CREATED_POOL;
     status = can_export ? gpgpu_shared_file_export(&found->file, descriptor) : GPGPU_INVALID_VALUE;
+    if (!status) found->was_exported = true;
     pthread_mutex_unlock(&context->pools->lock);
     return status;
 }
@@ -43,13 +44,25 @@ enum gpgpu_status gpgpu_memory_pool_export_pointer(struct gpgpu_context *context
     struct gpgpu_pools *pools = context->pools;
     pthread_mutex_lock(&pools->lock);
     const struct piece *piece = gpgpu_piece_at(pools, address);
-    bool can_export = piece && piece->size && piece->pool->file.token;
+    bool can_export =
+        piece && piece->size && (piece->pool->was_exported || piece->pool->role == IMPORTED_POOL);
     if (can_export) {
         *pointer = (struct gpgpu_pool_pointer){piece->pool->file.token, piece->extent.address, piece->size};
         gpgpu_allocator_expose(pools->allocator, address);
     }
     pthread_mutex_unlock(&pools->lock);
     return can_export ? GPGPU_OK : GPGPU_INVALID_VALUE;
+}
+
+static struct piece *find_imported(const struct gpgpu_pools *pools, const struct pool *pool,
+                                   struct gpgpu_pool_pointer pointer) {
+    for (struct gpgpu_span *span = gpgpu_spans_after(&pools->pieces, 0); span;
+         span = gpgpu_spans_after(&pools->pieces, span->address)) {
+        struct piece *piece = (struct piece *)span;
+        if (piece->pool == pool && piece->extent.address == pointer.offset && piece->size == pointer.size)
+            return piece;
+    }
+    return NULL;
 }
 
 static enum gpgpu_status import_pointer(struct gpgpu_pools *pools, struct pool *pool,
@@ -59,7 +72,12 @@ static enum gpgpu_status import_pointer(struct gpgpu_pools *pools, struct pool *
         pointer.offset % (uint64_t)getpagesize() ||
         !gpgpu_shared_file_holds(&pool->file, pointer.offset, gpgpu_allocator_reach(pointer.size)))
         return GPGPU_INVALID_VALUE;
-    struct piece *piece = gpgpu_piece_create(pools, pool, pointer.size, pool->access, pointer.offset);
+    struct piece *piece = find_imported(pools, pool, pointer);
+    if (piece) {
+        *address = piece->span.address;
+        return GPGPU_OK;
+    }
+    piece = gpgpu_piece_create(pools, pool, pointer.size, pool->access, pointer.offset);
     if (!piece) return GPGPU_OUT_OF_MEMORY;
     piece->size = pointer.size;
     piece->id = gpgpu_allocator_next_id(pools->allocator);

@@ -6,6 +6,7 @@
 // case: own_pools
 // case: ordinary_memory
 // case: host_and_managed
+// case: pool_edges
 // case: survives_reset
 // case: bad_pool_calls
 // stderr: cannot free 0x
@@ -214,6 +215,32 @@ void host_and_managed() {
 #endif
 }
 
+void pool_edges() {
+    void *memory;
+    CUDA(set_figure(cudaMemPoolAttrReleaseThreshold, 1));
+    CUDA(cudaMallocAsync(&memory, 40 * MIB, 0));
+    CUDA(cudaFreeAsync(memory, 0));
+    SYNC();
+    EXPECT_EQ(figure(cudaMemPoolAttrReservedMemCurrent), 0);
+
+    cudaMemPool_t pool = new_pool(cudaMemLocationTypeHostNuma);
+    EXPECT_EQ(grant(pool, 0, cudaMemAccessFlagsProtRead), cudaErrorNotSupported);
+    cudaMemAccessDesc host = {{cudaMemLocationTypeHost}, cudaMemAccessFlagsProtReadWrite};
+    EXPECT_EQ(cudaMemPoolSetAccess(default_pool(), &host, 1), cudaErrorNotSupported);
+    EXPECT_EQ(cudaDeviceGetMemPool(&pool, 99), cudaErrorInvalidValue);
+    EXPECT_EQ(cudaDeviceSetMemPool(99, default_pool()), cudaErrorInvalidValue);
+
+    cudaMemPoolProps properties = {
+        cudaMemAllocationTypePinned, cudaMemHandleTypePosixFileDescriptor, {cudaMemLocationTypeDevice, 0}};
+    cudaMemPoolPtrExportData data;
+    CUDA(cudaMemPoolCreate(&pool, &properties));
+    CUDA(cudaMallocFromPoolAsync(&memory, 8, pool, 0));
+    EXPECT_EQ(cudaMemPoolExportPointer(&data, memory), cudaErrorInvalidValue);
+    CUDA(cudaFree(memory));
+    properties.reserved[3] = 1;
+    EXPECT_EQ(cudaMemPoolCreate(&pool, &properties), cudaErrorInvalidValue);
+}
+
 void survives_reset() {
     int *values;
     CUDA(cudaMallocAsync(&values, 64 * sizeof *values, 0));
@@ -397,7 +424,7 @@ void aliases() {
     unmap(start, 2 * GRAIN);
 }
 
-// A mapping before it has access, a graph's address while nothing is allocated there, and freed memory.
+// A mapping before it has access, a graph's address while nothing is allocated there, and a pool's word.
 void unusable_addresses() {
     CUdeviceptr start = map_in_a_row({new_memory()}), pointer;
     cudaPointerAttributes attributes;
@@ -425,8 +452,8 @@ void unusable_addresses() {
     EXPECT_EQ(type_of(values), cudaMemoryTypeUnregistered);
 
     CUDA(cudaMallocAsync(&values, 100, stream));
-    CUDA(cudaFreeAsync(values, stream));
     EXPECT_EQ(cuStreamWriteValue32(stream, (CUdeviceptr)values, 1, 0), CUDA_ERROR_INVALID_VALUE);
+    CUDA(cudaFree(values));
 }
 
 void host_mapping() {
@@ -512,7 +539,7 @@ void host_touch() {
 int main(int argc, char **argv) {
     return run_case(argc, argv,
                     {CASE(stream_order), CASE(many_sizes), CASE(figures), CASE(own_pools),
-                     CASE(ordinary_memory), CASE(host_and_managed), CASE(survives_reset),
+                     CASE(ordinary_memory), CASE(host_and_managed), CASE(pool_edges), CASE(survives_reset),
                      CASE(bad_pool_calls), CASE(small_device), CASE(pool_access), CASE(side_by_side),
                      CASE(aliases), CASE(unusable_addresses), CASE(host_mapping), CASE(bad_mapping_calls),
                      CASE(read_only), CASE(no_access), CASE(host_touch)});

@@ -6,6 +6,7 @@
 // case: shared_pool
 // case: shared_mapping
 // case: bad_handles
+// stderr: cudaFree cannot free another process's memory
 // stderr: cannot open its own IPC handle
 // stderr: cannot open an IPC handle of process \d+: it has freed the original or ended
 // case: closed_proc
@@ -125,6 +126,8 @@ void memory_handle() {
             auto handle = hear<cudaIpcMemHandle_t>();
             int *values = open_memory(handle);
             EXPECT_EQ(open_memory(handle), values);
+            void *other;
+            EXPECT_EQ(cudaIpcOpenMemHandle(&other, handle, 0), cudaErrorInvalidValue);
             CUDA(cudaIpcCloseMemHandle(values));
             size_t size;
             CUDA(cuMemGetAddressRange(nullptr, &size, (CUdeviceptr)values));
@@ -246,6 +249,9 @@ void shared_pool() {
             cudaGetLastError();
             auto data = hear<cudaMemPoolPtrExportData>();
             CUDA(cudaMemPoolImportPointer((void **)&values, pool, &data));
+            void *again;
+            CUDA(cudaMemPoolImportPointer(&again, pool, &data));
+            EXPECT(again == values);
             do_childs_part(values);
             CUDA(cudaFreeAsync(values, 0));
             SYNC();
@@ -311,11 +317,17 @@ void bad_handles() {
             CUDA(cudaIpcGetMemHandle(&handle, values));
             EXPECT_EQ(cudaIpcOpenMemHandle((void **)&other, handle, cudaIpcMemLazyEnablePeerAccess),
                       cudaErrorDeviceUninitialized);
+            tell(handle);
+            hear();
             CUDA(cudaFree(values));
             tell(handle);
         },
         [] {
             void *memory;
+            memory = open_memory();
+            EXPECT_EQ(cudaFree(memory), cudaErrorInvalidValue);
+            CUDA(cudaIpcCloseMemHandle(memory));
+            tell(true);
             EXPECT_EQ(cudaIpcOpenMemHandle(&memory, {}, cudaIpcMemLazyEnablePeerAccess),
                       cudaErrorInvalidValue);
             EXPECT(cudaIpcOpenMemHandle(&memory, hear<cudaIpcMemHandle_t>(),
