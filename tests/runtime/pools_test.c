@@ -111,8 +111,8 @@ START_TEST(a_made_up_pointer_is_not_imported) {
     struct gpgpu_pool_pointer pointer;
     OK(gpgpu_memory_allocate_in_stream(gpu, pool, 8, GPGPU_LEGACY_STREAM, &address));
     OK(copy_bytes(address, (uint64_t) & (uint32_t){77}, 4, GPGPU_LEGACY_STREAM, false));
-    OK(gpgpu_memory_pool_export_pointer(gpu, address, &pointer));
     OK(gpgpu_memory_pool_export(gpu, pool, &descriptor));
+    OK(gpgpu_memory_pool_export_pointer(gpu, address, &pointer));
     EXPECT(gpgpu_physical_import(gpu, descriptor, &imported), GPGPU_INVALID_VALUE);
     OK(gpgpu_memory_pool_import(gpu, descriptor, &imported));
     close(descriptor);

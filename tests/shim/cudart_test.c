@@ -222,7 +222,7 @@ START_TEST(hints_are_checked) {
     FAILS(cudaMemPrefetchAsync(pageable, 4, device, 0, NULL), INVALID_VALUE);
     FAILS(cudaMemPrefetchAsync(memory, 4, (struct abi_location){1, 1}, 0, NULL), INVALID_DEVICE);
     FAILS(cudaMemPrefetchAsync(memory, 4, device, 0, memory), INVALID_HANDLE);
-    SUCCEEDS(cudaMemAdvise(memory, 64, 1, (struct abi_location){0}));
+    SUCCEEDS(cudaMemAdvise(memory, 64, 1, (struct abi_location){ABI_LOCATION_DEVICE, 0}));
     FAILS(cudaMemAdvise(memory, 64, 3, (struct abi_location){0}), INVALID_VALUE);
     FAILS(cudaMemAdvise(memory, 64, 7, device), INVALID_VALUE);
 

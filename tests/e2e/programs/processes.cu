@@ -128,6 +128,7 @@ void memory_handle() {
             EXPECT_EQ(open_memory(handle), values);
             void *other;
             EXPECT_EQ(cudaIpcOpenMemHandle(&other, handle, 0), cudaErrorInvalidValue);
+            cudaGetLastError();
             CUDA(cudaIpcCloseMemHandle(values));
             size_t size;
             CUDA(cuMemGetAddressRange(nullptr, &size, (CUdeviceptr)values));
