@@ -52,10 +52,8 @@ static bool compile(struct emu_compiler *compiler) {
         return refuse(compiler, "has 32-bit addresses; Heddle needs .address_size 64");
     if (!program->kernel->is_defined)
         return refuse(compiler, "is declared, but nothing that was linked defines it");
-    compiler->routine_of = PTX_NEW(&compiler->arena, struct emu_routine *, module->functions.count);
-    compiler->homes = PTX_NEW(&compiler->arena, struct emu_home, module->variables.count);
-    program->has_ranked_addresses = emu_needs_ranked_addresses(module, program->kernel);
     emu_routine_for(compiler, program->kernel);
+    program->has_ranked_addresses = emu_needs_ranked_addresses(compiler);
     for (uint32_t index = 0; index < compiler->routines.count; index++)
         emu_lower_routine(compiler, compiler->routines.items[index]);
     if (compiler->failed) return false;
@@ -87,10 +85,15 @@ static bool try_to_compile(struct emu_compiler *compiler) {
     jmp_buf exhausted;
     compiler->arena.exhausted = compiler->program->arena.exhausted = &exhausted;
     bool compiled = false;
-    if (setjmp(exhausted) == 0)
-        compiled = compile(compiler);
-    else
+    switch (setjmp(exhausted)) {
+    case 0: compiled = compile(compiler); break;
+    case EMU_PROGRAM_IS_TOO_LARGE:
+        refuse(compiler,
+               "takes more memory to compile than the limit of 256 MiB and 4 KiB for each instruction");
+        break;
+    default:
         ptx_report(compiler->diagnostics, PTX_OUT_OF_MEMORY, NULL, (struct ptx_position){0}, "out of memory");
+    }
     compiler->arena.exhausted = compiler->program->arena.exhausted = NULL;
     return compiled;
 }

@@ -102,6 +102,7 @@ emu_lib = static_library(
   'lower/sync.c',
   'lower/video.c',
   'op.c',
+  'passes/bit_sets.c',
   'passes/call_graph.c',
   'passes/copies.c',
   'passes/dead_code.c',

@@ -1,5 +1,44 @@
 #include "emu/steps.h"
 
+enum { FIRST_SPARSE_CAPACITY = 32 };
+
+struct emu_sparse_entry {
+    uint32_t key; // the index plus one
+    void *item;
+};
+
+void emu_check_size(struct emu_compiler *compiler) {
+    if (compiler->arena.reserved > EMU_COMPILER_BYTES + EMU_COMPILER_BYTES_EACH * compiler->instruction_count)
+        longjmp(*compiler->arena.exhausted, EMU_PROGRAM_IS_TOO_LARGE);
+}
+
+static struct emu_sparse_entry *find_entry(const struct emu_sparse_table *table, uint32_t key) {
+    for (uint32_t at = (uint32_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> 32);; at++) {
+        struct emu_sparse_entry *entry = &table->entries[at & (table->capacity - 1)];
+        if (!entry->key || entry->key == key) return entry;
+    }
+}
+
+void **emu_sparse_at(struct emu_compiler *compiler, struct emu_sparse_table *table, uint32_t index) {
+    if (2 * table->count >= table->capacity) {
+        const struct emu_sparse_table before = *table;
+        table->capacity = before.capacity ? 2 * before.capacity : FIRST_SPARSE_CAPACITY;
+        table->entries = PTX_NEW(&compiler->arena, struct emu_sparse_entry, table->capacity);
+        for (uint32_t at = 0; at < before.capacity; at++)
+            if (before.entries[at].key) *find_entry(table, before.entries[at].key) = before.entries[at];
+    }
+    struct emu_sparse_entry *entry = find_entry(table, index + 1);
+    table->count += !entry->key;
+    entry->key = index + 1;
+    return &entry->item;
+}
+
+struct emu_home *emu_home_of(struct emu_compiler *compiler, const struct ptx_variable *variable) {
+    void **home = emu_sparse_at(compiler, &compiler->homes, variable->index);
+    if (!*home) *home = PTX_NEW(&compiler->arena, struct emu_home, 1);
+    return *home;
+}
+
 emu_value emu_new_value(struct emu_compiler *compiler, struct emu_routine *routine, enum emu_class class) {
     if (routine->classes.count == 0) PTX_APPEND(&compiler->arena, routine->classes, EMU_VOID);
     PTX_APPEND(&compiler->arena, routine->classes, (uint8_t) class);
@@ -15,6 +54,7 @@ struct emu_node *emu_new_node(struct emu_compiler *compiler, struct emu_routine 
 
 struct emu_step emu_new_step(struct emu_compiler *compiler, enum emu_opcode opcode, unsigned result_count,
                              unsigned source_count, const struct ptx_instruction *instruction) {
+    emu_check_size(compiler);
     emu_value *operands = PTX_NEW(&compiler->arena, emu_value, result_count + source_count);
     return (struct emu_step){
         .opcode = opcode,

@@ -92,13 +92,48 @@ static const struct declaration *strongest(const struct linker *linker, struct g
     return best;
 }
 
-// Takes in the first member that defines a name which the linked parts only refer to.
-static bool take_member(struct linker *linker, struct group group) {
+// The first member that defines a name which the linked parts only refer to, or NULL.
+static const struct declaration *needed_member(const struct linker *linker, struct group group) {
     const struct declaration *best = strongest(linker, group);
-    if (!best || best->strength != REFERENCE) return false;
+    if (!best || best->strength != REFERENCE) return NULL;
     PTX_EACH (item, group)
-        if (item->strength != REFERENCE) return linker->is_linked[item->part] = true;
-    return false;
+        if (item->strength != REFERENCE) return item;
+    return NULL;
+}
+
+// A name is looked at once, when a linked part first has it.
+struct name {
+    struct group group;
+    bool is_queued;
+};
+
+typedef PTX_LIST(struct name *) name_list;
+
+static void enqueue(struct ptx_arena *scratch, name_list *queue, struct name *name) {
+    if (!name->is_queued) PTX_APPEND(scratch, *queue, name);
+    name->is_queued = true;
+}
+
+static void take_members(struct linker *linker) {
+    struct ptx_arena *scratch = &linker->parser->scratch;
+    name_list queue = {0}, *names_of = PTX_NEW(scratch, name_list, linker->parser->module->parts.count);
+    for (struct group group = {0}; next_group(linker, &group);) {
+        struct name *name = PTX_NEW(scratch, struct name, 1);
+        name->group = group;
+        PTX_EACH (item, group) {
+            if (linker->is_linked[item->part])
+                enqueue(scratch, &queue, name);
+            else
+                PTX_APPEND(scratch, names_of[item->part], name);
+        }
+    }
+    for (uint32_t i = 0; i < queue.count; i++) {
+        const struct declaration *member = needed_member(linker, queue.items[i]->group);
+        if (!member) continue;
+        linker->is_linked[member->part] = true;
+        PTX_EACH (name, names_of[member->part])
+            enqueue(scratch, &queue, *name);
+    }
 }
 
 static void choose_parts(struct linker *linker) {
@@ -106,11 +141,7 @@ static void choose_parts(struct linker *linker) {
     linker->is_linked = PTX_NEW(&linker->parser->scratch, bool, module->parts.count);
     for (uint32_t i = 0; i < module->parts.count; i++)
         linker->is_linked[i] = !module->parts.items[i].is_member;
-    for (bool grew = true; grew;) {
-        grew = false;
-        for (struct group group = {0}; next_group(linker, &group);)
-            grew |= take_member(linker, group);
-    }
+    take_members(linker);
     PTX_EACH (function, module->functions)
         if (!linker->is_linked[(*function)->part]) linker->replacements->functions[(*function)->index] = NULL;
     PTX_EACH (variable, module->variables)

@@ -112,8 +112,11 @@ static void begin_part(struct ptx_parser *parser, const struct ptx_part_text *pa
     parser->scopes[0] = (struct ptx_scope){0};
     parser->part = module->parts.count;
     parser->maps_doubles = false;
-    PTX_EACH (file, module->files)
-        if (file->number >= parser->file_base) parser->file_base = file->number + 1;
+    // The last part's files are those at the end that are not below its base.
+    uint32_t last_base = parser->file_base;
+    for (uint32_t i = module->files.count; i-- > 0 && module->files.items[i].number >= last_base;)
+        if (module->files.items[i].number >= parser->file_base)
+            parser->file_base = module->files.items[i].number + 1;
     const char *name = ptx_arena_string(parser->arena, part->name, (size_t)part->name_length);
     PTX_APPEND(parser->arena, module->parts, (struct ptx_part){name, part->is_member, parser->file_base});
     module->address_size = 64;

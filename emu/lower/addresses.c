@@ -24,7 +24,7 @@ static uint32_t place_shared(struct emu_lowering *lowering, const struct ptx_var
 // A kernel has room only for the shared variables that it can reach, so each is placed at its first use.
 static struct emu_address shared_address(struct emu_lowering *lowering, const struct ptx_variable *variable) {
     struct emu_compiler *compiler = lowering->compiler;
-    struct emu_home *home = &compiler->homes[variable->index];
+    struct emu_home *home = emu_home_of(compiler, variable);
     if (variable->linkage == PTX_EXTERN && variable->size == 0) {
         if (variable->alignment > compiler->shared_alignment)
             compiler->shared_alignment = variable->alignment;
@@ -61,7 +61,7 @@ struct emu_address emu_variable_address(struct emu_lowering *lowering, const str
     if (variable->space == PTX_SHARED) return shared_address(lowering, variable);
     if (variable->space == PTX_GLOBAL || variable->space == PTX_CONST)
         return loaded_address(lowering, variable);
-    struct emu_home home = lowering->compiler->homes[variable->index];
+    struct emu_home home = *emu_home_of(lowering->compiler, variable);
     switch (home.kind) {
     case EMU_IN_KERNEL_PARAMETERS: return (struct emu_address){PTX_PARAM, emu_word(lowering, 0), home.offset};
     case EMU_IN_ARGUMENTS: return argument_address(lowering, variable, home.offset);

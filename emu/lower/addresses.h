@@ -21,7 +21,7 @@ struct emu_address emu_variable_address(struct emu_lowering *lowering, const str
 // What to add to an address in `space` to make it generic.
 uint64_t emu_window_of(const struct emu_lowering *lowering, enum ptx_space space);
 // Whether the program must have ranked addresses: see emu_program.
-bool emu_needs_ranked_addresses(const struct ptx_module *module, const struct ptx_function *kernel);
+bool emu_needs_ranked_addresses(struct emu_compiler *compiler);
 // The address in its own space, as PTX holds it in a register.
 emu_value emu_address_value(struct emu_lowering *lowering, struct emu_address address);
 emu_value emu_generic_address(struct emu_lowering *lowering, struct emu_address address);

@@ -39,14 +39,14 @@ static void place_kernel_parameters(struct emu_lowering *lowering) {
     PTX_EACH (parameter, signature->parameters) {
         *offsets = emu_reserve(lowering, &program->resources.parameter_size, (*parameter)->size,
                                (*parameter)->alignment);
-        lowering->compiler->homes[(*parameter)->index] =
+        *emu_home_of(lowering->compiler, *parameter) =
             (struct emu_home){EMU_IN_KERNEL_PARAMETERS, *offsets++};
     }
 }
 
 static struct emu_address own_argument(struct emu_lowering *lowering, const struct ptx_variable *variable) {
     return (struct emu_address){PTX_LOCAL, lowering->arguments,
-                                lowering->compiler->homes[variable->index].offset};
+                                emu_home_of(lowering->compiler, variable)->offset};
 }
 
 // Moves a .reg argument, which may be a vector or a .b128, to or from its place in a frame.
@@ -89,7 +89,7 @@ static uint32_t receive_arguments(struct emu_lowering *lowering) {
     uint32_t end = 0;
     for (uint32_t index = 0; index < argument_count(signature); index++) {
         const struct ptx_variable *variable = argument_of(signature, index);
-        lowering->compiler->homes[variable->index] =
+        *emu_home_of(lowering->compiler, variable) =
             (struct emu_home){EMU_IN_ARGUMENTS, place_argument(lowering, &end, variable->size)};
         if (variable->space == PTX_REG && index >= signature->results.count)
             move_own_registers(lowering, variable, true);
@@ -120,7 +120,7 @@ static uint32_t place_variables(struct emu_lowering *lowering, uint32_t *end) {
         bool is_local = variable->space == PTX_LOCAL;
         uint32_t offset =
             is_local ? place_local(lowering, end, variable) : place_argument(lowering, end, variable->size);
-        lowering->compiler->homes[variable->index] = (struct emu_home){EMU_IN_FRAME, offset};
+        *emu_home_of(lowering->compiler, variable) = (struct emu_home){EMU_IN_FRAME, offset};
         if (is_local && variable->alignment > alignment) alignment = variable->alignment;
         if (is_local) lowering->compiler->program->resources.local_size += (uint32_t)variable->size;
     }
@@ -319,19 +319,27 @@ static const struct ptx_signature *signature_of_call(const struct ptx_operand *c
     return NULL;
 }
 
-static void add_callee(struct emu_lowering *lowering, const struct ptx_function *function) {
-    struct emu_routine *routine = emu_routine_for(lowering->compiler, function);
-    PTX_APPEND(&lowering->compiler->arena, lowering->node->callees, routine);
+static void add_callee(struct emu_compiler *compiler, struct emu_node *node, struct emu_routine *callee) {
+    PTX_APPEND(&compiler->arena, node->callees, callee);
 }
 
 // A pointer can reach any function of the right shape whose address the module takes.
-static void add_callees(struct emu_lowering *lowering, const struct ptx_signature *signature) {
-    PTX_EACH (item, lowering->compiler->program->module->functions) {
+static struct emu_routine *dispatcher_for(struct emu_compiler *compiler,
+                                          const struct ptx_signature *signature) {
+    PTX_EACH (known, compiler->dispatchers)
+        if (have_same_frames(signature, (*known)->signature)) return *known;
+    struct emu_routine *dispatcher = PTX_NEW(&compiler->arena, struct emu_routine, 1);
+    dispatcher->number = compiler->routines.count + compiler->dispatchers.count;
+    dispatcher->signature = signature;
+    PTX_APPEND(&compiler->arena, compiler->dispatchers, dispatcher);
+    struct emu_node *node = emu_new_node(compiler, dispatcher);
+    PTX_EACH (item, compiler->program->module->functions) {
         const struct ptx_function *function = *item;
         if (function->address_taken && function->is_defined && !function->is_kernel &&
             have_same_frames(signature, &function->signature))
-            add_callee(lowering, function);
+            add_callee(compiler, node, emu_routine_for(compiler, function));
     }
+    return dispatcher;
 }
 
 static void call_routine(struct emu_lowering *lowering, const struct ptx_signature *signature) {
@@ -348,10 +356,10 @@ static void call_routine(struct emu_lowering *lowering, const struct ptx_signatu
     emu_value pointer = is_direct ? 0 : emu_resize(lowering, callee->index + 1, EMU_WIDE);
     EMU_APPLY(lowering, is_direct ? EMU_call : EMU_call_indirect, pointer);
     emu_last_step(lowering->node)->results[0] = emu_link_value(lowering->compiler, EMU_LINK_RETURN);
-    if (is_direct)
-        add_callee(lowering, callee->function);
-    else
-        add_callees(lowering, signature);
+    struct emu_routine *routine = is_direct ? emu_routine_for(lowering->compiler, callee->function)
+                                            : dispatcher_for(lowering->compiler, signature);
+    if (is_direct || routine->nodes.items[0]->callees.count)
+        add_callee(lowering->compiler, lowering->node, routine);
     // With no callee's frame to hold the arguments, a bad pointer would be reported as a bad store.
     if (!lowering->node->callees.count)
         emu_reserve(lowering, &lowering->routine->frame_bytes,

@@ -1,5 +1,6 @@
 // mapa and getctarank: the rank of a block is the top byte of a 32-bit shared address.
 #include "emu/lower/async.h"
+#include "emu/lower/calls.h"
 
 enum { LAST_RANK = UINT32_MAX >> EMU_RANK_SHIFT, OFFSET_FIELD = (1 << EMU_RANK_SHIFT) - 1 };
 
@@ -11,11 +12,28 @@ static bool names_ranks(const struct ptx_function *function) {
     return false;
 }
 
-bool emu_needs_ranked_addresses(const struct ptx_module *module, const struct ptx_function *kernel) {
-    enum { FIRST_WITH_CLUSTERS = 90 };
-    if (module->target < FIRST_WITH_CLUSTERS) return false;
+static bool any_function_names_ranks(const struct ptx_module *module) {
     PTX_EACH (function, module->functions)
-        if ((*function == kernel || !(*function)->is_kernel) && names_ranks(*function)) return true;
+        if (!(*function)->is_kernel && names_ranks(*function)) return true;
+    return false;
+}
+
+// Follows the kernel's calls, since a module may hold a great deal else.
+bool emu_needs_ranked_addresses(struct emu_compiler *compiler) {
+    enum { FIRST_WITH_CLUSTERS = 90 };
+    if (compiler->program->module->target < FIRST_WITH_CLUSTERS) return false;
+    for (uint32_t index = 0; index < compiler->routines.count; index++) {
+        const struct ptx_function *function = compiler->routines.items[index]->function;
+        if (names_ranks(function)) return true;
+        PTX_EACH (instruction, function->instructions) {
+            if (instruction->opcode != PTX_OP_CALL) continue;
+            const struct ptx_operand *callee = &instruction->operands[1];
+            if (callee->kind != PTX_OPERAND_FUNCTION)
+                return any_function_names_ranks(compiler->program->module);
+            if (callee->function->is_defined && !callee->function->is_kernel)
+                emu_routine_for(compiler, callee->function);
+        }
+    }
     return false;
 }
 

@@ -10,13 +10,14 @@ static bool (*const families[])(struct emu_lowering *) = {
 };
 
 struct emu_routine *emu_routine_for(struct emu_compiler *compiler, const struct ptx_function *function) {
-    struct emu_routine **routine = &compiler->routine_of[function->index];
-    if (!*routine) {
-        *routine = PTX_NEW(&compiler->arena, struct emu_routine, 1);
-        (*routine)->function = function;
-        PTX_APPEND(&compiler->arena, compiler->routines, *routine);
-    }
-    return *routine;
+    void **known = emu_sparse_at(compiler, &compiler->routine_of, function->index);
+    if (*known) return *known;
+    struct emu_routine *routine = PTX_NEW(&compiler->arena, struct emu_routine, 1);
+    routine->function = function;
+    routine->number = compiler->routines.count + compiler->dispatchers.count;
+    compiler->instruction_count += function->instructions.count;
+    PTX_APPEND(&compiler->arena, compiler->routines, routine);
+    return *known = routine;
 }
 
 // For the copy at `move`: has the step that made its source write the target instead, if nothing can tell.

@@ -9,13 +9,13 @@ struct visit {
 
 struct search {
     struct emu_compiler *compiler;
-    struct visit *visits; // by function index
+    struct visit *visits; // by routine number
     PTX_LIST(struct emu_routine *) open;
-    uint32_t seen, sorted;
+    uint32_t seen;
 };
 
 static struct visit *visit_of(const struct search *search, const struct emu_routine *routine) {
-    return &search->visits[routine->function->index];
+    return &search->visits[routine->number];
 }
 
 static struct emu_routine *next_callee(const struct emu_routine *routine, struct visit *visit) {
@@ -36,7 +36,7 @@ static void enter(struct search *search, struct emu_routine *routine, struct emu
 // Each frame of a cycle is counted once; going round it draws on the stack limit instead.
 static void size_stack(struct emu_compiler *compiler, uint32_t first, uint32_t end) {
     uint64_t own = 0, deepest = 0;
-    struct emu_routine **routines = compiler->routines.items;
+    struct emu_routine **routines = compiler->call_order.items;
     for (uint32_t index = first; index < end; index++) {
         own += routines[index]->frame_bytes;
         PTX_EACH (node, routines[index]->nodes)
@@ -50,21 +50,22 @@ static void size_stack(struct emu_compiler *compiler, uint32_t first, uint32_t e
 }
 
 static void close_cycle(struct search *search, const struct emu_routine *head) {
-    uint32_t first = search->sorted;
+    struct emu_compiler *compiler = search->compiler;
+    uint32_t first = compiler->call_order.count;
     for (struct emu_routine *routine = NULL; routine != head;) {
         routine = search->open.items[--search->open.count];
         routine->cycle = visit_of(search, head)->order;
-        search->compiler->routines.items[search->sorted++] = routine;
+        PTX_APPEND(&compiler->arena, compiler->call_order, routine);
+        if (routine->function) PTX_APPEND(&compiler->arena, compiler->routines, routine);
     }
-    size_stack(search->compiler, first, search->sorted);
+    size_stack(compiler, first, compiler->call_order.count);
 }
 
 void emu_sort_routines(struct emu_compiler *compiler) {
-    struct emu_program *program = compiler->program;
-    struct search search = {.compiler = compiler,
-                            .visits =
-                                PTX_NEW(&compiler->arena, struct visit, program->module->functions.count)};
-    struct emu_routine *kernel = compiler->routine_of[program->kernel->index];
+    uint32_t count = compiler->routines.count + compiler->dispatchers.count;
+    struct search search = {.compiler = compiler, .visits = PTX_NEW(&compiler->arena, struct visit, count)};
+    struct emu_routine *kernel = compiler->routines.items[0];
+    compiler->routines.count = 0;
     enter(&search, kernel, NULL);
     for (struct emu_routine *routine = kernel; routine;) {
         struct visit *visit = visit_of(&search, routine);
@@ -82,6 +83,5 @@ void emu_sort_routines(struct emu_compiler *compiler) {
                 visit_of(&search, routine)->reaches = visit->reaches;
         }
     }
-    compiler->routines.count = search.sorted;
-    program->stack_bytes = kernel->stack_bytes;
+    compiler->program->stack_bytes = kernel->stack_bytes;
 }

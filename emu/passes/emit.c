@@ -138,20 +138,30 @@ static void aim(const struct emitter *emitter, struct emu_step *step, const stru
     step->argument.jump.cost = target->pc <= pc ? pc - target->pc + 1 : 0;
 }
 
-static void fill_table(const struct emitter *emitter, struct emu_step *step, const struct emu_node *node) {
-    bool is_call = step->opcode == EMU_call_indirect;
-    uint32_t count = is_call ? node->callees.count : node->successors.count;
-    struct emu_case *cases = PTX_NEW(&emitter->program->arena, struct emu_case, count);
-    // Callees are in the module's order, which is that of their addresses.
-    for (uint32_t index = 0; index < count; index++) {
-        const struct emu_routine *callee = is_call ? node->callees.items[index] : NULL;
-        cases[index] = callee ? (struct emu_case){emu_function_address(emitter->program->linkage.module_id,
-                                                                       callee->function),
-                                                  callee->nodes.items[0]->pc}
-                              : (struct emu_case){index, node->successors.items[index]->pc};
-    }
+static void fill_branch_table(const struct emitter *emitter, struct emu_step *step,
+                              const struct emu_node *node) {
+    struct emu_case *cases = PTX_NEW(&emitter->program->arena, struct emu_case, node->successors.count);
+    for (uint32_t index = 0; index < node->successors.count; index++)
+        cases[index] = (struct emu_case){index, node->successors.items[index]->pc};
     step->argument.table.cases = cases;
-    step->argument.table.count = count;
+    step->argument.table.count = node->successors.count;
+}
+
+// Callees are in the module's order, which is that of their addresses.
+static void fill_call_table(const struct emitter *emitter, struct emu_step *step,
+                            struct emu_routine *dispatcher) {
+    const struct emu_node *node = dispatcher->nodes.items[0];
+    if (!dispatcher->cases) {
+        dispatcher->cases = PTX_NEW(&emitter->program->arena, struct emu_case, node->callees.count);
+        for (uint32_t index = 0; index < node->callees.count; index++) {
+            const struct emu_routine *callee = node->callees.items[index];
+            dispatcher->cases[index] =
+                (struct emu_case){emu_function_address(emitter->program->linkage.module_id, callee->function),
+                                  callee->nodes.items[0]->pc};
+        }
+    }
+    step->argument.table.cases = dispatcher->cases;
+    step->argument.table.count = node->callees.count;
 }
 
 // The operation that starts a node also starts any empty ones before it, which need what it does.
@@ -165,8 +175,9 @@ static void emit_node(struct emitter *emitter, const struct emu_node *node) {
         if (step->opcode == EMU_branch_if || step->opcode == EMU_branch_unless)
             aim(emitter, step, node->successors.items[0]);
         if (step->opcode == EMU_call) aim(emitter, step, node->callees.items[0]->nodes.items[0]);
-        if (step->opcode == EMU_branch_indexed || step->opcode == EMU_call_indirect)
-            fill_table(emitter, step, node);
+        if (step->opcode == EMU_branch_indexed) fill_branch_table(emitter, step, node);
+        if (step->opcode == EMU_call_indirect && node->callees.count)
+            fill_call_table(emitter, step, node->callees.items[0]);
         emit_step(emitter, step, live);
     }
     if (!needs_jump(node)) return;
@@ -208,7 +219,7 @@ static void start_debug_map(struct emitter *emitter) {
             map->functions.count - 1 - index;
     map->homes = PTX_NEW(&program->arena, struct emu_home, program->module->variables.count);
     for (uint32_t index = 0; index < program->module->variables.count; index++)
-        map->homes[index] = compiler->homes[index];
+        map->homes[index] = *emu_home_of(compiler, program->module->variables.items[index]);
     map->frame_link = register_of(emitter, emu_link_value(compiler, EMU_LINK_FRAME));
     map->return_link = register_of(emitter, emu_link_value(compiler, EMU_LINK_RETURN));
 }
@@ -244,12 +255,13 @@ void emu_emit(struct emu_compiler *compiler) {
     program->prologue = program->ops.count;
     PTX_EACH (step, compiler->prologue)
         emit_step(&emitter, step, 0);
-    program->entry = compiler->routine_of[program->kernel->index]->nodes.items[0]->pc;
+    program->entry = compiler->routines.items[compiler->routines.count - 1]->nodes.items[0]->pc;
     program->register_bytes = (uint32_t)emitter.register_bytes;
     if (emitter.register_bytes > LARGEST_REGISTER_FILE) {
         compiler->failed = true;
-        ptx_report(compiler->diagnostics, PTX_UNSUPPORTED, &program->module->source,
-                   program->kernel->position, "'%s' has too many registers", program->kernel->name);
+        ptx_report(
+            compiler->diagnostics, PTX_UNSUPPORTED, &program->module->source, program->kernel->position,
+            "the registers of '%s' take more than the limit of 1 GiB for a warp", program->kernel->name);
     }
 
     keep_used_presets(program);

@@ -1,11 +1,15 @@
 // Tidies the control-flow graph.
 #include "emu/passes/passes.h"
 
-// The node that really follows. The limit ends a loop that has nothing in it.
-static struct emu_node *past_empty_nodes(struct emu_node *start, uint32_t limit) {
-    struct emu_node *node = start;
-    while (node->steps.count == 0 && node->successors.count == 1 && limit-- > 0)
+// The node that really follows. A loop that has nothing in it ends where it meets a landmark, which moves on
+// after twice as many nodes each time.
+static struct emu_node *past_empty_nodes(struct emu_node *start) {
+    struct emu_node *node = start, *landmark = start;
+    for (uint32_t passed = 1; node->steps.count == 0 && node->successors.count == 1; passed++) {
         node = node->successors.items[0];
+        if (node == landmark) break;
+        if (!(passed & (passed - 1))) landmark = node;
+    }
     // Shortens the chain for whoever follows it next.
     while (start != node && start->steps.count == 0) {
         struct emu_node *next = start->successors.items[0];
@@ -15,17 +19,20 @@ static struct emu_node *past_empty_nodes(struct emu_node *start, uint32_t limit)
     return node;
 }
 
-static void count_predecessors(struct emu_compiler *compiler, struct emu_routine *routine) {
-    PTX_LIST(struct emu_node *) pending = {0};
+typedef PTX_LIST(struct emu_node *) node_list;
+
+// Returns the reachable nodes, each after one that leads to it.
+static node_list count_predecessors(struct emu_compiler *compiler, struct emu_routine *routine) {
+    node_list reached = {PTX_NEW(&compiler->arena, struct emu_node *, routine->nodes.count), 0,
+                         routine->nodes.count};
     PTX_EACH (node, routine->nodes)
         (*node)->predecessor_count = 0;
     routine->nodes.items[0]->predecessor_count = 1;
-    PTX_APPEND(&compiler->arena, pending, routine->nodes.items[0]);
-    while (pending.count) {
-        const struct emu_node *node = pending.items[--pending.count];
-        PTX_EACH (successor, node->successors)
-            if ((*successor)->predecessor_count++ == 0) PTX_APPEND(&compiler->arena, pending, *successor);
-    }
+    reached.items[reached.count++] = routine->nodes.items[0];
+    for (uint32_t index = 0; index < reached.count; index++)
+        PTX_EACH (successor, reached.items[index]->successors)
+            if ((*successor)->predecessor_count++ == 0) reached.items[reached.count++] = *successor;
+    return reached;
 }
 
 static void absorb_successors(struct emu_compiler *compiler, struct emu_node *node) {
@@ -42,9 +49,10 @@ static void absorb_successors(struct emu_compiler *compiler, struct emu_node *no
 void emu_simplify_flow(struct emu_compiler *compiler, struct emu_routine *routine) {
     PTX_EACH (node, routine->nodes)
         PTX_EACH (successor, (*node)->successors)
-            *successor = past_empty_nodes(*successor, routine->nodes.count);
-    count_predecessors(compiler, routine);
-    PTX_EACH (node, routine->nodes)
+            *successor = past_empty_nodes(*successor);
+    // The head of a chain comes first, so no step is copied twice.
+    node_list reached = count_predecessors(compiler, routine);
+    PTX_EACH (node, reached)
         absorb_successors(compiler, *node);
 }
 

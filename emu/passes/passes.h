@@ -14,7 +14,7 @@ void emu_exit_early(struct emu_compiler *compiler, struct emu_routine *routine);
 // Drops unreachable nodes, and lays out the rest so that lanes reconverge early. Sets `resumes`.
 void emu_order_nodes(struct emu_compiler *compiler, struct emu_routine *routine);
 
-// Sets the routine's lasting values, and each node's live_in.
+// Sets the routine's lasting values, and each node's live_in and live_out.
 void emu_find_live_values(struct emu_compiler *compiler, struct emu_routine *routine);
 void emu_propagate_copies(struct emu_compiler *compiler, struct emu_routine *routine);
 void emu_hoist_invariants(struct emu_compiler *compiler, struct emu_routine *routine);
@@ -32,10 +32,9 @@ void emu_emit(struct emu_compiler *compiler);
 
 // Sets `value` to each value that is live at the start of a node.
 #define EMU_EACH_LIVE(value, routine, node)                                                            \
-    for (uint32_t value __attribute__((unused)), value##_bit = emu_next_live(routine, node, 0);        \
+    for (uint32_t value __attribute__((unused)), value##_bit = emu_bits_next((node)->live_in, 0);      \
          value##_bit < (routine)->lasting.count && (value = (routine)->lasting.items[value##_bit], 1); \
-         value##_bit = emu_next_live(routine, node, value##_bit + 1))
-uint32_t emu_next_live(const struct emu_routine *routine, const struct emu_node *node, uint32_t from);
+         value##_bit = emu_bits_next((node)->live_in, value##_bit + 1))
 
 // How often each value is written and read, and the last step that writes it.
 struct emu_usage {

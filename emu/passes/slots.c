@@ -5,6 +5,8 @@
 // masks. The others lie above those of the routine's callees.
 #include "emu/passes/passes.h"
 
+enum { FIRST_TIME = 2 };
+
 // A step reads at twice its number, and writes one later.
 struct lifetime {
     uint32_t start, end; // `end` is 0 for a value that is never mentioned
@@ -22,28 +24,51 @@ static void touch(struct lifetime *lifetimes, emu_value value, uint32_t time) {
     if (time > lifetimes[value].end) lifetimes[value].end = time;
 }
 
+// A value's life takes in the start of the first node that needs it, and the end of the last that passes it
+// on.
+static void stretch_over_nodes(struct emu_routine *routine, struct lifetime *lifetimes, uint32_t end) {
+    struct emu_bit_walk walk = emu_bit_walk(&routine->live_sets);
+    uint32_t time = FIRST_TIME;
+    PTX_EACH (node, routine->nodes) {
+        emu_bits_find_new(&walk, (*node)->live_in);
+        PTX_EACH (bit, walk.found)
+            touch(lifetimes, routine->lasting.items[*bit], time);
+        time += 2 * (*node)->steps.count + 2;
+    }
+    walk = emu_bit_walk(&routine->live_sets);
+    for (uint32_t index = routine->nodes.count; index-- > 0;) {
+        emu_bits_find_new(&walk, routine->nodes.items[index]->live_out);
+        PTX_EACH (bit, walk.found)
+            touch(lifetimes, routine->lasting.items[*bit], end - 2);
+        end -= 2 * routine->nodes.items[index]->steps.count + 2;
+    }
+}
+
 // Returns the time at the routine's end.
 static uint32_t measure_lifetimes(struct emu_routine *routine, struct lifetime *lifetimes) {
-    uint32_t time = 2;
-    PTX_EACH (item, routine->nodes) {
-        const struct emu_node *node = *item;
-        EMU_EACH_LIVE (value, routine, node) {
-            touch(lifetimes, value, time);
-            routine->slots[value].waits |= node->resumes;
-        }
-        PTX_EACH (step, node->steps) {
+    uint32_t time = FIRST_TIME;
+    PTX_EACH (node, routine->nodes) {
+        PTX_EACH (step, (*node)->steps) {
             for (unsigned index = 0; index < step->source_count; index++)
                 touch(lifetimes, step->sources[index], time);
             for (unsigned index = 0; index < step->result_count; index++)
                 touch(lifetimes, step->results[index], time + 1);
             time += 2;
         }
-        PTX_EACH (successor, node->successors)
-            EMU_EACH_LIVE (value, routine, *successor)
-                touch(lifetimes, value, time);
         time += 2;
     }
+    stretch_over_nodes(routine, lifetimes, time);
     return time;
+}
+
+static void find_waiting_values(struct emu_routine *routine) {
+    struct emu_bit_walk walk = emu_bit_walk(&routine->live_sets);
+    PTX_EACH (node, routine->nodes) {
+        if (!(*node)->resumes) continue;
+        emu_bits_find_new(&walk, (*node)->live_in);
+        PTX_EACH (bit, walk.found)
+            routine->slots[routine->lasting.items[*bit]].waits = true;
+    }
 }
 
 // Returns the most 32-bit registers that are live at once.
@@ -87,6 +112,7 @@ static void allocate(struct emu_compiler *compiler, struct emu_routine *routine,
     if (compiler->program->options.no_optimize)
         for (emu_value value = 1; value <= routine->function->registers.count; value++)
             routine->slots[value].waits = true;
+    find_waiting_values(routine);
     for (unsigned class = 0; class < EMU_CLASS_COUNT; class ++)
         pools[true][class].end = starts[class];
 
@@ -114,7 +140,10 @@ static void allocate_cycle(struct emu_compiler *compiler, struct emu_routine **f
             PTX_EACH (callee, (*node)->callees)
                 raise_ends(starts, (*callee)->slot_ends);
     for (struct emu_routine **routine = first; routine < end; routine++) {
-        allocate(compiler, *routine, starts);
+        if ((*routine)->function)
+            allocate(compiler, *routine, starts);
+        else
+            raise_ends(ends, starts);
         raise_ends(ends, (*routine)->slot_ends);
     }
     for (struct emu_routine **routine = first; routine < end; routine++)
@@ -130,20 +159,28 @@ uint64_t emu_slot_bit(const struct emu_routine *routine, emu_value value) {
     return UINT64_C(1) << (class == EMU_WIDE ? 62 - index : index);
 }
 
+static void find_own_live_slots(struct emu_compiler *compiler, struct emu_routine *routine) {
+    uint64_t *slot_bits = PTX_NEW(&compiler->arena, uint64_t, routine->lasting.count);
+    for (uint32_t bit = 0; bit < routine->lasting.count; bit++)
+        slot_bits[bit] = emu_slot_bit(routine, routine->lasting.items[bit]);
+    struct emu_bit_walk walk = emu_bit_walk(&routine->live_sets);
+    PTX_EACH (node, routine->nodes)
+        (*node)->live_slots = compiler->program->options.no_optimize
+                                  ? UINT64_MAX
+                                  : emu_bits_gather(&walk, (*node)->live_in, slot_bits);
+}
+
 static void find_live_slots(struct emu_compiler *compiler) {
     PTX_EACH (routine, compiler->routines)
-        PTX_EACH (node, (*routine)->nodes) {
-            (*node)->live_slots = compiler->program->options.no_optimize ? UINT64_MAX : 0;
-            EMU_EACH_LIVE (value, *routine, *node)
-                (*node)->live_slots |= emu_slot_bit(*routine, value);
-        }
+        find_own_live_slots(compiler, *routine);
     for (bool changed = true; changed;) {
         changed = false;
-        for (uint32_t index = compiler->routines.count; index-- > 0;) {
-            const struct emu_routine *routine = compiler->routines.items[index];
+        for (uint32_t index = compiler->call_order.count; index-- > 0;) {
+            const struct emu_routine *routine = compiler->call_order.items[index];
             PTX_EACH (node, routine->nodes)
                 PTX_EACH (callee, (*node)->callees) {
-                    uint64_t needed = routine->callers_slots | (*node)->successors.items[0]->live_slots;
+                    uint64_t needed = routine->callers_slots;
+                    if (routine->function) needed |= (*node)->successors.items[0]->live_slots;
                     changed |= (needed & ~(*callee)->callers_slots) != 0;
                     (*callee)->callers_slots |= needed;
                 }
@@ -152,7 +189,7 @@ static void find_live_slots(struct emu_compiler *compiler) {
 }
 
 void emu_allocate_slots(struct emu_compiler *compiler) {
-    struct emu_routine **first = compiler->routines.items, **last = first + compiler->routines.count;
+    struct emu_routine **first = compiler->call_order.items, **last = first + compiler->call_order.count;
     for (struct emu_routine **end = first; first < last; first = end) {
         while (end < last && (*end)->cycle == (*first)->cycle)
             end++;
