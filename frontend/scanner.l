@@ -48,6 +48,8 @@ mnemonic ([abd-z][a-z0-9]*|c[b-z][a-z0-9]*){suffix}+|(@!?{register}" ")?"bra"
                           yylval->position.offset += (uint32_t)yylval->bits;
                           return TOKEN_PLAIN_LINE;
                       }
+    /* An editor shows what follows a CR as a line of its own, which must not vanish into the comment. */
+"//".*\r.*[;{}].*     FAIL(HERE, "this comment ends with CR alone; save the file with LF or CRLF");
 "//".*                ;
 "/*"                  yyextra->comment = HERE; BEGIN(COMMENT);
 <COMMENT>"*/"         BEGIN(INITIAL);

@@ -59,6 +59,7 @@ runtime_lib = static_library(
   'observers.c',
   'options.c',
   'output_file.c',
+  'plain_text.c',
   'pool.c',
   'progress.c',
   'report_file.c',

@@ -1,5 +1,7 @@
 #include "runtime/source_files.h"
 
+#include "runtime/plain_text.h"
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,12 +76,8 @@ static struct gpgpu_line take_line(const char **next, const char *end) {
     return (struct gpgpu_line){start, length && start[length - 1] == '\r' ? length - 1 : length};
 }
 
-static const char *skip_byte_order_mark(const char *text, size_t size) {
-    return size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
-}
-
 static struct gpgpu_line *split_lines(const char *text, size_t size, uint32_t *count) {
-    const char *start = skip_byte_order_mark(text, size), *end = text + size;
+    const char *start = text, *end = text + size;
     *count = 0;
     for (const char *next = start; next != end; ++*count)
         take_line(&next, end);
@@ -108,6 +106,7 @@ static bool load(struct cached_file *cached, const char *path) {
     size_t size = 0;
     uint32_t count = 0;
     char *text = read_ordinary_file(path, &size);
+    if (text) gpgpu_make_text_plain(text, &size); // what is not text is shown as escapes
     struct gpgpu_line *lines = text ? split_lines(text, size, &count) : NULL;
     char *copy = lines ? strdup(path) : NULL;
     if (!copy) {
@@ -153,7 +152,8 @@ struct gpgpu_line gpgpu_source_line(struct gpgpu_source_files *files, const char
 
 struct gpgpu_line gpgpu_ptx_line(const struct ptx_module *module, uint32_t line) {
     const struct ptx_source *source = &module->source;
-    const char *next = skip_byte_order_mark(source->text, source->size), *end = source->text + source->size;
+    const char *next = source->text + gpgpu_byte_order_mark(source->text, source->size),
+               *end = source->text + source->size;
     for (uint32_t number = 1; number <= line && next != end; number++) {
         struct gpgpu_line found = take_line(&next, end);
         if (number == line) return found;

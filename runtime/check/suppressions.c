@@ -1,6 +1,7 @@
 #include "runtime/check/suppressions.h"
 
 #include "runtime/check/names.h"
+#include "runtime/plain_text.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -10,7 +11,7 @@ enum { LONGEST_LINE = 1 << 16, MOST_MISTAKES = 10 };
 
 _Static_assert(EMU_FINDING_KIND_COUNT <= 64, "a rule has one bit for each kind");
 
-static const char BLANKS[] = " \t", BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+static const char BLANKS[] = " \t";
 
 struct reader {
     FILE *file;
@@ -18,7 +19,7 @@ struct reader {
     uint32_t number;
     unsigned mistakes;
     struct check_rule **end;
-    char line[LONGEST_LINE];
+    char *line; // of LONGEST_LINE bytes
 };
 
 static void print_text(const char *text) {
@@ -119,7 +120,7 @@ static void read_rule(struct reader *reader, const char *text) {
 
 // Without its comment and outer blanks. A # within a word, as in a lambda's name, starts no comment.
 static char *trim(char *line) {
-    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) line += strlen(BYTE_ORDER_MARK);
+    line += gpgpu_byte_order_mark(line, strlen(line));
     line += strspn(line, BLANKS);
     char *end = line;
     while (*end && !(*end == '#' && (end == line || strchr(BLANKS, end[-1]))))
@@ -130,12 +131,21 @@ static char *trim(char *line) {
     return line;
 }
 
+// Passes the NULs that pad a file's end. Gives EOF for those, and NUL if anything follows them.
+static int next_symbol(FILE *file) {
+    int symbol = getc(file);
+    if (symbol) return symbol;
+    for (int count = 0; !symbol && count < LONGEST_LINE; count++)
+        symbol = getc(file);
+    return symbol == EOF ? EOF : '\0';
+}
+
 // A line ends in LF, CRLF or CR. False at the end, and for what is not text at all.
 static bool read_line(struct reader *reader) {
     reader->number++;
     size_t length = 0;
     int symbol;
-    while ((symbol = getc(reader->file)) != EOF && symbol != '\n' && symbol != '\r') {
+    while ((symbol = next_symbol(reader->file)) != EOF && symbol != '\n' && symbol != '\r') {
         if (!symbol || length == LONGEST_LINE - 1) {
             refuse(reader, NULL,
                    symbol ? "the line is too long" : "this is not text; save the file as UTF-8");
@@ -160,9 +170,11 @@ static void cannot_read(const char *path) {
 
 static bool read_rules(struct check_suppressions *suppressions) {
     struct reader reader = {.path = suppressions->path, .end = &suppressions->rules};
-    reader.file = fopen(reader.path, "re");
+    reader.line = malloc(LONGEST_LINE);
+    reader.file = reader.line ? fopen(reader.path, "re") : NULL;
     if (!reader.file) {
         cannot_read(reader.path);
+        free(reader.line);
         return false;
     }
     while (reader.mistakes < MOST_MISTAKES && !feof(reader.file) && !ferror(reader.file) &&
@@ -173,6 +185,7 @@ static bool read_rules(struct check_suppressions *suppressions) {
     bool is_read = !ferror(reader.file);
     if (!is_read) cannot_read(reader.path);
     fclose(reader.file);
+    free(reader.line);
     return is_read && !reader.mistakes;
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/debug/commands/origin.h"
 #include "runtime/debug/commands/prompt.h"
+#include "runtime/plain_text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -61,9 +62,10 @@ static bool push_file(struct debug_input *input, int descriptor, const char *nam
             return debug_fail(failure, "%s is already being read.", name);
     size_t size;
     char *text = debug_read_whole(descriptor, &size);
-    if (text && strlen(text) != size) {
+    const char *problem = text ? gpgpu_make_text_plain(text, &size) : NULL;
+    if (problem) {
         free(text);
-        return debug_fail(failure, "%s is not text.", name);
+        return debug_fail(failure, "%s %s.", name, problem);
     }
     if (!push_script(input, text)) return debug_fail(failure, "%s: %s.", name, strerror(errno));
     input->script->file = file;
@@ -98,7 +100,10 @@ static char *read_stdin(struct debug_input *input, const char *prompt) {
     fputs(prompt, input->out);
     fflush(input->out);
     char *line = debug_read_line(STDIN_FILENO, '\n');
-    if (!line) fputs("quit\n", input->out);
+    if (line)
+        gpgpu_make_text_plain(line, &(size_t){strlen(line)});
+    else
+        fputs("quit\n", input->out);
     return line;
 }
 
