@@ -120,14 +120,14 @@ static bool fix_device(struct gpgpu_context *context, unsigned target) {
 }
 
 enum gpgpu_status gpgpu_context_create(const struct gpgpu_options *options, struct gpgpu_context **result) {
-    struct gpgpu_context *context = malloc(sizeof *context);
+    // Set field by field, as a literal of its size would fill a small thread's stack.
+    struct gpgpu_context *context = calloc(1, sizeof *context);
     if (!context) return GPGPU_OUT_OF_MEMORY;
-    *context = (struct gpgpu_context){
-        .options = *options,
-        .device_lock = PTHREAD_MUTEX_INITIALIZER,
-        .events = {.lock = PTHREAD_MUTEX_INITIALIZER, .handles = {.kind = GPGPU_EVENT_HANDLE}},
-        .images = {.lock = PTHREAD_MUTEX_INITIALIZER, .arrays = {.kind = GPGPU_ARRAY_HANDLE}},
-    };
+    context->options = *options;
+    context->device_lock = context->events.lock = context->images.lock =
+        (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    context->events.handles.kind = GPGPU_EVENT_HANDLE;
+    context->images.arrays.kind = GPGPU_ARRAY_HANDLE;
     if (!options->threads) context->options.threads = usable_cpus();
     if (!options->device_count) context->options.device_count = 1;
     if (!options->memory_size) context->options.memory_size = gpgpu_device_memory_size();

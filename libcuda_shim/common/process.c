@@ -111,7 +111,7 @@ static void catch_abort(void) {
 }
 
 static void create(void) {
-    struct gpgpu_options options = {0};
+    static struct gpgpu_options options; // too large for a small thread's stack
     enum gpgpu_status status = GPGPU_INVALID_OPTION;
     if (gpgpu_options_from_environment(&options)) status = gpgpu_context_create(&options, &process.gpu);
     if (!status) child_use_vocabulary(process.gpu, &shim_vocabulary);
