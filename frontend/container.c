@@ -163,7 +163,9 @@ bool ptx_image_read(struct ptx_image *image, const void *bytes, size_t size,
     } else if (ptx_has_magic(bytes, size, PTX_ELF_MAGIC)) {
         read = read_cubin(image, bytes, size, diagnostics);
     } else {
-        if (size == PTX_UNKNOWN_SIZE) size = strlen(bytes);
+        if (size == PTX_UNKNOWN_SIZE) size = strnlen(bytes, PTX_MOST_TEXT_BYTES + 1);
+        if (size > PTX_MOST_TEXT_BYTES)
+            return ptx_container_fail(diagnostics, PTX_INVALID, "the text is larger than " PTX_TEXT_LIMIT);
         image->is_text = true;
         read = add_entry(
             image,
@@ -219,8 +221,8 @@ static bool decompress(const struct ptx_entry *entry, char *plain) {
 // The entry's plain bytes and a NUL, which the caller frees.
 static char *unpack(const struct ptx_entry *entry, struct ptx_diagnostics *diagnostics) {
     if (entry->plain_size > PTX_MOST_TEXT_BYTES) {
-        ptx_container_fail(diagnostics, PTX_INVALID,
-                           "a module of %zu bytes is larger than the limit of 1 GiB", entry->plain_size);
+        ptx_container_fail(diagnostics, PTX_INVALID, "a module of %zu bytes is larger than " PTX_TEXT_LIMIT,
+                           entry->plain_size);
         return NULL;
     }
     if (is_plausible(entry)) {

@@ -30,6 +30,7 @@ struct ptx_image {
     // A program built with -rdc=true has these in place of entries.
     struct ptx_image *parts;
     size_t part_count;
+    uint64_t part_bytes; // of their PTX, once it is decompressed
 };
 
 // Reads one module: PTX text, a fatbin or a cubin.
@@ -58,6 +59,9 @@ bool ptx_visit_bytes(const void *bytes, size_t size, ptx_image_visitor *visit, v
 // Likewise for a file, of which only the module being visited takes memory.
 bool ptx_visit_file(const char *path, ptx_image_visitor *visit, void *data,
                     struct ptx_diagnostics *diagnostics);
+// The bytes of a file of device code and a NUL, which the caller frees; NULL with errno set. Text is read
+// only as far as shows that it is past the limit, for which it is then refused.
+uint8_t *ptx_read_file(int file, size_t *size);
 
 // The text of the best entry, or those of all its parts (parts.h), ended by a NUL, which the caller frees.
 // NULL, with a reason, when the entry is damaged or the image holds only machine code (PTX_UNSUPPORTED,

@@ -274,7 +274,8 @@ static struct ptx_position token_position(void *scanner, const struct ptx_parser
 /* Bison calls this only when its stack is full. */
 static void yyerror(void *scanner, struct ptx_parser *parser, const char *message) {
     (void)message;
-    ptx_error(parser, token_position(scanner, parser), "this is nested too deeply");
+    ptx_error(parser, token_position(scanner, parser), "this is nested too deeply: the limit is about %d levels",
+              PTX_MOST_PARSER_DEPTH);
 }
 
 static int yyreport_syntax_error(const yypcontext_t *context, void *scanner, struct ptx_parser *parser) {

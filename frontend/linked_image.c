@@ -1,4 +1,5 @@
 // Images that are made of the parts of a program built with -rdc=true.
+#include "frontend/bounds.h"
 #include "frontend/fatbin.h"
 #include "frontend/parts.h"
 
@@ -21,6 +22,12 @@ bool ptx_image_add_part(struct ptx_image *whole, const void *bytes, size_t size,
                         struct ptx_diagnostics *diagnostics) {
     struct ptx_image part;
     if (!ptx_image_read(&part, bytes, size, diagnostics)) return false;
+    const struct ptx_entry *text = ptx_image_choose(&part, 0);
+    if (text && text->plain_size > PTX_MOST_TEXT_BYTES - whole->part_bytes) {
+        ptx_image_free(&part);
+        return ptx_container_fail(diagnostics, PTX_INVALID, "the parts are larger than " PTX_TEXT_LIMIT);
+    }
+    if (text) whole->part_bytes += text->plain_size;
     if (ptx_image_is_hollow(&part) || is_device_runtime(&part)) {
         ptx_image_free(&part);
         return true;

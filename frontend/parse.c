@@ -18,6 +18,12 @@ void ptx_error(struct ptx_parser *parser, struct ptx_position position, const ch
     va_end(arguments);
 }
 
+enum { ABANDONED = 2 }; // what the arenas' `exhausted` is given when memory is not the reason
+
+void ptx_abandon(struct ptx_parser *parser) {
+    longjmp(*parser->scratch.exhausted, ABANDONED);
+}
+
 void *ptx_keep(struct ptx_parser *parser, const void *items, size_t count, size_t size) {
     return count ? memcpy(ptx_arena_array(parser->arena, count, size), items, count * size) : NULL;
 }
@@ -91,7 +97,7 @@ static bool is_scannable(struct ptx_parser *parser, size_t size) {
     const struct ptx_source *source = parser->source;
     const char *problem = NULL;
     if (size > PTX_MOST_TEXT_BYTES)
-        problem = "is larger than the limit of 1 GiB";
+        problem = "is larger than " PTX_TEXT_LIMIT;
     else if (starts_with(source, "\xff\xfe") || starts_with(source, "\xfe\xff"))
         problem = "is in UTF-16; save it as UTF-8";
     else if (size && memchr(source->text, '\0', size))
@@ -173,9 +179,13 @@ static bool parse_within_memory(struct ptx_parser *parser) {
     jmp_buf exhausted;
     parser->scratch.exhausted = parser->arena->exhausted = &exhausted;
     bool enough = false;
-    if (!setjmp(exhausted)) {
+    switch (setjmp(exhausted)) {
+    case 0:
         parse(parser);
         enough = true;
+        break;
+    case ABANDONED: enough = true; break;
+    default: break;
     }
     parser->scratch.exhausted = parser->arena->exhausted = NULL;
     return enough;

@@ -150,6 +150,8 @@ struct ptx_parser {
 // parse.c
 void ptx_error(struct ptx_parser *parser, struct ptx_position position, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+// After an error, where reading on would only cost memory.
+_Noreturn void ptx_abandon(struct ptx_parser *parser);
 void *ptx_keep(struct ptx_parser *parser, const void *items, size_t count, size_t size);
 // Whether the module's version may have things that the front end has not heard of.
 bool ptx_is_newer(const struct ptx_module *module);

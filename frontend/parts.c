@@ -11,6 +11,8 @@
 #define OBJECT HEADING "object "
 #define MEMBER HEADING "member "
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 static size_t next_line(const struct ptx_source *source, size_t at) {
     const char *newline = memchr(source->text + at, '\n', source->size - at);
     return newline ? (size_t)(newline + 1 - source->text) : source->size;
@@ -34,15 +36,18 @@ static size_t next_heading(const struct ptx_source *source, size_t at) {
 bool ptx_next_part(const struct ptx_source *source, struct ptx_part_text *part) {
     if (part->name && part->end == source->size) return false;
     size_t at = part->end;
+    if (!at && line_starts(source, 0, BYTE_ORDER_MARK)) at = strlen(BYTE_ORDER_MARK);
     while (line_starts(source, at, "//") && !is_heading(source, at))
         at = next_line(source, at);
     if (!is_heading(source, at)) {
         *part = (struct ptx_part_text){source->name, (int)strlen(source->name), .end = source->size};
         return true;
     }
-    size_t name = at + strlen(OBJECT), body = next_line(source, at);
+    size_t name = at + strlen(OBJECT), body = next_line(source, at), name_end = body;
+    while (source->text[name_end - 1] == '\n' || source->text[name_end - 1] == '\r')
+        name_end--;
     *part = (struct ptx_part_text){.name = source->text + name,
-                                   .name_length = (int)(body - name) - (source->text[body - 1] == '\n'),
+                                   .name_length = (int)(name_end - name),
                                    .is_member = line_starts(source, at, MEMBER),
                                    .start = part->end,
                                    .body = body,
@@ -53,10 +58,10 @@ bool ptx_next_part(const struct ptx_source *source, struct ptx_part_text *part) 
 static bool append(struct ptx_joined_text *joined, const struct ptx_part_text *part, const char *text,
                    struct ptx_diagnostics *diagnostics) {
     size_t start = part->body, end = part->end;
-    if (ptx_has_magic(text + start, end - start, "\xef\xbb\xbf")) start += 3;
+    if (ptx_has_magic(text + start, end - start, BYTE_ORDER_MARK)) start += strlen(BYTE_ORDER_MARK);
     size_t size = joined->size + strlen(OBJECT "\n\n") + (size_t)part->name_length + (end - start);
     if (size > PTX_MOST_TEXT_BYTES)
-        return ptx_container_fail(diagnostics, PTX_INVALID, "the parts are larger than the limit of 1 GiB");
+        return ptx_container_fail(diagnostics, PTX_INVALID, "the parts are larger than " PTX_TEXT_LIMIT);
     char *longer = realloc(joined->text, size + 1);
     if (!longer) return ptx_container_fail(diagnostics, PTX_OUT_OF_MEMORY, "out of memory while linking");
 

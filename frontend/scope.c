@@ -99,8 +99,10 @@ uint32_t ptx_use_register(struct ptx_parser *parser, struct ptx_symbol *symbol,
             snprintf(name, size, "%s.%c", symbol->word->text, "xyzw"[i]);
             element.name = name;
         }
-        if (parser->body.registers.count == PTX_MOST_REGISTERS)
+        if (parser->body.registers.count == PTX_MOST_REGISTERS) {
             ptx_error(parser, position, "a function can use at most %d registers", PTX_MOST_REGISTERS);
+            ptx_abandon(parser);
+        }
         PTX_APPEND(&parser->scratch, parser->body.registers, element);
     }
     return symbol->index;

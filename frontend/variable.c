@@ -186,7 +186,8 @@ uint32_t ptx_spell_out(struct ptx_parser *parser, struct ptx_value stem, struct 
     parser->spelled_out_bytes += names * (stem.word->length + sizeof(struct ptx_variable));
     if (parser->spelled_out_bytes <= PTX_MOST_SPELLED_OUT_BYTES) return (uint32_t)names;
     ptx_error(parser, count.position,
-              "the module has too many names of the form name<count> that are not registers");
+              "the module has too many names of the form name<count> that are not registers: the limit is "
+              "about 100,000");
     return 0;
 }
 

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FIRST_READ = 1 << 16 };
+enum { FIRST_READ = 1 << 16, MOST_PIPED_BYTES = 1 << 30 };
 
 struct visit {
     ptx_image_visitor *visitor;
@@ -130,20 +130,32 @@ bool ptx_visit_bytes(const void *bytes, size_t size, ptx_image_visitor *visit, v
                      size);
 }
 
-// For what cannot be mapped, such as a pipe. Returns NULL with errno set.
-static uint8_t *read_all(int file, size_t *size) {
+static bool is_container(const uint8_t *bytes, size_t size) {
+    return ptx_has_magic(bytes, size, PTX_FATBIN_MAGIC) || ptx_has_magic(bytes, size, PTX_ELF_MAGIC) ||
+           ptx_has_magic(bytes, size, ARMAG);
+}
+
+uint8_t *ptx_read_file(int file, size_t *size) {
+    struct stat status;
+    bool is_regular = fstat(file, &status) == 0 && S_ISREG(status.st_mode);
     uint8_t *bytes = NULL;
     *size = 0;
     for (size_t capacity = 0;;) {
         if (*size == capacity) {
             capacity = capacity ? capacity * 2 : FIRST_READ;
+            if (capacity > PTX_MOST_TEXT_BYTES && !is_container(bytes, *size))
+                capacity = PTX_MOST_TEXT_BYTES + 1;
             errno = EFBIG;
-            uint8_t *larger = capacity <= PTX_MOST_TEXT_BYTES ? realloc(bytes, capacity) : NULL;
+            uint8_t *larger =
+                is_regular || capacity <= MOST_PIPED_BYTES ? realloc(bytes, capacity + 1) : NULL;
             if (!larger) break;
             bytes = larger;
         }
-        ssize_t count = read(file, bytes + *size, capacity - *size);
-        if (!count) return bytes;
+        ssize_t count = *size < capacity ? read(file, bytes + *size, capacity - *size) : 0;
+        if (!count) {
+            bytes[*size] = '\0';
+            return bytes;
+        }
         if (count > 0)
             *size += count;
         else if (errno != EINTR)
@@ -161,7 +173,7 @@ bool ptx_visit_file(const char *path, ptx_image_visitor *visit, void *data,
     size_t size = opened && S_ISREG(status.st_mode) ? status.st_size : 0;
     uint8_t *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
     bool mapped = bytes != MAP_FAILED;
-    if (!mapped) bytes = opened ? read_all(file, &size) : NULL;
+    if (!mapped) bytes = opened ? ptx_read_file(file, &size) : NULL;
     int error = errno;
     if (file >= 0) close(file);
     if (!bytes)

@@ -166,6 +166,7 @@ static void find_resuming_nodes(struct emu_routine *routine) {
 void emu_order_nodes(struct emu_compiler *compiler, struct emu_routine *routine) {
     struct layout layout = {.compiler = compiler, .routine = routine};
     rank_nodes(&layout);
+    emu_check_size(compiler);
     for (uint32_t header = layout.count; header-- > 0;)
         find_loop(&layout, header);
     place_nodes(&layout);

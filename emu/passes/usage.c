@@ -1,6 +1,7 @@
 #include "emu/passes/passes.h"
 
 struct emu_usage *emu_count_usage(struct emu_compiler *compiler, const struct emu_routine *routine) {
+    emu_check_size(compiler);
     struct emu_usage *usage = PTX_NEW(&compiler->arena, struct emu_usage, routine->classes.count);
     PTX_EACH (node, routine->nodes)
         PTX_EACH (step, (*node)->steps) {

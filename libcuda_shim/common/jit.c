@@ -3,10 +3,12 @@
 #include "frontend/container.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 struct shim_code shim_code_in_memory(const void *image) {
     // The magic has no zero byte, so strncmp compares all of it, yet stops at the end of a shorter text.
@@ -19,22 +21,12 @@ struct shim_code shim_code_in_memory(const void *image) {
 enum abi_error shim_code_read(struct shim_code *code, const char *path) {
     *code = (struct shim_code){.name = path};
     if (!path) return ABI_ERROR_INVALID_VALUE;
-    FILE *file = fopen(path, "rbe");
-    if (!file) return errno == ENOMEM ? ABI_ERROR_OUT_OF_MEMORY : ABI_ERROR_FILE_NOT_FOUND;
-    char *bytes = NULL, piece[BUFSIZ];
-    FILE *copy = open_memstream(&bytes, &code->size);
-    bool copied = copy != NULL;
-    for (size_t count; copied && (count = fread(piece, 1, sizeof piece, file)) > 0;)
-        copied = fwrite(piece, 1, count, copy) == count;
-    bool readable = !ferror(file);
-    fclose(file);
-    if (copy) copied &= fclose(copy) == 0;
-    if (copied && readable) {
-        code->bytes = bytes;
-        return ABI_SUCCESS;
-    }
-    free(bytes);
-    return readable ? ABI_ERROR_OUT_OF_MEMORY : ABI_ERROR_FILE_NOT_FOUND;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file >= 0) code->bytes = ptx_read_file(file, &code->size);
+    int error = errno;
+    if (file >= 0) close(file);
+    if (code->bytes) return ABI_SUCCESS;
+    return error == ENOMEM || error == EFBIG ? ABI_ERROR_OUT_OF_MEMORY : ABI_ERROR_FILE_NOT_FOUND;
 }
 
 static void **find_option(struct shim_jit_options options, unsigned key) {

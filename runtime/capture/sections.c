@@ -1,5 +1,6 @@
 #include "runtime/capture/sections.h"
 
+#include "frontend/bounds.h"
 #include "runtime/array.h"
 
 #include <stdlib.h>
@@ -59,6 +60,7 @@ static void transfer_ptx(struct capture_codec *codec, struct capture *capture) {
     if (!capture_require(codec, size && size / PTX_BEST_RATIO <= (size_t)(codec->end - codec->next),
                          "states an impossible size"))
         return;
+    if (!capture_require(codec, size <= PTX_MOST_TEXT_BYTES, "has more PTX than " PTX_TEXT_LIMIT)) return;
     capture->ptx = capture->ptx_copy = calloc(size + 1, 1);
     if (capture_require(codec, capture->ptx_copy != NULL, "needs more memory than there is"))
         capture_unpack_to(codec, capture->ptx_copy, size);

@@ -116,10 +116,11 @@ START_TEST(mistakes_get_messages) {
         {"(struct Z *)0", "No struct type named Z."}, {"\"abc\"[7]", "no such vector element"});
     static char deep[100001];
     for (const char *sign = "(~{"; *sign; sign++)
-        expect(memset(deep, *sign, sizeof deep - 1), "The expression is nested too deeply.");
+        expect(memset(deep, *sign, sizeof deep - 1),
+               "The expression is nested too deeply: the limit is 400 levels.");
     for (size_t i = 0; i < sizeof deep - 1; i++)
         deep[i] = "1+"[i % 2];
-    expect(deep, "The expression is nested too deeply.");
+    expect(deep, "The expression is nested too deeply: the limit is 400 levels.");
 }
 END_TEST
 

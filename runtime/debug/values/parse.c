@@ -36,7 +36,8 @@ static const struct debug_node *parse_assignment(struct debug_parser *parser);
 static const struct debug_node *parse_unary(struct debug_parser *parser);
 
 static void check_nesting(struct debug_parser *parser, unsigned depth) {
-    if (depth > DEBUG_MOST_NESTING) debug_parse_error(parser, "The expression is nested too deeply.");
+    if (depth > DEBUG_MOST_NESTING)
+        debug_parse_error(parser, "The expression is nested too deeply: the limit is 400 levels.");
 }
 
 static const struct debug_node *nested(struct debug_parser *parser,
