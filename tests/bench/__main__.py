@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.e2e.harness import Build, Failure, Outcome, Skip, execute
+from tests.e2e.shapes import SHAPES, Module
 
 HERE = Path(__file__).resolve().parent
 RACE = re.compile(r"^(\w+) +kernel +([\d.]+) ms +scalar C +([\d.]+) ms", re.MULTILINE)
@@ -25,6 +26,9 @@ COMPUTE_BOUND = ["sgemm", "mandelbrot", "nbody", "options", "hash"]
 RUNS = 7
 OCLGRIND_SHRINK = 256
 NO_SUCH_PLATFORM = 77
+FURTHER_TABLES = {"parsing": ["growth"]}
+# About the instructions in a large kernel.
+USUAL_SIZE = 10_000
 
 
 @dataclass
@@ -290,6 +294,26 @@ class Benchmark:
             rows.append([f"{title}: time for 10 times the text", *at_most(10 * small_rate / large_rate, 11)])
         return ["measure", "figure", "target", "met"], rows
 
+    def first_launch(self, module: Module) -> list[float]:
+        """Seconds to load, seconds to launch, and kB: each the least of three runs."""
+        path = self.build.cache / "shape.ptx"
+        path.write_text(module.text)
+        program = self.build.folder / "tests/bench/first_launch"
+        runs = [execute(program, path).exits(0).prints(f" {module.result}$").stdout.split() for _ in range(3)]
+        path.unlink()
+        return [min(float(run[column]) for run in runs) for column in range(3)]
+
+    def growth(self):
+        """Ten times the PTX: CPU time to load and to launch first, and peak memory, each against the usual size"""
+        rows = []
+        for shape in SHAPES:
+            usual, large = (self.first_launch(shape(size)) for size in (USUAL_SIZE, 10 * USUAL_SIZE))
+            figures = [f"{large[0] * 1e3:.0f}", f"{large[1] * 1e3:.1f}", f"{large[2] / 1024:.0f}"]
+            ratios = [f"{more / less:.1f}" for more, less in zip(large, usual, strict=True)]
+            cells = [cell for pair in zip(figures, ratios, strict=True) for cell in pair]
+            rows.append([shape.__name__.replace("_", " "), *cells])
+        return ["shape", "load, ms", "ratio", "launch, ms", "ratio", "peak, MB", "ratio"], rows
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
@@ -301,7 +325,8 @@ def main() -> int:
 
     benchmark = Benchmark(Build(arguments.build))
     status = 0
-    for name in arguments.parts or Benchmark.PARTS:
+    parts = arguments.parts or Benchmark.PARTS
+    for name in [table for part in parts for table in (part, *FURTHER_TABLES.get(part, ()))]:
         part = getattr(benchmark, name)
         try:
             print_table(part.__doc__, *part())

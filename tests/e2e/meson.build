@@ -1,4 +1,12 @@
-e2e_needs = [heddle, heddle_library, library_sample, primes_sample]
+loader = executable(
+  'loader',
+  'loader.c',
+  include_directories: root_include,
+  link_with: shim_fronts['libcuda.so.1'],
+  dependencies: [heddle_dep, dependency('threads')],
+)
+
+e2e_needs = [loader, heddle, heddle_library, library_sample, primes_sample]
 foreach soname, front : shim_fronts
   e2e_needs += front
 endforeach

@@ -1,6 +1,7 @@
 emu_fixture = static_library('emu_fixture', 'fixture.c', dependencies: [emu_dep, check_dep], include_directories: root_include)
 
 emu_tests = {
+  'bit_sets': [],
   'calls': [],
   'faults': [],
   'launch': [],
