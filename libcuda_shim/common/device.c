@@ -76,8 +76,8 @@ static int64_t attribute_value(const struct gpgpu_device *device, enum abi_devic
     case ABI_DEVICE_CAN_USE_64_BIT_STREAM_MEM_OPS:
     case ABI_DEVICE_CAN_USE_STREAM_WAIT_VALUE_NOR:
     case ABI_DEVICE_MEM_SYNC_DOMAIN_COUNT: return 1;
-    case ABI_DEVICE_NUMA_ID:
-    case ABI_DEVICE_HOST_NUMA_ID: return -1;
+    case ABI_DEVICE_NUMA_ID: return -1;
+    case ABI_DEVICE_HOST_NUMA_ID: return 0; // programs pass it on as a location
     default: return shim_array_limit(attribute);
     }
 }

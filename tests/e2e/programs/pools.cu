@@ -203,6 +203,9 @@ static void use_from_both_sides(cudaMemPool_t pool, cudaMemoryType type) {
 }
 
 void host_and_managed() {
+    int node;
+    CUDA(cudaDeviceGetAttribute(&node, cudaDevAttrHostNumaId, 0));
+    EXPECT_EQ(node, 0);
     cudaMemPool_t pool = new_pool(cudaMemLocationTypeHostNuma);
     CUDA(grant(pool, 0, cudaMemAccessFlagsProtReadWrite));
     use_from_both_sides(pool, cudaMemoryTypeHost);
