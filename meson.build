@@ -38,8 +38,19 @@ subdir('emu')
 subdir('runtime')
 subdir('libcuda_shim')
 
+# The commands come after the shim, which answers the doctor's questions about CUDA's ABI.
+commands_dep = declare_dependency(
+  link_with: static_library('commands', cli_sources, shim_doctor_sources, c_args: cli_arguments, dependencies: cli_dep),
+  dependencies: cli_dep,
+)
 # Defined here so that it is built at the top of the build folder.
-heddle = executable('heddle', cli_sources, c_args: cli_arguments, dependencies: cli_dep, install: true)
+heddle = executable('heddle', 'runtime/cli/main.c', dependencies: commands_dep, install: true)
 
-subdir('samples')
-subdir('tests')
+subdir('runtime/cli/manual')
+install_subdir('docs', install_dir: get_option('datadir') / 'doc/heddle')
+install_data('README.md', install_dir: get_option('datadir') / 'doc/heddle')
+
+if get_option('tests')
+  subdir('samples')
+  subdir('tests')
+endif

@@ -94,6 +94,7 @@ shim_core = shared_library(
 shim_can_redirect = host_machine.cpu_family() == 'x86_64'
 shim_scanner = files('redirect/image.c', 'redirect/scan.c', 'redirect/symbols.c')
 shim_redirect_planner = shim_scanner + files('redirect/plan.c')
+shim_doctor_sources = shim_redirect_planner + files('closed.c', 'common/visible.c', 'doctor.c')
 redirector = shim_can_redirect ? [shim_redirect_planner, 'closed.c', 'redirect/hook.c', 'redirect/patch.c'] : []
 
 # Each front's file name is its SONAME. Meson builds it from three parts, and wants the middle ones to differ.

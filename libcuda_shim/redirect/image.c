@@ -7,19 +7,21 @@ enum { INDEX_COUNT_AT = 8, INDEX_ROWS_AT = 12, INDEX_ROW_SIZE = 8 };
 // A function's record in .eh_frame: a length, a link, its start and its size.
 enum { RECORD_START_AT = 8, RECORD_SIZE_AT = 12, RECORD_HEAD_SIZE = 16 };
 enum { LONGEST_NAME = 96 };
-enum { OPCODE_CALL = 0xE8, OPCODE_JUMP = 0xE9, BRANCH_SIZE = 5 };
+enum { OPCODE_LEA = 0x8D, OPCODE_CALL = 0xE8, OPCODE_JUMP = 0xE9, BRANCH_SIZE = 5 };
+enum { MODE_MASK = 0xC7, RELATIVE_MODE = 0x05 };
+
+void redirect_image_add(struct redirect_image *image, const Elf64_Phdr *header, const uint8_t *bytes) {
+    if (header->p_type == PT_GNU_EH_FRAME) image->unwind_index = header->p_vaddr;
+    if (header->p_type == PT_LOAD && header->p_flags & PF_R && image->segment_count < REDIRECT_MOST_SEGMENTS)
+        image->segments[image->segment_count++] = (struct redirect_segment){
+            header->p_vaddr, header->p_filesz, bytes, (header->p_flags & PF_X) != 0};
+}
 
 void redirect_image_of_loaded(struct redirect_image *image, const struct dl_phdr_info *object) {
     *image = (struct redirect_image){.bias = object->dlpi_addr};
-    for (size_t i = 0; i < object->dlpi_phnum; i++) {
-        const Elf64_Phdr *header = &object->dlpi_phdr[i];
-        if (header->p_type == PT_GNU_EH_FRAME) image->unwind_index = header->p_vaddr;
-        if (header->p_type == PT_LOAD && header->p_flags & PF_R &&
-            image->segment_count < REDIRECT_MOST_SEGMENTS)
-            image->segments[image->segment_count++] = (struct redirect_segment){
-                header->p_vaddr, header->p_filesz, (const uint8_t *)(object->dlpi_addr + header->p_vaddr),
-                (header->p_flags & PF_X) != 0};
-    }
+    for (const Elf64_Phdr *header = object->dlpi_phdr; header < object->dlpi_phdr + object->dlpi_phnum;
+         header++)
+        redirect_image_add(image, header, (const uint8_t *)(object->dlpi_addr + header->p_vaddr));
 }
 
 static const struct redirect_segment *find_segment(const struct redirect_image *image, uint64_t address,
@@ -32,8 +34,7 @@ static const struct redirect_segment *find_segment(const struct redirect_image *
     return NULL;
 }
 
-// NULL unless all `size` bytes lie in one segment.
-static const uint8_t *bytes_at(const struct redirect_image *image, uint64_t address, uint64_t size) {
+const uint8_t *redirect_image_bytes(const struct redirect_image *image, uint64_t address, uint64_t size) {
     const struct redirect_segment *segment = find_segment(image, address, size);
     return segment ? segment->bytes + (address - segment->address) : NULL;
 }
@@ -51,10 +52,11 @@ static uint64_t displaced(uint64_t base, const uint8_t *displacement) {
 static const uint8_t *find_rows(const struct redirect_image *image, size_t *count) {
     static const uint8_t usual_form[] = {1, 0x1B, 0x03, 0x3B};
     *count = 0;
-    const uint8_t *head = bytes_at(image, image->unwind_index, INDEX_ROWS_AT);
+    const uint8_t *head = redirect_image_bytes(image, image->unwind_index, INDEX_ROWS_AT);
     if (!head || memcmp(head, usual_form, sizeof usual_form) != 0) return NULL;
     uint64_t claimed = read_u32(head + INDEX_COUNT_AT);
-    const uint8_t *rows = bytes_at(image, image->unwind_index + INDEX_ROWS_AT, claimed * INDEX_ROW_SIZE);
+    const uint8_t *rows =
+        redirect_image_bytes(image, image->unwind_index + INDEX_ROWS_AT, claimed * INDEX_ROW_SIZE);
     if (rows) *count = claimed;
     return rows;
 }
@@ -71,7 +73,7 @@ bool redirect_image_function(const struct redirect_image *image, size_t index, s
     if (!rows || index >= count) return false;
     uint64_t start = displaced(image->unwind_index, rows + index * INDEX_ROW_SIZE);
     uint64_t record_address = displaced(image->unwind_index, rows + index * INDEX_ROW_SIZE + 4);
-    const uint8_t *record = bytes_at(image, record_address, RECORD_HEAD_SIZE);
+    const uint8_t *record = redirect_image_bytes(image, record_address, RECORD_HEAD_SIZE);
     if (!record || displaced(record_address + RECORD_START_AT, record + RECORD_START_AT) != start)
         return false;
 
@@ -112,7 +114,7 @@ static const char *name_at(const struct redirect_image *image, uint64_t address)
 
 static const char *name_through(const struct redirect_image *image, uint64_t address) {
     uint64_t pointer;
-    const uint8_t *bytes = bytes_at(image, address, sizeof pointer);
+    const uint8_t *bytes = redirect_image_bytes(image, address, sizeof pointer);
     if (!bytes) return NULL;
     memcpy(&pointer, bytes, sizeof pointer);
     return name_at(image, pointer - image->bias);
@@ -121,13 +123,13 @@ static const char *name_through(const struct redirect_image *image, uint64_t add
 // Instructions are not decoded: every byte is tried as the start of one. A chance match would have to land
 // on the first letter of a name.
 const char *redirect_image_name_used(const struct redirect_image *image, struct redirect_code code) {
-    enum { SIZE = 7, MODE_MASK = 0xC7, RELATIVE_MODE = 0x05 }; // two bytes of opcode, a mode, a displacement
+    enum { SIZE = 7 }; // two bytes of opcode, a mode, a displacement
     const char *found = NULL;
     for (uint64_t at = 0; at + SIZE <= code.size; at++) {
         const uint8_t *bytes = code.bytes + at;
         if ((bytes[2] & MODE_MASK) != RELATIVE_MODE) continue;
         uint64_t operand = displaced(code.address + at + SIZE, bytes + 3);
-        bool is_lea = (bytes[0] == 0x48 || bytes[0] == 0x4C) && bytes[1] == 0x8D;
+        bool is_lea = (bytes[0] == 0x48 || bytes[0] == 0x4C) && bytes[1] == OPCODE_LEA;
         bool is_movq_or_movhps = bytes[0] == 0x0F && (bytes[1] == 0x7E || bytes[1] == 0x16);
         const char *name = NULL;
         if (is_lea) name = name_at(image, operand);
@@ -150,4 +152,18 @@ uint64_t redirect_image_first_callee(const struct redirect_image *image, struct 
 uint64_t redirect_image_last_jump(struct redirect_code code) {
     if (code.size < BRANCH_SIZE || code.bytes[code.size - BRANCH_SIZE] != OPCODE_JUMP) return 0;
     return displaced(code.address + code.size, code.bytes + code.size - 4);
+}
+
+void redirect_image_visit_references(const struct redirect_image *image,
+                                     void (*visit)(void *data, uint64_t from, uint64_t to), void *data) {
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const struct redirect_segment *segment = &image->segments[i];
+        for (uint64_t at = 0; segment->is_code && at + BRANCH_SIZE <= segment->size; at++) {
+            const uint8_t *bytes = segment->bytes + at;
+            // As in a branch, the displacement follows this byte and ends the instruction.
+            bool is_lea = at > 0 && bytes[-1] == OPCODE_LEA && (bytes[0] & MODE_MASK) == RELATIVE_MODE;
+            if (is_lea || bytes[0] == OPCODE_CALL || bytes[0] == OPCODE_JUMP)
+                visit(data, segment->address + at, displaced(segment->address + at + BRANCH_SIZE, bytes + 1));
+        }
+    }
 }

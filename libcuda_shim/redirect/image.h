@@ -29,6 +29,10 @@ struct redirect_code {
 };
 
 void redirect_image_of_loaded(struct redirect_image *image, const struct dl_phdr_info *object);
+// Adds what a program header describes to an image that started zeroed. `bytes` are that segment's.
+void redirect_image_add(struct redirect_image *image, const Elf64_Phdr *header, const uint8_t *bytes);
+// NULL unless all `size` bytes lie in one segment.
+const uint8_t *redirect_image_bytes(const struct redirect_image *image, uint64_t address, uint64_t size);
 
 // 0 if the index is missing, damaged, or not in the form that linkers write for x86-64.
 size_t redirect_image_function_count(const struct redirect_image *image);
@@ -41,3 +45,6 @@ const char *redirect_image_name_used(const struct redirect_image *image, struct 
 uint64_t redirect_image_first_callee(const struct redirect_image *image, struct redirect_code code);
 // Where the code's last instruction jumps to; 0 if it is not a direct jump.
 uint64_t redirect_image_last_jump(struct redirect_code code);
+// Visits all that could be a direct call, a jump or the taking of an address, anywhere in the code.
+void redirect_image_visit_references(const struct redirect_image *image,
+                                     void (*visit)(void *data, uint64_t from, uint64_t to), void *data);

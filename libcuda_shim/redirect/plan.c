@@ -82,7 +82,7 @@ static bool has_room(struct redirect_functions functions, size_t index) {
 // Takes those of the runtime's functions that look public.
 static const char *plan_sites(struct redirect_plan *plan, struct redirect_functions runtime,
                               const struct shim_core *core) {
-    unsigned api = find_api(runtime);
+    unsigned api = plan->api = find_api(runtime);
     if (api == 0) return "it is older than CUDA 12";
     if (runtime.count == 0) return "it has no entry point that Heddle knows";
     plan->sites = calloc(runtime.count, sizeof *plan->sites);

@@ -17,6 +17,7 @@ struct redirect_site {
 struct redirect_plan {
     struct redirect_site *sites; // by rising address
     size_t count;
+    unsigned api; // SHIM_CUDART12 or SHIM_CUDART13
 };
 
 // Whether the symbols name a copy of the runtime. A stripped copy is for scan.h to find.

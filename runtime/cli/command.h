@@ -1,4 +1,5 @@
-// The commands of the `heddle` program. main.c has the table that names them.
+// The commands of the `heddle` program, and the table from which the help, the man page and the shells'
+// completions are made.
 //
 // A command gets the arguments from its own name onwards, and returns the exit status.
 #pragma once
@@ -7,6 +8,22 @@
 
 enum { HEDDLE_USAGE_ERROR = 2 };
 
+// An option with no value and no variable. A list of them ends with a NULL flag.
+struct heddle_switch {
+    const char *flag, *help;
+};
+
+struct heddle_command {
+    const char *name, *operands, *help;
+    int (*run)(int count, char **arguments);
+    unsigned modes;                       // it takes their rows of gpgpu_option_table
+    const struct cli_option *options;     // its own, or NULL
+    const struct heddle_switch *switches; // likewise
+};
+
+// Ends with a row whose name is NULL.
+extern const struct heddle_command heddle_commands[];
+
 int heddle_run(int count, char **arguments);
 int heddle_debug(int count, char **arguments);
 int heddle_profile(int count, char **arguments);
@@ -14,6 +31,7 @@ int heddle_check(int count, char **arguments);
 int heddle_dap(int count, char **arguments);
 int heddle_path(int count, char **arguments);
 int heddle_launch(int count, char **arguments);
+int heddle_doctor(int count, char **arguments);
 
 // For `launch`: turns the option of `run` or of a tool at `*next` into its variable, and steps past it. A
 // tool's option attaches the tool. Returns 0, or the exit status.

@@ -1,36 +1,30 @@
 #include "runtime/cli/inspect.h"
 
-#include "emu/program.h"
 #include "frontend/container.h"
 #include "frontend/parse.h"
-#include "runtime/child/child.h"
 #include "runtime/cli/capture_file.h"
 #include "runtime/cli/command.h"
+#include "runtime/cli/trial.h"
 #include "runtime/device.h"
-#include "runtime/kernel.h"
-#include "runtime/libc/libc.h"
 #include "runtime/message.h"
-#include "runtime/observers.h"
-#include "runtime/variables.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { STATUS_INVALID = 1, STATUS_UNSUPPORTED = 3 };
+enum { PRINT_PTX, PRINT_LOWERED, NO_OPTIMIZE, SWITCH_COUNT };
+
+const struct heddle_switch heddle_inspect_switches[SWITCH_COUNT + 1] = {
+    [PRINT_PTX] = {"--ptx", "print each module's PTX"},
+    [PRINT_LOWERED] = {"--lowered", "print each kernel as Heddle runs it"},
+    [NO_OPTIMIZE] = {"--no-optimize", "leave the optimising passes out of that"},
+};
 
 struct inspection {
     const char *path;
     bool print_ptx, print_lowered;
-    struct emu_compile_options options;
     const struct capture *capture; // NULL for any other kind of file
-
-    // The parts of a context that loading needs. Device memory costs nothing until it is written.
-    struct gpgpu_observers observers;
-    struct gpgpu_allocator *allocator;
-    struct gpgpu_libc *libc;
-    struct gpgpu_host_functions *host_functions;
-
+    struct cli_trial trial;
     unsigned modules;
     enum ptx_status status;
 };
@@ -49,12 +43,6 @@ static void show(struct inspection *inspection, struct ptx_diagnostics *diagnost
     ptx_diagnostics_free(diagnostics);
 }
 
-static const struct emu_host_function *find_host_function(void *functions,
-                                                          const struct ptx_function *declaration) {
-    const struct emu_host_function *function = gpgpu_host_functions_find(functions, declaration);
-    return function ? function : child_find_function(declaration);
-}
-
 static void list_kernel(const struct ptx_function *kernel, bool can_run) {
     char *name = gpgpu_demangle(kernel->name);
     printf("  kernel %s", name ? name : kernel->name);
@@ -63,43 +51,12 @@ static void list_kernel(const struct ptx_function *kernel, bool can_run) {
     free(name);
 }
 
-static void inspect_kernel(struct inspection *inspection, const struct ptx_module *module,
-                           const struct ptx_function *kernel, const struct emu_linkage *linkage) {
-    struct ptx_diagnostics diagnostics = {0};
-    struct gpgpu_device device;
-    gpgpu_device_describe(gpgpu_device_default_target(module->target), &device);
-    struct emu_program *program = emu_compile(module, kernel, linkage, inspection->options, &diagnostics);
-    if (program) gpgpu_check_resources(&device, module, kernel, program, &diagnostics);
-    if (!inspection->print_ptx) list_kernel(kernel, diagnostics.status == PTX_OK);
+static void show_kernel(void *data, const struct ptx_function *kernel, bool can_run,
+                        const struct emu_program *program, struct ptx_diagnostics *diagnostics) {
+    struct inspection *inspection = data;
+    if (!inspection->print_ptx) list_kernel(kernel, can_run);
     if (program && inspection->print_lowered) emu_program_print(stdout, program);
-    if (program) emu_program_free(program);
-    show(inspection, &diagnostics);
-}
-
-static void inspect_kernels(struct inspection *inspection, const struct ptx_module *module) {
-    struct ptx_diagnostics diagnostics = {0};
-    struct gpgpu_variables variables = {0};
-    bool loaded =
-        gpgpu_variables_create(&variables, module, inspection->modules,
-                               (struct gpgpu_home){.allocator = inspection->allocator}, false, &diagnostics);
-    struct emu_linkage linkage = {
-        .module_id = variables.module_id,
-        .variable_addresses = variables.addresses,
-        .constant_bank = variables.constant_bank,
-        .constant_size = variables.constant_size,
-        .find_host_function = find_host_function,
-        .data = inspection->host_functions,
-    };
-    PTX_EACH (function, module->functions) {
-        if (!(*function)->is_kernel || !(*function)->is_defined) continue;
-        if (inspection->capture && strcmp((*function)->name, inspection->capture->kernel) != 0) continue;
-        if (loaded)
-            inspect_kernel(inspection, module, *function, &linkage);
-        else if (!inspection->print_ptx)
-            list_kernel(*function, false);
-    }
-    show(inspection, &diagnostics);
-    gpgpu_variables_free(&variables);
+    show(inspection, diagnostics);
 }
 
 static void list_entries(const struct ptx_image *image, unsigned target) {
@@ -163,7 +120,9 @@ static bool inspect_module(void *data, const struct ptx_image *image) {
     if (text && inspection->print_ptx && (module || !image->is_text)) print_text(&source);
     free(text);
     show(inspection, &diagnostics);
-    if (module) inspect_kernels(inspection, module);
+    inspection->trial.only_kernel = inspection->capture ? inspection->capture->kernel : NULL;
+    if (module) cli_trial_run(&inspection->trial, module, &diagnostics);
+    show(inspection, &diagnostics);
     ptx_module_free(module);
     return !ferror(stdout);
 }
@@ -182,30 +141,30 @@ static void inspect_capture(struct inspection *inspection, struct ptx_diagnostic
     cli_capture_close(&file);
 }
 
-static void inspect_file(struct inspection *inspection) {
-    struct ptx_diagnostics diagnostics = {0};
-    struct ptx_position nowhere = {0};
-    struct gpgpu_options options = {.device_count = 1, .memory_size = gpgpu_device_memory_size()};
-    inspection->allocator = gpgpu_allocator_create(&options, &inspection->observers);
-    inspection->libc = gpgpu_libc_create();
-    inspection->host_functions = gpgpu_host_functions_create();
-    if (!inspection->allocator || !inspection->libc || !inspection->host_functions ||
-        !gpgpu_libc_register(inspection->libc, inspection->host_functions))
-        ptx_report(&diagnostics, PTX_OUT_OF_MEMORY, NULL, nowhere, "out of memory");
-    else if (cli_is_capture(inspection->path))
-        inspect_capture(inspection, &diagnostics);
-    else if (ptx_visit_file(inspection->path, inspect_module, inspection, &diagnostics) &&
+static void inspect_file(struct inspection *inspection, struct ptx_diagnostics *diagnostics) {
+    if (cli_is_capture(inspection->path))
+        inspect_capture(inspection, diagnostics);
+    else if (ptx_visit_file(inspection->path, inspect_module, inspection, diagnostics) &&
              !inspection->modules)
-        ptx_report(&diagnostics, PTX_INVALID, NULL, nowhere, "there is no CUDA device code in this file");
-    show(inspection, &diagnostics);
-    gpgpu_host_functions_destroy(inspection->host_functions);
-    gpgpu_libc_destroy(inspection->libc);
-    gpgpu_allocator_destroy(inspection->allocator);
+        ptx_report(diagnostics, PTX_INVALID, NULL, (struct ptx_position){0},
+                   "there is no CUDA device code in this file");
+}
+
+static bool set_switch(bool chosen[SWITCH_COUNT], const char *flag) {
+    for (size_t i = 0; i < SWITCH_COUNT; i++)
+        if (!strcmp(flag, heddle_inspect_switches[i].flag)) return chosen[i] = true;
+    return false;
+}
+
+int heddle_inspect_status(enum ptx_status status) {
+    enum { INVALID = 1, UNSUPPORTED = 3 };
+    if (status == PTX_OK) return EXIT_SUCCESS;
+    return status == PTX_UNSUPPORTED ? UNSUPPORTED : INVALID;
 }
 
 int heddle_inspect(int argc, char **argv) {
     struct inspection inspection = {0};
-    bool more_options = true;
+    bool more_options = true, chosen[SWITCH_COUNT] = {0};
     for (int i = 1; i < argc; i++) {
         const char *option = more_options && argv[i][0] == '-' && argv[i][1] ? argv[i] : NULL;
         if (!option && inspection.path) return heddle_usage_error("inspect takes one file");
@@ -213,21 +172,22 @@ int heddle_inspect(int argc, char **argv) {
             inspection.path = strcmp(argv[i], "-") ? argv[i] : "/dev/stdin";
         else if (!strcmp(option, "--"))
             more_options = false;
-        else if (!strcmp(option, "--ptx"))
-            inspection.print_ptx = true;
-        else if (!strcmp(option, "--lowered"))
-            inspection.print_lowered = true;
-        else if (!strcmp(option, "--no-optimize"))
-            inspection.options.no_optimize = true;
         else if (!strcmp(option, "--help") || !strcmp(option, "-h"))
             return heddle_help();
-        else
+        else if (!set_switch(chosen, option))
             return heddle_usage_error("inspect has no option '%s'", option);
     }
     if (!inspection.path) return heddle_usage_error("inspect needs a file");
+    inspection.print_ptx = chosen[PRINT_PTX];
+    inspection.print_lowered = chosen[PRINT_LOWERED];
     if (inspection.print_ptx && inspection.print_lowered)
         return heddle_usage_error("choose one of --ptx and --lowered");
-    inspect_file(&inspection);
-    if (inspection.status == PTX_OK) return EXIT_SUCCESS;
-    return inspection.status == PTX_UNSUPPORTED ? STATUS_UNSUPPORTED : STATUS_INVALID;
+
+    inspection.trial = (struct cli_trial){
+        .options.no_optimize = chosen[NO_OPTIMIZE], .judge = show_kernel, .data = &inspection};
+    struct ptx_diagnostics diagnostics = {0};
+    if (cli_trial_open(&inspection.trial, &diagnostics)) inspect_file(&inspection, &diagnostics);
+    show(&inspection, &diagnostics);
+    cli_trial_close(&inspection.trial);
+    return heddle_inspect_status(inspection.status);
 }

@@ -17,8 +17,14 @@ cli_dep = declare_dependency(link_with: cli_data_lib, dependencies: library_dep)
 cli_sources = files(
   'capture_file.c',
   'clients.c',
+  'command.c',
   'dap.c',
   'dap_program.c',
+  'doctor/doctor.c',
+  'doctor/file.c',
+  'doctor/loader.c',
+  'doctor/modules.c',
+  'doctor/report.c',
   'inspect.c',
   'launch/argument.c',
   'launch/buffer.c',
@@ -26,10 +32,10 @@ cli_sources = files(
   'launch/launch.c',
   'launch/request.c',
   'launch/search.c',
-  'main.c',
   'preload.c',
   'run.c',
   'supervisor.c',
+  'trial.c',
 )
 
 # The way from the installed program to its libraries is relative, so that a whole prefix can be moved.

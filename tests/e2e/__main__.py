@@ -17,8 +17,10 @@ from tests.e2e import (
     commands,
     debug_process,
     debug_values,
+    doctor,
     editors,
     graph_tools,
+    installing,
     launching,
     limits,
     linking,
@@ -63,6 +65,8 @@ MODULES = [
     api_tracing,
     transcripts,
     profile_reports,
+    doctor,
+    installing,
 ]
 
 

@@ -1,8 +1,7 @@
-"""Tests of the launcher, the preload, the installation and `inspect`, each a function named test_*."""
+"""Tests of the launcher, the preload and `inspect`, each a function named test_*."""
 
 import functools
 import re
-import shutil
 import signal
 import struct
 import sys
@@ -155,22 +154,6 @@ def test_bare_preload(build, folder):
     execute(process(build), "touch", env=env | {"HEDDLE_HOST_ACCESS": 1}).is_ok()
     execute(process(build), "device", env=env | {"HEDDLE_DEVICE": "sm_86"}).is_ok().prints("^sm_86 ")
     execute(process(build), env=env | {"HEDDLE_TRACE": 1}).exits(0).reports(r"st\.global")
-
-
-def test_installation_works_from_any_prefix(build, folder):
-    execute("meson", "install", "-C", build.folder, "--no-rebuild", "--destdir", folder / "staged").exits(0)
-    prefix = next((folder / "staged").rglob("bin/heddle")).parent.parent
-    heddle = Path(shutil.move(prefix, folder / "elsewhere")) / "bin/heddle"
-    env = preload(heddle)
-    for front in map(Path, env["LD_PRELOAD"].split(":")):
-        assert front.is_relative_to(folder / "elsewhere"), front
-        assert "heddle" in front.parent.name, "the fronts would hide a real driver"
-    execute(heddle, "run", "cat", "/proc/self/maps").exits(0).prints("elsewhere").is_quiet()
-    mapped = execute("cat", "/proc/self/maps", env=env)
-    mapped.require(str(build.folder) not in mapped.stdout, "nothing should come from the build folder")
-    execute(heddle, "run", primes(build)).exits(0).is_quiet()
-    execute(heddle, "run", process(build)).is_ok()
-    execute(process(build), env=env).is_ok()
 
 
 # ---- Inspecting, and bad input

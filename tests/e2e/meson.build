@@ -6,7 +6,7 @@ loader = executable(
   dependencies: [heddle_dep, dependency('threads')],
 )
 
-e2e_needs = [loader, heddle, heddle_library, library_sample, primes_sample]
+e2e_needs = [loader, heddle, heddle_library, library_sample, primes_sample, manual_pages]
 foreach soname, front : shim_fronts
   e2e_needs += front
 endforeach
