@@ -19,13 +19,14 @@ static enum abi_error find_in_clone(const struct shim_call *call, uint64_t *node
 
 static enum abi_error list_nodes(const struct shim_call *call, uint64_t graph, bool roots_only,
                                  uint64_t *nodes, size_t *count) {
-    if (!count) return ABI_ERROR_INVALID_VALUE;
+    if (!count || (nodes && !*count)) return ABI_ERROR_INVALID_VALUE;
     return shim_error(gpgpu_graph_nodes(call->gpu, graph, roots_only, nodes, count));
 }
 
 static enum abi_error list_edges(const struct shim_call *call, uint64_t graph, struct gpgpu_edge_query query,
                                  size_t *count) {
-    if (!count || !query.from != !query.to || (query.data && !query.from)) return ABI_ERROR_INVALID_VALUE;
+    if (!count || !query.from != !query.to || (query.data && !query.from) || (query.from && !*count))
+        return ABI_ERROR_INVALID_VALUE;
     query.count = query.from ? *count : 0;
     enum gpgpu_status status = gpgpu_graph_edges(call->gpu, graph, &query);
     if (!status) *count = query.count;
@@ -36,7 +37,7 @@ static enum abi_error list_edges(const struct shim_call *call, uint64_t graph, s
 static enum abi_error list_neighbours(const struct shim_call *call, uint64_t node, bool outgoing,
                                       struct gpgpu_edge_query query, size_t *count) {
     bool has_array = query.from || query.to;
-    if (!count || (query.data && !has_array)) return ABI_ERROR_INVALID_VALUE;
+    if (!count || (query.data && !has_array) || (has_array && !*count)) return ABI_ERROR_INVALID_VALUE;
     query.count = has_array ? *count : 0;
     enum gpgpu_status status = gpgpu_node_edges(call->gpu, node, outgoing, &query);
     if (!status) *count = query.count;

@@ -126,7 +126,7 @@ enum gpgpu_status gpgpu_graph_remove_edges(struct gpgpu_context *context, uint64
     if (found->memory_nodes && edges.count) return graph_unlock(graphs, GPGPU_NOT_SUPPORTED);
     for (size_t i = 0; i < edges.count; i++) {
         const struct graph_edge *edge = listed_edge(graphs, edges, i);
-        if (!edge || !graph_same_edge_data(&edge->data, edges.data ? &edges.data[i] : &no_data))
+        if (!edge || (edges.data && !graph_same_edge_data(&edge->data, &edges.data[i])))
             return graph_unlock(graphs, GPGPU_INVALID_VALUE);
     }
     remove_listed(graphs, edges);
@@ -137,9 +137,17 @@ enum gpgpu_status gpgpu_graph_remove_edges(struct gpgpu_context *context, uint64
 
 enum list { OF_GRAPH, OUTGOING, INCOMING };
 
+// The first edge that leaves this node or a later one, or NULL.
+static const struct graph_edge *first_from(const struct graph_node *node) {
+    while (node && !node->outgoing_count)
+        node = TAILQ_NEXT(node, in_graph);
+    return node ? TAILQ_FIRST(&node->outgoing) : NULL;
+}
+
 static const struct graph_edge *next_in(enum list list, const struct graph_edge *edge) {
-    if (list == OF_GRAPH) return TAILQ_NEXT(edge, in_graph);
-    return list == OUTGOING ? TAILQ_NEXT(edge, in_from) : TAILQ_NEXT(edge, in_to);
+    if (list == INCOMING) return TAILQ_NEXT(edge, in_to);
+    const struct graph_edge *next = TAILQ_NEXT(edge, in_from);
+    return next || list == OUTGOING ? next : first_from(TAILQ_NEXT(edge->from, in_graph));
 }
 
 // `edge` is NULL for zeros.
@@ -149,11 +157,11 @@ static void fill_in(const struct gpgpu_edge_query *query, size_t index, const st
     if (query->data) query->data[index] = edge ? edge->data : no_data;
 }
 
-static enum gpgpu_status answer(struct gpgpu_edge_query *query, const struct graph_edges *edges,
+static enum gpgpu_status answer(struct gpgpu_edge_query *query, const struct graph_edge *first,
                                 enum list list) {
     bool only_counts = !query->from && !query->to && !query->data;
     size_t given = 0;
-    for (const struct graph_edge *edge = TAILQ_FIRST(edges); edge && (only_counts || given < query->count);
+    for (const struct graph_edge *edge = first; edge && (only_counts || given < query->count);
          edge = next_in(list, edge)) {
         if (!only_counts && !query->data && !graph_same_edge_data(&edge->data, &no_data))
             return GPGPU_LOSSY_QUERY;
@@ -169,7 +177,8 @@ enum gpgpu_status gpgpu_graph_edges(struct gpgpu_context *context, uint64_t grap
                                     struct gpgpu_edge_query *query) {
     struct gpgpu_graphs *graphs = graph_lock(context);
     const struct graph *found = graph_find(graphs, graph);
-    return graph_unlock(graphs, found ? answer(query, &found->edges, OF_GRAPH) : GPGPU_INVALID_VALUE);
+    return graph_unlock(graphs, found ? answer(query, first_from(TAILQ_FIRST(&found->nodes)), OF_GRAPH)
+                                      : GPGPU_INVALID_VALUE);
 }
 
 enum gpgpu_status gpgpu_node_edges(struct gpgpu_context *context, uint64_t node, bool outgoing,
@@ -177,6 +186,6 @@ enum gpgpu_status gpgpu_node_edges(struct gpgpu_context *context, uint64_t node,
     struct gpgpu_graphs *graphs = graph_lock(context);
     const struct graph_node *found = graph_find_node(graphs, node);
     if (!found) return graph_unlock(graphs, GPGPU_INVALID_VALUE);
-    return graph_unlock(graphs, outgoing ? answer(query, &found->outgoing, OUTGOING)
-                                         : answer(query, &found->incoming, INCOMING));
+    return graph_unlock(graphs, outgoing ? answer(query, TAILQ_FIRST(&found->outgoing), OUTGOING)
+                                         : answer(query, TAILQ_FIRST(&found->incoming), INCOMING));
 }

@@ -68,7 +68,8 @@ enum gpgpu_status gpgpu_graph_add_edges(struct gpgpu_context *context, uint64_t 
 enum gpgpu_status gpgpu_graph_remove_edges(struct gpgpu_context *context, uint64_t graph,
                                            struct gpgpu_edges edges);
 
-// Queries answer in the order of insertion. `nodes` and `count` work as in a gpgpu_edge_query.
+// Queries answer in the order of insertion, but a graph's edges are grouped by the node that they leave.
+// `nodes` and `count` work as in a gpgpu_edge_query.
 enum gpgpu_status gpgpu_graph_nodes(struct gpgpu_context *context, uint64_t graph, bool roots_only,
                                     uint64_t *nodes, size_t *count);
 enum gpgpu_status gpgpu_graph_edges(struct gpgpu_context *context, uint64_t graph,

@@ -56,8 +56,17 @@ START_TEST(edge_data_is_only_for_kernels_and_is_never_lost) {
            GPGPU_LOSSY_QUERY);
     OK(gpgpu_node_edges(gpu, second, false, &(struct gpgpu_edge_query){&from, NULL, &data, 1}));
     ck_assert(from == first && data.from_port == 1 && data.type == 1);
-    EXPECT(gpgpu_graph_remove_edges(gpu, graph, (struct gpgpu_edges){&first, &second, NULL, 1}),
+    const struct gpgpu_edge_data other = {0};
+    EXPECT(gpgpu_graph_remove_edges(gpu, graph, (struct gpgpu_edges){&first, &second, &other, 1}),
            GPGPU_INVALID_VALUE);
+    OK(gpgpu_graph_remove_edges(gpu, graph, (struct gpgpu_edges){&first, &second, NULL, 1}));
+}
+
+START_TEST(a_graphs_edges_are_grouped_by_their_source) {
+    uint64_t graph = new_graph(), first = add(graph, AT_START, empty), second = add(graph, AT_START, empty);
+    uint64_t last = add(graph, AFTER(second, first), empty), from[2], to[2];
+    OK(gpgpu_graph_edges(gpu, graph, &(struct gpgpu_edge_query){from, to, .count = 2}));
+    ck_assert(from[0] == first && from[1] == second && to[0] == last && to[1] == last);
 }
 
 START_TEST(a_cycle_is_refused_by_one_of_its_nodes) {
@@ -466,6 +475,7 @@ void unit_tests(TCase *tests) {
     use_fixture(tests);
     tcase_add_test(tests, edges_are_checked_and_listed);
     tcase_add_test(tests, edge_data_is_only_for_kernels_and_is_never_lost);
+    tcase_add_test(tests, a_graphs_edges_are_grouped_by_their_source);
     tcase_add_test(tests, a_cycle_is_refused_by_one_of_its_nodes);
     tcase_add_test(tests, clones_and_children_are_copies);
     tcase_add_test(tests, nesting_has_a_limit);
