@@ -28,6 +28,9 @@ add_project_arguments(
   language: 'c',
 )
 
+# As `./dev fuzz` builds.
+fuzzing = '-fsanitize=fuzzer-no-link' in get_option('c_args')
+
 root_include = include_directories('.')
 threads_dep = dependency('threads')
 math_dep = cc.find_library('m')

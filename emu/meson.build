@@ -42,7 +42,11 @@ endif
 optimized = get_option('optimization') == '2' and get_option('b_sanitize') == 'none'
 
 variants = {'baseline': []}
-if host_machine.cpu_family() == 'x86_64'
+if fuzzing
+  # The operations are most of such a build, so it has one variant, whose lane loops do not guide the fuzzer.
+  operation_args += ['-fno-sanitize=fuzzer-no-link', '-fsanitize-address-outline-instrumentation']
+  emu_args += '-Demu_handlers_avx2=emu_handlers_baseline'
+elif host_machine.cpu_family() == 'x86_64'
   variants += {'avx2': ['-mavx2', '-mfma', '-mbmi', '-mbmi2', '-mpopcnt'] + (optimized ? ['-O3'] : [])}
 endif
 

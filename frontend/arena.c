@@ -5,6 +5,16 @@
 #include <string.h>
 #include <sys/mman.h>
 
+// ASan can see an overrun only of a block of the host's, so under it each allocation gets one of its own.
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+enum { SHARES_CHUNKS = 0 };
+#else
+enum { SHARES_CHUNKS = 1 };
+#endif
+
 enum { SMALLEST_CHUNK = 16 << 10, LARGEST_CHUNK = 4 << 20, HUGE_PAGE = 2 << 20, FIRST_CAPACITY = 4 };
 
 struct ptx_arena_chunk {
@@ -20,7 +30,7 @@ static _Noreturn void give_up(struct ptx_arena *arena) {
 // Faulting in small pages takes a fifth of the time to parse a large module, so large chunks ask for huge
 // ones.
 static struct ptx_arena_chunk *new_chunk(size_t size) {
-    if (size < HUGE_PAGE) return calloc(1, size);
+    if (size < HUGE_PAGE || !SHARES_CHUNKS) return calloc(1, size);
     struct ptx_arena_chunk *chunk =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (chunk == MAP_FAILED) return NULL;
@@ -32,7 +42,8 @@ static struct ptx_arena_chunk *new_chunk(size_t size) {
 // Chunks grow with the arena, so small users stay small and large ones call the host seldom.
 static void add_chunk(struct ptx_arena *arena, size_t needed) {
     size_t size = arena->reserved < LARGEST_CHUNK ? arena->reserved + SMALLEST_CHUNK : LARGEST_CHUNK;
-    if (size < sizeof(struct ptx_arena_chunk) + needed) size = sizeof(struct ptx_arena_chunk) + needed;
+    if (size < sizeof(struct ptx_arena_chunk) + needed || !SHARES_CHUNKS)
+        size = sizeof(struct ptx_arena_chunk) + needed;
     if (size >= HUGE_PAGE) size = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
     struct ptx_arena_chunk *chunk = new_chunk(size);
     if (!chunk) give_up(arena);
@@ -46,7 +57,7 @@ static void add_chunk(struct ptx_arena *arena, size_t needed) {
 void *ptx_arena_array(struct ptx_arena *arena, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2) give_up(arena);
-    bytes = (bytes + alignof(max_align_t) - 1) & -alignof(max_align_t);
+    if (SHARES_CHUNKS) bytes = (bytes + alignof(max_align_t) - 1) & -alignof(max_align_t);
     if (!arena->next || bytes > (size_t)(arena->end - arena->next)) add_chunk(arena, bytes);
     void *memory = arena->next;
     arena->next += bytes;

@@ -1,7 +1,10 @@
 # The formats of `heddle launch`, which the tests link too.
 cli_data_lib = static_library(
   'cli_data',
+  'capture_file.c',
+  'launch/argument.c',
   'launch/array.c',
+  'launch/buffer.c',
   'launch/compare.c',
   'launch/data.c',
   'launch/element.c',
@@ -9,13 +12,13 @@ cli_data_lib = static_library(
   'launch/lines.c',
   'launch/npy.c',
   'launch/pattern.c',
+  'launch/request.c',
   'launch/text.c',
   dependencies: library_dep,
 )
 cli_dep = declare_dependency(link_with: cli_data_lib, dependencies: library_dep)
 
 cli_sources = files(
-  'capture_file.c',
   'clients.c',
   'command.c',
   'dap.c',
@@ -26,11 +29,8 @@ cli_sources = files(
   'doctor/modules.c',
   'doctor/report.c',
   'inspect.c',
-  'launch/argument.c',
-  'launch/buffer.c',
   'launch/captured.c',
   'launch/launch.c',
-  'launch/request.c',
   'launch/search.c',
   'preload.c',
   'run.c',

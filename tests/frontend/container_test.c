@@ -1,50 +1,9 @@
-// Containers, built here byte by byte so that no toolkit is needed.
-#include "frontend/container.h"
+// Containers, whole and damaged.
+#include "tests/frontend/containers.h"
 #include "tests/frontend/support.h"
 
-#include <elf.h>
-#include <lz4.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <zstd.h>
-
-enum { ROOM = 2048, FATBIN_HEADER = 16, ENTRY_HEADER = 64, PTX = 1, CUBIN = 2 };
-
-struct bytes {
-    size_t size;
-    uint8_t at[ROOM];
-};
-
-static void put(struct bytes *bytes, size_t offset, uint64_t value, size_t size) {
-    memcpy(bytes->at + offset, &value, size);
-}
-
-static void append(struct bytes *bytes, const void *more, size_t size) {
-    ck_assert_uint_le(bytes->size + size, ROOM);
-    memcpy(bytes->at + bytes->size, more, size);
-    bytes->size += size;
-}
-
-static void add_entry(struct bytes *fatbin, unsigned kind, unsigned target, enum ptx_compression compression,
-                      const void *plain, size_t plain_size) {
-    size_t entry = fatbin->size ? fatbin->size : FATBIN_HEADER, size = plain_size,
-           room = ROOM - entry - ENTRY_HEADER;
-    char *payload = (char *)fatbin->at + entry + ENTRY_HEADER;
-    if (compression == PTX_PLAIN) memcpy(payload, plain, size);
-    if (compression == PTX_LZ4) size = LZ4_compress_default(plain, payload, (int)plain_size, (int)room);
-    if (compression == PTX_ZSTD) size = ZSTD_compress(payload, room, plain, plain_size, 1);
-    size_t padded = (size + 7) / 8 * 8;
-    put(fatbin, entry, kind, 2);
-    put(fatbin, entry + 4, ENTRY_HEADER, 4);
-    put(fatbin, entry + 8, padded, 8);
-    put(fatbin, entry + 16, compression ? size : 0, 4);
-    put(fatbin, entry + 28, target, 4);
-    put(fatbin, entry + 40, (uint64_t[]){0x11, 0x2011, 0x8011}[compression], 8);
-    put(fatbin, entry + 56, compression ? plain_size : 0, 8);
-    fatbin->size = entry + ENTRY_HEADER + padded;
-    put(fatbin, 0, 0x00100001ba55ed50, 8);
-    put(fatbin, 8, fatbin->size - FATBIN_HEADER, 8);
-}
 
 static struct bytes mixed_fatbin(void) {
     struct bytes fatbin = {0};
@@ -53,29 +12,6 @@ static struct bytes mixed_fatbin(void) {
     add_entry(&fatbin, PTX, 75, PTX_LZ4, "seventy-five", 13);
     add_entry(&fatbin, PTX, 86, PTX_PLAIN, "eighty-six", 11);
     return fatbin;
-}
-
-static struct bytes elf_with(unsigned machine, const char *section, const void *contents, size_t size) {
-    struct bytes elf = {.size = sizeof(Elf64_Ehdr)};
-    Elf64_Shdr sections[3] = {
-        {0},
-        {.sh_name = (uint32_t)strlen(section),
-         .sh_type = SHT_STRTAB,
-         .sh_offset = elf.size,
-         .sh_size = strlen(section) + 1},
-        {.sh_type = SHT_PROGBITS, .sh_offset = elf.size + strlen(section) + 1, .sh_size = size}};
-    append(&elf, section, strlen(section) + 1);
-    append(&elf, contents, size);
-    Elf64_Ehdr header = {.e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT, 0, 8},
-                         .e_machine = (uint16_t)machine,
-                         .e_flags = 86 << 8,
-                         .e_shoff = elf.size,
-                         .e_shentsize = sizeof *sections,
-                         .e_shnum = 3,
-                         .e_shstrndx = 1};
-    append(&elf, sections, sizeof sections);
-    memcpy(elf.at, &header, sizeof header);
-    return elf;
 }
 
 // The text for a target, or else the messages. The caller frees it.

@@ -2,6 +2,7 @@ foreach name : ['container', 'link', 'parse', 'verify']
   program = executable(
     'frontend_@0@_test'.format(name),
     name + '_test.c',
+    name == 'container' ? 'containers.c' : [],
     'sample.c',
     'support.c',
     c_args: '-DSOURCE_FOLDER="@0@"'.format(meson.current_source_dir()),

@@ -42,7 +42,7 @@ if shim_can_redirect
   )
   test('shim redirect', program, suite: 'unit', depends: [opened, profiler_hook], timeout: 300)
 
-  program = executable('scan_test', 'scan_test.c', shim_scanner, dependencies: unit_dep)
+  program = executable('scan_test', 'scan_test.c', 'made_up_runtime.c', shim_scanner, dependencies: unit_dep)
   test('shim scan', program, suite: 'unit', timeout: 300)
   executable('scan_listing', 'scan_listing.c', shim_scanner, include_directories: root_include, dependencies: dl_dep)
 endif
