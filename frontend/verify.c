@@ -203,8 +203,8 @@ static void check_space(struct verifier *verifier) {
     const struct ptx_instruction *instruction = verifier->instruction;
     enum ptx_space space = verifier->check.mnemonic->space;
     if (instruction->opcode == PTX_OP_CP) return;
-    for (const struct ptx_operand *operand = instruction->operands;
-         operand < instruction->operands + instruction->operand_count; operand++) {
+    for (unsigned index = 0; index < instruction->operand_count; index++) {
+        const struct ptx_operand *operand = &instruction->operands[index];
         const struct ptx_operand *base = operand->kind == PTX_OPERAND_ADDRESS ? operand->items : operand;
         if (base->kind != PTX_OPERAND_VARIABLE) continue;
         const struct ptx_variable *variable = base->variable;
