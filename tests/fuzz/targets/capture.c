@@ -152,4 +152,4 @@ static bool run(const uint8_t *bytes, size_t size) {
     return is_ready;
 }
 
-const struct fuzz_target fuzz_capture = {"capture", sow, mutate, run, .quick_rounds = 300};
+const struct fuzz_target fuzz_capture = {"capture", sow, mutate, run, .quick_rounds = 1000};

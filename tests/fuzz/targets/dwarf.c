@@ -55,4 +55,4 @@ static bool run(const uint8_t *bytes, size_t size) {
     return has_names;
 }
 
-const struct fuzz_target fuzz_dwarf = {"dwarf", sow, mutate, run, .quick_rounds = 200};
+const struct fuzz_target fuzz_dwarf = {"dwarf", sow, mutate, run, .quick_rounds = 400};

@@ -73,4 +73,4 @@ static bool run(const uint8_t *bytes, size_t size) {
     return has_value;
 }
 
-const struct fuzz_target fuzz_expression = {"expression", sow, fuzz_mutate_text, run, .quick_rounds = 800};
+const struct fuzz_target fuzz_expression = {"expression", sow, fuzz_mutate_text, run, .quick_rounds = 1500};

@@ -236,4 +236,4 @@ static bool run(const uint8_t *bytes, size_t size) {
     return has_run;
 }
 
-const struct fuzz_target fuzz_kernel = {"kernel", sow, mutate, run, .quick_rounds = 200};
+const struct fuzz_target fuzz_kernel = {"kernel", sow, mutate, run, .quick_rounds = 400};

@@ -81,4 +81,4 @@ static bool run(const uint8_t *bytes, size_t size) {
     return true;
 }
 
-const struct fuzz_target fuzz_ptx = {"ptx", sow, fuzz_mutate_text, run, .quick_rounds = 600};
+const struct fuzz_target fuzz_ptx = {"ptx", sow, fuzz_mutate_text, run, .quick_rounds = 1500};
