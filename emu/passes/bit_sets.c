@@ -59,12 +59,15 @@ static void add_buckets(struct emu_bit_family *family) {
         }
 }
 
-// The one part with these contents.
-static struct emu_bit_set *part_with(struct emu_bit_family *family, const struct contents *contents) {
+// The one part with these contents. One that holds a new part is new too, and the search would only miss the
+// cache.
+static struct emu_bit_set *part_with(struct emu_bit_family *family, const struct contents *contents,
+                                     bool is_new) {
     static const uint64_t nothing[WIDTH];
     if (memcmp(contents->words, nothing, sizeof nothing) == 0) return NULL;
     if (family->part_count == family->bucket_count) add_buckets(family);
-    for (struct emu_bit_set *part = *bucket_of(family, contents); part; part = part->next_in_bucket)
+    for (struct emu_bit_set *part = is_new ? NULL : *bucket_of(family, contents); part;
+         part = part->next_in_bucket)
         if (part->has.first_word == contents->first_word && part->has.level == contents->level &&
             memcmp(part->has.words, contents->words, sizeof contents->words) == 0)
             return part;
@@ -80,11 +83,13 @@ static struct emu_bit_set *change_part(struct emu_bit_family *family, struct emu
     struct contents contents = {.first_word = change->word & -((uint32_t)WIDTH << shift), .level = level};
     if (part) contents = part->has;
     uint64_t before = contents.words[index];
+    uint32_t old_count = family->part_count;
     if (level)
         contents.parts[index] = change_part(family, contents.parts[index], level - 1, change);
     else
         contents.words[index] = (before & ~change->removed) | change->added;
-    return contents.words[index] == before ? part : part_with(family, &contents);
+    return contents.words[index] == before ? part
+                                           : part_with(family, &contents, family->part_count != old_count);
 }
 
 struct emu_bit_set *emu_bits_change(struct emu_bit_family *family, struct emu_bit_set *set,
@@ -98,6 +103,7 @@ struct emu_bit_set *emu_bits_unite(struct emu_bit_family *family, struct emu_bit
     if (a->partner == b) return a->united;
     if (b->partner == a) return b->united;
     struct contents contents = a->has;
+    uint32_t old_count = family->part_count;
     for (unsigned index = 0; index < WIDTH; index++) {
         if (contents.level)
             contents.parts[index] = emu_bits_unite(family, a->has.parts[index], b->has.parts[index]);
@@ -106,7 +112,9 @@ struct emu_bit_set *emu_bits_unite(struct emu_bit_family *family, struct emu_bit
     }
     a->partner = b;
     b->partner = a;
-    return a->united = b->united = part_with(family, &contents);
+    if (memcmp(contents.words, a->has.words, sizeof contents.words) == 0) return a->united = b->united = a;
+    if (memcmp(contents.words, b->has.words, sizeof contents.words) == 0) return a->united = b->united = b;
+    return a->united = b->united = part_with(family, &contents, family->part_count != old_count);
 }
 
 uint32_t emu_bits_next(const struct emu_bit_set *set, uint32_t from) {

@@ -120,6 +120,8 @@ void emu_find_live_values(struct emu_compiler *compiler, struct emu_routine *rou
     struct ptx_arena *arena = &compiler->arena;
     struct liveness liveness = {arena, routine, .bits = number_lasting_values(compiler, routine)};
     routine->live_sets = emu_bit_family(arena, routine->lasting.count);
+    liveness.changes.capacity = routine->nodes.count; // about one each
+    liveness.changes.items = PTX_NEW(arena, struct emu_bit_change, liveness.changes.capacity);
     liveness.change_of = PTX_NEW(arena, uint32_t, routine->lasting.count / 64 + 1);
     liveness.summaries = PTX_NEW(arena, struct summary, routine->nodes.count);
     PTX_EACH (node, routine->nodes) {
