@@ -304,7 +304,7 @@ class Benchmark:
         return [min(float(run[column]) for run in runs) for column in range(3)]
 
     def growth(self):
-        """Ten times the PTX: CPU time to load and to launch first, and peak memory, each against the usual size"""
+        """Ten times the usual PTX: CPU time to load and first launch it, and peak memory"""
         rows = []
         for shape in SHAPES:
             usual, large = (self.first_launch(shape(size)) for size in (USUAL_SIZE, 10 * USUAL_SIZE))
