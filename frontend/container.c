@@ -154,6 +154,11 @@ static unsigned target_in_text(const char *text, size_t size) {
     return target;
 }
 
+const char *ptx_image_placeholder(const void *bytes, size_t size) {
+    if (ptx_has_magic(bytes, size, PTX_FATBIN_MAGIC)) return "<fatbin>";
+    return ptx_has_magic(bytes, size, PTX_ELF_MAGIC) ? "<cubin>" : "<ptx>";
+}
+
 bool ptx_image_read(struct ptx_image *image, const void *bytes, size_t size,
                     struct ptx_diagnostics *diagnostics) {
     *image = (struct ptx_image){0};

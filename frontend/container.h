@@ -33,6 +33,8 @@ struct ptx_image {
     uint64_t part_bytes; // of their PTX, once it is decompressed
 };
 
+// What messages call an image that has no name: "<fatbin>", "<cubin>" or "<ptx>".
+const char *ptx_image_placeholder(const void *bytes, size_t size);
 // Reads one module: PTX text, a fatbin or a cubin.
 bool ptx_image_read(struct ptx_image *image, const void *bytes, size_t size,
                     struct ptx_diagnostics *diagnostics);

@@ -13,7 +13,7 @@ static enum gpgpu_status insert_module(struct gpgpu_modules *table, struct gpgpu
     struct gpgpu_module *module = malloc(sizeof *module);
     if (!module) return GPGPU_OUT_OF_MEMORY;
     *module = contents;
-    module->name = strdup(name ? name : "<ptx>");
+    module->name = strdup(name);
     module->images = calloc(module->image_count, sizeof *images);
     if (module->name && module->images) {
         memcpy(module->images, images, module->image_count * sizeof *images);
@@ -89,7 +89,7 @@ enum gpgpu_status gpgpu_module_register(struct gpgpu_context *context, const cha
     if (!image_count) return GPGPU_INVALID_VALUE;
     struct gpgpu_module contents = {
         .registered = true, .image_count = image_count, .image_size = PTX_UNKNOWN_SIZE};
-    return add_module(context->modules, contents, name, images, module);
+    return add_module(context->modules, contents, name ? name : "<program>", images, module);
 }
 
 enum gpgpu_status gpgpu_module_on_device(struct gpgpu_context *context, uint64_t module, unsigned device,
@@ -126,6 +126,7 @@ static enum gpgpu_status load(struct gpgpu_context *context, struct gpgpu_module
                               const void *image, uint64_t *module, char **log) {
     uint64_t handle;
     struct gpgpu_module *opened;
+    if (!name) name = ptx_image_placeholder(image, contents.image_size);
     enum gpgpu_status status = add_module(context->modules, contents, name, &image, &handle);
     if (status) return status;
     status = lock_and_open(context, handle, &opened, log);

@@ -33,9 +33,21 @@ START_TEST(a_failed_load_has_a_log) {
     ck_assert_ptr_nonnull(strstr(log, "bad.ptx:4:1: error"));
     EXPECT_SAID(log);
     free(log);
+}
+END_TEST
+
+START_TEST(an_image_without_a_name_is_called_by_its_kind) {
     static const uint32_t cut_fatbin[] = {0xba55ed50, 0x00100001, 4096, 0};
-    EXPECT(gpgpu_module_load(gpu, 0, NULL, cut_fatbin, sizeof cut_fatbin, &module, NULL),
+    static const char cut_cubin[] = "\177ELF";
+    uint64_t handle;
+    EXPECT(gpgpu_module_load(gpu, 0, NULL, cut_fatbin, sizeof cut_fatbin, &handle, NULL),
            GPGPU_INVALID_IMAGE);
+    EXPECT_SAID("cannot load <fatbin>:");
+    EXPECT(gpgpu_library_load(gpu, NULL, cut_cubin, sizeof cut_cubin, &handle, NULL), GPGPU_INVALID_IMAGE);
+    EXPECT_SAID("cannot load <cubin>:");
+    EXPECT(gpgpu_module_load(gpu, 0, NULL, PTX_HEADER "}", PTX_UNKNOWN_SIZE, &handle, NULL),
+           GPGPU_INVALID_PTX);
+    EXPECT_SAID("cannot load <ptx>:");
 }
 END_TEST
 
@@ -174,6 +186,7 @@ void unit_tests(TCase *tests) {
     use_fixture(tests);
     tcase_add_test(tests, a_registered_module_is_read_when_first_used);
     tcase_add_test(tests, a_failed_load_has_a_log);
+    tcase_add_test(tests, an_image_without_a_name_is_called_by_its_kind);
     tcase_add_test(tests, several_images_are_linked);
     tcase_add_test(tests, an_undefined_name_fails_only_the_kernels_that_reach_it);
     tcase_add_test(tests, the_device_follows_the_modules_until_it_is_asked_about);
