@@ -6,6 +6,7 @@ unit_dep = declare_dependency(
 )
 
 test('layering', find_program('python3'), args: files('layering.py'), suite: 'unit')
+test('links in the manual', find_program('python3'), args: files('links.py'), suite: 'unit')
 
 subdir('frontend')
 subdir('emu')
