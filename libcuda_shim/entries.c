@@ -120,7 +120,8 @@ static bool describe(unsigned index, struct shim_description *description) {
     const struct entry *entry =
         index < in_cudart ? &cudart_entries[index] : &driver_entries[index - in_cudart];
     struct shim_mark plain = {entry->legacy->signature ? SHIM_SUPPORT_WORKS : SHIM_SUPPORT_REFUSED, ""};
-    *description = (struct shim_description){entry->api, entry->name, entry->mark ? *entry->mark : plain};
+    *description = (struct shim_description){entry->api, entry->name, entry->mark ? *entry->mark : plain,
+                                             entry->since, entry->legacy->signature};
     return true;
 }
 

@@ -32,6 +32,8 @@ struct shim_description {
     unsigned api;
     const char *name;
     struct shim_mark mark;
+    int since;
+    const char *signature; // as in common/trace.h
 };
 
 // An entry point of a static copy of the runtime. It is never freed.
@@ -49,7 +51,7 @@ struct shim_core {
     int (*refuse_cudart)(const char *symbol);
     // Keeps why the static runtime in a file could not be redirected, to say if that runtime is used.
     void (*note_obstacle)(const char *file, const char *obstacle);
-    // For docs/api.md. False after the last row.
+    // For docs/api.md and the tests. False after the last row.
     bool (*describe)(unsigned index, struct shim_description *description);
     // Tells the core how to learn which copy of the runtime a call came through.
     void (*follow_entrances)(shim_entrance_taker *take);

@@ -1,6 +1,6 @@
-"""Compares the shim's ABI headers and exports with a CUDA toolkit's.
+"""Compares the shim's ABI headers, parameters and exports with a CUDA toolkit's.
 
-usage: against_toolkit.py FRONTS_FOLDER [VARIABLE]
+usage: against_toolkit.py FRONTS_FOLDER LIST_ENTRIES [VARIABLE]
 
 The toolkit is that of the nvcc on the PATH, or of the one that the environment variable names.
 """
@@ -14,15 +14,47 @@ import tempfile
 from pathlib import Path
 
 SKIPPED = 77
+DRIVER, CUDART12, CUDART13 = 1, 2, 4
 HERE = Path(__file__).resolve().parent
+FLAGS = ["-x", "c++", "-std=c++17", "-cudart", "none", "-w", f"-I{HERE.parent.parent}"]
+# With this, the headers declare the superseded variants too, and rename nothing.
+EVERY_VARIANT = "-D__CUDA_API_VERSION_INTERNAL"
 
 
-def headers_agree(nvcc):
+def passes(nvcc, source, *flags):
     with tempfile.TemporaryDirectory() as folder:
-        program = Path(folder) / "abi_check"
-        flags = ["-x", "c++", "-cudart", "none", "-w", f"-I{HERE.parent.parent}"]
-        subprocess.run([nvcc, *flags, HERE / "abi_check.cu", "-o", program], check=True)
+        program = Path(folder) / "check"
+        subprocess.run([nvcc, *FLAGS, *flags, source, "-o", program], check=True)
         return subprocess.run([program], check=False).returncode == 0
+
+
+def comparisons(nvcc, lister):
+    """Pairs each definition with its type in the toolkit. The driver's is found by its first version."""
+    headers = subprocess.check_output([nvcc, *FLAGS, EVERY_VARIANT, "-E", HERE / "signatures.h"], text=True)
+    declared = set(re.findall(r"\b(?:PFN_cu|cuda)\w+(?=\s*[()])", headers))
+    runtime = CUDART12 if "cudaThreadExit" in declared else CUDART13
+    for row in subprocess.check_output([lister], text=True).splitlines():
+        apis, name, support, _, since, signature = row.split("\t")
+        if support == "refused" or name.startswith("__") or not int(apis) & (DRIVER | runtime):
+            continue
+        parameters = signature[signature.index("(") :]
+        pointer = f"PFN_{name.partition('_')[0]}_v{since}"
+        if name in declared:
+            yield f"COMPARE({name}, {parameters}, decltype(&{name}))"
+        elif pointer in declared:
+            yield f"COMPARE({name}, {parameters}, {pointer})"
+        else:
+            print(f"{name}: the headers have no prototype")
+
+
+def parameters_agree(nvcc, lister):
+    terms = list(comparisons(nvcc, lister))
+    print(f"comparing the parameters of {len(terms)} entry points")
+    with tempfile.NamedTemporaryFile("w", suffix=".cc") as source:
+        total = " +\n".join(terms)
+        source.write(f'#include "tests/shim/signatures.h"\nint main() {{ return {total} != 0; }}\n')
+        source.flush()
+        return passes(nvcc, source.name, EVERY_VARIANT)
 
 
 def library_folders(nvcc):
@@ -52,12 +84,17 @@ def exports_agree(nvcc, fronts):
     return agree
 
 
-def main(fronts, variable=None):
+def main(fronts, lister, variable=None):
     nvcc = os.environ.get(variable) if variable else shutil.which("nvcc")
     if not nvcc:
         print(f"skipped: {variable} is not set" if variable else "skipped: there is no nvcc on the PATH")
         return SKIPPED
-    return 0 if headers_agree(nvcc) & exports_agree(nvcc, Path(fronts)) else 1
+    results = [
+        passes(nvcc, HERE / "abi_check.cu"),
+        parameters_agree(nvcc, lister),
+        exports_agree(nvcc, Path(fronts)),
+    ]
+    return 0 if all(results) else 1
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ class Entry:
 
 def read_entries(lister: str) -> list[Entry]:
     rows = [line.split("\t") for line in subprocess.check_output([lister], text=True).splitlines()]
-    return [Entry(int(apis), name, support, note) for apis, name, support, note in rows]
+    return [Entry(int(apis), name, support, note) for apis, name, support, note, *_ in rows]
 
 
 def fold_variants(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:

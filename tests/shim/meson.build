@@ -55,7 +55,7 @@ test(
   suite: 'unit',
 )
 
-against_toolkit = [files('against_toolkit.py'), meson.project_build_root() / 'libcuda_shim']
+against_toolkit = [files('against_toolkit.py'), meson.project_build_root() / 'libcuda_shim', list_entries]
 test('shim against the toolkit', find_program('python3'), args: against_toolkit, suite: 'e2e', timeout: 300)
 test(
   'shim against CUDA 12',
