@@ -197,7 +197,7 @@ START_TEST(red_zones_count_in_no_size) {
 END_TEST
 
 START_TEST(a_new_allocation_replaces_the_ranges_under_it) {
-    struct emu_allocations table = {0};
+    struct emu_objects table = {0};
     for (uint64_t index = 200; index-- > 0;)
         ck_assert(emu_allocations_add(&table, (struct emu_object){.start = 16 * index, .size = 8}));
     ck_assert(emu_allocations_add(&table, (struct emu_object){.start = 20, .size = 44}));

@@ -3,14 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_CAPACITY = 64 };
-
 // An empty range still has its address to itself.
 static uint64_t end_of(uint64_t address, uint64_t size) {
     return address + (size ? size : 1);
 }
 
-static size_t first_ending_after(const struct emu_allocations *table, uint64_t address) {
+static size_t first_ending_after(const struct emu_objects *table, uint64_t address) {
     size_t low = 0, high = table->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -23,7 +21,7 @@ static size_t first_ending_after(const struct emu_allocations *table, uint64_t a
 }
 
 // Leaves `room` places where the ranges that overlap were, and returns the first.
-static size_t replace(struct emu_allocations *table, uint64_t address, uint64_t size, size_t room) {
+static size_t replace(struct emu_objects *table, uint64_t address, uint64_t size, size_t room) {
     size_t first = first_ending_after(table, address), end = first;
     while (end < table->count && table->items[end].start < end_of(address, size))
         end++;
@@ -33,28 +31,22 @@ static size_t replace(struct emu_allocations *table, uint64_t address, uint64_t 
     return first;
 }
 
-void emu_allocations_clear(struct emu_allocations *table) {
+void emu_allocations_clear(struct emu_objects *table) {
     free(table->items);
-    *table = (struct emu_allocations){0};
+    *table = (struct emu_objects){0};
 }
 
-bool emu_allocations_add(struct emu_allocations *table, struct emu_object object) {
-    if (table->count == table->capacity) {
-        size_t capacity = table->capacity ? 2 * table->capacity : FIRST_CAPACITY;
-        struct emu_object *items = realloc(table->items, capacity * sizeof *items);
-        if (!items) return false;
-        table->items = items;
-        table->capacity = capacity;
-    }
+bool emu_allocations_add(struct emu_objects *table, struct emu_object object) {
+    if (!emu_objects_make_room(table)) return false;
     table->items[replace(table, object.start, object.size, 1)] = object;
     return true;
 }
 
-void emu_allocations_forget(struct emu_allocations *table, uint64_t address, uint64_t size) {
+void emu_allocations_forget(struct emu_objects *table, uint64_t address, uint64_t size) {
     replace(table, address, size, 0);
 }
 
-struct emu_object *emu_allocations_find(const struct emu_allocations *table, uint64_t address) {
+struct emu_object *emu_allocations_find(const struct emu_objects *table, uint64_t address) {
     size_t index = first_ending_after(table, address);
     return index < table->count && table->items[index].start <= address ? &table->items[index] : NULL;
 }

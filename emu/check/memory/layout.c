@@ -2,16 +2,8 @@
 
 #include <stdlib.h>
 
-enum { FIRST_CAPACITY = 16 };
-
 static bool add(struct emu_objects *objects, struct emu_object object) {
-    if (objects->count == objects->capacity) {
-        size_t capacity = objects->capacity ? 2 * objects->capacity : FIRST_CAPACITY;
-        struct emu_object *items = realloc(objects->items, capacity * sizeof *items);
-        if (!items) return false;
-        objects->items = items;
-        objects->capacity = capacity;
-    }
+    if (!emu_objects_make_room(objects)) return false;
     objects->items[objects->count++] = object;
     return true;
 }
@@ -103,11 +95,4 @@ void emu_layout_clear(struct emu_layout *layout) {
     free(layout->local.items);
     free(layout->local_starts);
     *layout = (struct emu_layout){0};
-}
-
-struct emu_object emu_objects_nearest(const struct emu_objects *objects, uint64_t address) {
-    struct emu_object nearest = {0};
-    for (size_t index = 0; index < objects->count; index++)
-        emu_keep_nearer(&nearest, objects->items[index], address);
-    return nearest;
 }

@@ -3,13 +3,8 @@
 // A layout starts as all zeros and owns its lists, which it reuses from launch to launch.
 #pragma once
 
-#include "emu/check/memory/object.h"
+#include "emu/check/memory/objects.h"
 #include "emu/run/state.h"
-
-struct emu_objects {
-    struct emu_object *items;
-    size_t count, capacity;
-};
 
 struct emu_layout {
     struct emu_objects shared, constant;
@@ -22,10 +17,7 @@ struct emu_layout {
 bool emu_layout_describe(struct emu_layout *layout, const struct emu_launch *launch);
 void emu_layout_clear(struct emu_layout *layout);
 
-// The one that holds the address, or else the nearest.
-struct emu_object emu_objects_nearest(const struct emu_objects *objects, uint64_t address);
-
-// Likewise among the variables and allocas of one lane's live frames.
+// As emu_objects_nearest, among the variables and allocas of one lane's live frames.
 struct emu_object emu_stack_nearest(const struct emu_layout *layout, const struct emu_site *site,
                                     uint32_t lane, uint64_t address);
 // Whether the address is above the lane's live frames, where only a call that has returned can have been.

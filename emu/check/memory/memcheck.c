@@ -25,7 +25,7 @@ struct memo {
 
 struct memcheck {
     struct emu_check_config config;
-    struct emu_allocations allocations, heap_blocks;
+    struct emu_objects allocations, heap_blocks;
     const struct emu_launch *launch; // that the layout is of, with its id, since addresses are reused
     uint64_t launch_id;
     struct emu_layout layout;
@@ -42,7 +42,7 @@ static void give_up(struct memcheck *checker) {
 static void on_allocation(void *data, const struct emu_allocation_event *event) {
     struct memcheck *checker = data;
     bool is_block = event->kind == EMU_HEAP_BLOCK;
-    struct emu_allocations *table = is_block ? &checker->heap_blocks : &checker->allocations;
+    struct emu_objects *table = is_block ? &checker->heap_blocks : &checker->allocations;
     checker->epoch++;
     if (!is_block) emu_allocations_forget(&checker->heap_blocks, event->address, event->size);
     if (event->freed) {

@@ -1,1 +1,1 @@
-checker_sources += files('allocations.c', 'layout.c', 'memcheck.c', 'report.c', 'stack.c')
+checker_sources += files('allocations.c', 'layout.c', 'memcheck.c', 'objects.c', 'report.c', 'stack.c')
