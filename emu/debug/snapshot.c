@@ -1,6 +1,7 @@
 // A block's state is full of pointers into itself, so an image goes back only where it came from.
 #include "emu/debug/state.h"
 #include "emu/run/block.h"
+#include "emu/zeros.h"
 
 #include <stdlib.h>
 
@@ -15,14 +16,10 @@ struct emu_saved_chunk {
     uint8_t bytes[];
 };
 
-static bool is_zero(const uint8_t *bytes, size_t size) {
-    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
-}
-
 static bool save(struct emu_unit_image *image, void *start, size_t total, uint64_t *bytes) {
     for (uint8_t *home = start, *end = home + total; home < end; home += CHUNK_BYTES) {
         size_t size = end - home < CHUNK_BYTES ? (size_t)(end - home) : CHUNK_BYTES;
-        bool empty = is_zero(home, size);
+        bool empty = emu_is_all_zeros(home, size);
         struct emu_saved_chunk *chunk = malloc(sizeof *chunk + (empty ? 0 : size));
         if (!chunk) return false;
         *chunk = (struct emu_saved_chunk){image->chunks, home, size, empty};
@@ -47,7 +44,7 @@ void emu_unit_image_restore(const struct emu_unit_image *image) {
     for (const struct emu_saved_chunk *chunk = image->chunks; chunk; chunk = chunk->next)
         if (!chunk->is_zero)
             memcpy(chunk->home, chunk->bytes, chunk->size);
-        else if (!is_zero(chunk->home, chunk->size))
+        else if (!emu_is_all_zeros(chunk->home, chunk->size))
             memset(chunk->home, 0, chunk->size);
     for (uint32_t rank = 0; rank < emu_unit_size(image->unit); rank++)
         emu_block_forget_ranges(emu_unit_block(image->unit, rank));

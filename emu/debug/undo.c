@@ -1,5 +1,7 @@
 #include "emu/debug/undo.h"
 
+#include "emu/zeros.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,7 +70,7 @@ static bool save_page(struct emu_undo *undo, struct emu_written *written, uint64
     undo->recent =
         (struct emu_range){written->range.address + page * PAGE_BYTES, size, bytes, .read_only = false};
     if (written->pages[page] && written->pages[page]->time >= snapshot) return true;
-    if (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0) size = 0;
+    if (emu_is_all_zeros(bytes, size)) size = 0;
     struct version *version = malloc(sizeof *version + size);
     if (!version) return false;
     *version = (struct version){written->pages[page], snapshot, size};

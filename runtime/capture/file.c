@@ -1,4 +1,5 @@
 // The frame of a capture's file: its header, the sections with their checksums, and the contents of memory.
+#include "emu/zeros.h"
 #include "runtime/arithmetic.h"
 #include "runtime/capture/checksum.h"
 #include "runtime/capture/sections.h"
@@ -49,22 +50,17 @@ static void put_section(struct writer *writer, const char *tag) {
     writer->codec.size = 0;
 }
 
-static bool is_zero(const uint8_t *bytes, size_t size) {
-    static const uint8_t zeros[ZERO_RUN];
-    return memcmp(bytes, zeros, size) == 0;
-}
-
 // Other streams and the host go on running, and zstd needs input that holds still. Hence `copy`.
 static void put_memory(struct writer *writer, const struct gpgpu_mapping *mapping, uint8_t *copy) {
     for (uint64_t offset = 0; offset < mapping->reach && !writer->error;) {
         const uint8_t *start = mapping->host + offset;
         size_t size = gpgpu_min(mapping->reach - offset, PIECE_SIZE);
-        if (is_zero(start, gpgpu_min(size, ZERO_RUN))) {
+        if (emu_is_all_zeros(start, gpgpu_min(size, ZERO_RUN))) {
             offset += ZERO_RUN;
             continue;
         }
         size_t kept = size;
-        while (kept > ZERO_RUN && is_zero(start + kept - ZERO_RUN, ZERO_RUN))
+        while (kept > ZERO_RUN && emu_is_all_zeros(start + kept - ZERO_RUN, ZERO_RUN))
             kept -= ZERO_RUN;
         capture_u64(&writer->codec, mapping->allocation.address + offset);
         capture_u32(&writer->codec, (uint32_t)kept);

@@ -1,5 +1,6 @@
 #include "runtime/memory/shared_file.h"
 
+#include "emu/zeros.h"
 #include "runtime/clock.h"
 #include "runtime/message.h"
 
@@ -145,15 +146,11 @@ bool gpgpu_shared_file_grow(const struct gpgpu_shared_file *file, uint64_t offse
            ftruncate(file->descriptor, (off_t)(offset + size)) == 0;
 }
 
-static bool is_zero(const uint8_t *bytes, uint64_t size) {
-    return !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
-}
-
 bool gpgpu_shared_file_fill(const struct gpgpu_shared_file *file, uint64_t offset, const uint8_t *bytes,
                             uint64_t size) {
     uint64_t page = (uint64_t)getpagesize();
     for (uint64_t start = 0, end; start < size; start = end + page) {
-        for (end = start; end < size && !is_zero(bytes + end, page);)
+        for (end = start; end < size && !emu_is_all_zeros(bytes + end, page);)
             end += page;
         while (start < end) {
             ssize_t written = pwrite(file->descriptor, bytes + start, end - start, (off_t)(offset + start));
