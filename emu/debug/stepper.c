@@ -2,12 +2,10 @@
 // all its warps have. A warp that is followed goes first whenever it can. A gang here is one warp.
 #include "emu/debug/state.h"
 #include "emu/run/host_call.h"
+#include "emu/run/patience.h"
 #include "emu/run/spaces.h"
 
 #include <stdlib.h>
-
-// Units that yield without polling are most likely just long, and more of them would only cost memory.
-enum { PATIENT_ROUNDS = 16 };
 
 static enum emu_role role_of(const struct emu_op *op) {
     if (op->opcode == EMU_moment) return EMU_ROLE_MOMENT;
@@ -171,7 +169,7 @@ static bool admit(struct emu_machine *machine) {
         return false;
     }
     emu_stage_admit(stage);
-    machine->at.patience = machine->launch->config.cooperative ? 0 : stage->resident * PATIENT_ROUNDS;
+    machine->at.patience = machine->launch->config.cooperative ? 0 : stage->resident * EMU_PATIENT_ROUNDS;
     return true;
 }
 
@@ -201,8 +199,7 @@ static bool end_turn(struct emu_machine *machine) {
         turn_to(machine, at->unit);
         return true;
     }
-    uint32_t spent = round.spinning ? PATIENT_ROUNDS : 1;
-    at->patience -= spent < at->patience ? spent : at->patience;
+    at->patience = (uint32_t)emu_patience_left(at->patience, round.spinning);
     return pass_turn(machine, at->unit + 1);
 }
 

@@ -5,17 +5,13 @@
 #include "emu/run/fault.h"
 #include "emu/run/float_state.h"
 #include "emu/run/interleave.h"
+#include "emu/run/patience.h"
 #include "emu/run/shuffle.h"
 
 #include <stdlib.h>
 
-enum {
-    // A worker claims blocks worth about this much at once, so that small blocks do not contend for the
-    // counter.
-    BATCH_TICKS = 1 << 13,
-    // Blocks that yield without polling are most likely just long, and a longer queue would only cost memory.
-    PATIENT_ROUNDS = 16,
-};
+// A worker claims blocks worth about this much at once, so that small blocks do not contend for the counter.
+enum { BATCH_TICKS = 1 << 13 };
 
 // A kernel that is launched without clusters is in clusters of one block, if it has any use for them.
 static void plan_clusters(struct emu_launch *launch) {
@@ -145,10 +141,11 @@ static struct emu_block *dequeue(struct emu_worker *worker) {
 // The blocks of a cooperative launch last to its end, and never change workers. So each worker starts its
 // share at once, and is slow to take another's.
 static uint64_t patience(const struct emu_launch *launch, const struct emu_worker *worker) {
-    uint64_t slices = (uint64_t)worker->queued * PATIENT_ROUNDS;
+    uint64_t slices = (uint64_t)worker->queued * EMU_PATIENT_ROUNDS;
     if (!launch->config.cooperative) return slices;
-    return (uint64_t)worker->queued * launch->config.workers < launch->block_count ? 0
-                                                                                   : slices * PATIENT_ROUNDS;
+    return (uint64_t)worker->queued * launch->config.workers < launch->block_count
+               ? 0
+               : slices * EMU_PATIENT_ROUNDS;
 }
 
 // Gives one block a slice. NULL when the worker has no block left.
@@ -171,9 +168,8 @@ static struct emu_block *run_one_block(struct emu_launch *launch, struct emu_wor
         worker->spare = block;
     }
 
-    uint64_t spent = block->spinning ? PATIENT_ROUNDS : 1;
-    worker->patience -= spent < worker->patience ? spent : worker->patience;
-    if (fresh) worker->patience = patience(launch, worker);
+    worker->patience =
+        fresh ? patience(launch, worker) : emu_patience_left(worker->patience, block->spinning);
     return block;
 }
 
