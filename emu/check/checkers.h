@@ -16,8 +16,6 @@ struct emu_check_config {
 
 struct emu_checker {
     struct emu_observer observer;
-    // The most bytes of shadow memory that it has held. May be NULL.
-    uint64_t (*peak_bytes)(const void *data);
     void (*destroy)(void *data);
 };
 

@@ -40,8 +40,7 @@ static inline struct gpgpu_dependencies graph_frontier_view(const struct graph_f
     return (struct gpgpu_dependencies){frontier->nodes, frontier->data, frontier->count};
 }
 
-// These two give NULL for none.
-struct graph_branch *graph_find_branch(const struct gpgpu_graphs *graphs, uint64_t stream_id);
+// NULL for none.
 struct graph_capture *graph_find_capture(const struct gpgpu_graphs *graphs, uint64_t id);
 // NULL when the host has no memory.
 struct graph_branch *graph_add_branch(struct graph_capture *capture, struct gpgpu_stream_attributes stream);

@@ -59,9 +59,6 @@ enum gpgpu_status gpgpu_node_get(struct gpgpu_context *context, uint64_t node, s
 // The kind cannot change. `parameters` may point into the node itself, so get, change and set is safe.
 enum gpgpu_status gpgpu_node_set(struct gpgpu_context *context, uint64_t node,
                                  const struct gpgpu_node *parameters);
-// The node's graph, and its number there.
-enum gpgpu_status gpgpu_node_locate(struct gpgpu_context *context, uint64_t node, uint64_t *graph,
-                                    unsigned *id);
 
 enum gpgpu_status gpgpu_graph_add_edges(struct gpgpu_context *context, uint64_t graph,
                                         struct gpgpu_edges edges);

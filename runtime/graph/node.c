@@ -282,13 +282,3 @@ enum gpgpu_status gpgpu_node_set(struct gpgpu_context *context, uint64_t node,
     struct gpgpu_graphs *graphs = graph_lock(context);
     return graph_unlock(graphs, set_node(graphs, graph_find_node(graphs, node), parameters));
 }
-
-enum gpgpu_status gpgpu_node_locate(struct gpgpu_context *context, uint64_t node, uint64_t *graph,
-                                    unsigned *id) {
-    struct gpgpu_graphs *graphs = graph_lock(context);
-    const struct graph_node *found = graph_find_node(graphs, node);
-    if (!found) return graph_unlock(graphs, GPGPU_INVALID_VALUE);
-    *graph = found->graph->handle;
-    *id = found->id;
-    return graph_unlock(graphs, GPGPU_OK);
-}

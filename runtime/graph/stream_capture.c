@@ -42,7 +42,7 @@ static void free_frontier(const struct graph_frontier *frontier) {
 
 // Branches and captures
 
-struct graph_branch *graph_find_branch(const struct gpgpu_graphs *graphs, uint64_t stream_id) {
+static struct graph_branch *find_branch(const struct gpgpu_graphs *graphs, uint64_t stream_id) {
     for (const struct graph_capture *capture = graphs->captures; capture; capture = capture->next)
         for (struct graph_branch *branch = capture->branches; branch; branch = branch->next)
             if (branch->stream.id == stream_id) return branch;
@@ -135,7 +135,7 @@ enum gpgpu_status gpgpu_stream_capture_begin(struct gpgpu_context *context, uint
     if (mode > GPGPU_STREAM_CAPTURE_RELAXED || (graph && !graph_find(graphs, graph)) ||
         !are_nodes_of(graphs, graph, dependencies))
         return graph_unlock(graphs, GPGPU_INVALID_VALUE);
-    if (graph_find_branch(graphs, attributes.id) || (graph && graph_find(graphs, graph)->captures))
+    if (find_branch(graphs, attributes.id) || (graph && graph_find(graphs, graph)->captures))
         return graph_unlock(graphs, GPGPU_ILLEGAL_STATE);
     return graph_unlock(graphs, open_capture(graphs, attributes, mode, graph, dependencies));
 }
@@ -208,7 +208,7 @@ static enum gpgpu_status lock_branch(struct gpgpu_context *context, uint64_t str
     struct gpgpu_stream_attributes attributes;
     enum gpgpu_status status = gpgpu_stream_attributes(context, stream, &attributes);
     const struct gpgpu_graphs *graphs = graph_lock(context);
-    *branch = status ? NULL : graph_find_branch(graphs, attributes.id);
+    *branch = status ? NULL : find_branch(graphs, attributes.id);
     return status;
 }
 

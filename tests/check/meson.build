@@ -3,7 +3,13 @@
 init_test = executable('check_init_test', 'init_test.c', link_with: emu_fixture, dependencies: [emu_dep, unit_dep])
 test('check init', init_test, suite: 'unit', timeout: 600)
 
-race_test = executable('check_race_test', 'race_test.c', link_with: emu_fixture, dependencies: [emu_dep, unit_dep])
+race_test = executable(
+  'check_race_test',
+  'race_test.c',
+  c_args: '-Wno-psabi', # for the emulator's masks, in the checker's own state
+  link_with: emu_fixture,
+  dependencies: [emu_dep, unit_dep],
+)
 test('check race', race_test, suite: 'unit', timeout: 600)
 
 foreach name : ['log', 'suppressions']

@@ -1,6 +1,6 @@
 // The race checker on PTX. Each case is written once, with the synchronisation that cures it marked by <>.
 #include "emu/check/checkers.h"
-#include "emu/check/race/facts.h"
+#include "emu/check/race/state.h"
 #include "tests/emu/fixture.h"
 
 #include <stdlib.h>
@@ -50,7 +50,7 @@ static struct tally check(int mode, struct job job) {
         continue;
     checker.observer.launch_end(checker.observer.data, &event);
     ck_assert_msg(!emu_launch_fault(launch), "%s", emu_launch_fault(launch)->message);
-    tally.peak_bytes = checker.peak_bytes(checker.observer.data);
+    tally.peak_bytes = ((const struct race_checker *)checker.observer.data)->heap.peak;
     emu_launch_destroy(launch);
     checker.destroy(checker.observer.data);
     emu_trails_destroy(config.trails);

@@ -110,11 +110,6 @@ static void on_launch_end(void *data, const struct emu_launch_event *event) {
     init_end_launch(data, event->launch);
 }
 
-static uint64_t peak_bytes(const void *data) {
-    const struct init_checker *checker = data;
-    return checker->pool.peak_bytes;
-}
-
 static void destroy(void *data) {
     struct init_checker *checker = data;
     init_free_warps(checker);
@@ -141,7 +136,6 @@ bool emu_initcheck_create(const struct emu_check_config *config, struct emu_chec
                      .launch_end = on_launch_end,
                      .allocation = init_follow_allocation,
                      .copy = init_follow_copy},
-        .peak_bytes = peak_bytes,
         .destroy = destroy,
     };
     return true;

@@ -59,8 +59,8 @@ enum init_source {
 struct init_origin {
     const struct emu_trail *trail;
     enum init_source source;
-    bool
-        is_librarys; // a library's kernel read it from its own scratch, with none of the user's code involved
+    // A library's kernel read it from its own scratch, with none of the user's code involved.
+    bool is_librarys;
 };
 
 struct init_launch {

@@ -120,10 +120,6 @@ static void notice_order(void *data, const struct emu_order_event *event) {
     if (is_alive(data)) race_order_streams(data, event);
 }
 
-static uint64_t peak_bytes(const void *data) {
-    return ((const struct race_checker *)data)->heap.peak;
-}
-
 static void destroy(void *data) {
     struct race_checker *checker = data;
     race_streams_close(checker);
@@ -149,7 +145,6 @@ bool emu_racecheck_create(const struct emu_check_config *config, struct emu_chec
                      .allocation = notice_allocation,
                      .copy = notice_copy,
                      .order = notice_order},
-        .peak_bytes = peak_bytes,
         .destroy = destroy,
     };
     if (race->allocations) return true;
