@@ -2,7 +2,7 @@
 
 #include "runtime/arithmetic.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 
 // A hash stands in for a treap's random priority, so that the same calls always build the same tree.
 static uint64_t priority(const struct gpgpu_span *span) {
@@ -71,6 +71,11 @@ void gpgpu_spans_remove(struct gpgpu_spans *spans, const struct gpgpu_span *span
     struct gpgpu_span *low, *high;
     split(spans->root, span->address, &low, &high);
     spans->root = join(low, high);
+}
+
+void gpgpu_spans_free(struct gpgpu_spans *spans) {
+    for (struct gpgpu_span *span; (span = spans->root); free(span))
+        gpgpu_spans_remove(spans, span);
 }
 
 struct gpgpu_span *gpgpu_spans_before(const struct gpgpu_spans *spans, uint64_t address) {

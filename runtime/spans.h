@@ -20,6 +20,8 @@ struct gpgpu_spans {
 
 void gpgpu_spans_insert(struct gpgpu_spans *spans, struct gpgpu_span *span);
 void gpgpu_spans_remove(struct gpgpu_spans *spans, const struct gpgpu_span *span);
+// Removes and frees them all. Each must start a record that came from malloc.
+void gpgpu_spans_free(struct gpgpu_spans *spans);
 
 // The last span that starts at or before `address`, and the first that starts after it; or NULL.
 struct gpgpu_span *gpgpu_spans_before(const struct gpgpu_spans *spans, uint64_t address);

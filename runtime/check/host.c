@@ -20,15 +20,10 @@ struct check_host *check_host_create(void) {
     return NULL;
 }
 
-static void free_records(struct gpgpu_spans *records) {
-    for (struct gpgpu_span *span; (span = records->root); free(span))
-        gpgpu_spans_remove(records, span);
-}
-
 void check_host_destroy(struct check_host *host) {
     if (!host) return;
-    free_records(&host->allocations);
-    free_records(&host->heap_blocks);
+    gpgpu_spans_free(&host->allocations);
+    gpgpu_spans_free(&host->heap_blocks);
     for (struct check_name *name; (name = host->names); free(name)) {
         host->names = name->next;
         free(name->text);

@@ -44,15 +44,10 @@ bool gpgpu_heap_is_open(struct gpgpu_heap *heap) {
     return open;
 }
 
-static void free_all(struct gpgpu_spans *spans) {
-    for (struct gpgpu_span *span; (span = spans->root); free(span))
-        gpgpu_spans_remove(spans, span);
-}
-
 uint64_t gpgpu_heap_close(struct gpgpu_heap *heap) {
     pthread_mutex_lock(&heap->lock);
-    free_all(&heap->blocks);
-    free_all(&heap->moved);
+    gpgpu_spans_free(&heap->blocks);
+    gpgpu_spans_free(&heap->moved);
     gpgpu_quarantine_clear(&heap->quarantine);
     uint64_t address = heap->address;
     heap->address = heap->size = heap->spare_size = 0;

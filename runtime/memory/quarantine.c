@@ -61,7 +61,6 @@ void gpgpu_quarantine_hold(struct gpgpu_quarantine *quarantine, uint64_t address
 }
 
 void gpgpu_quarantine_clear(struct gpgpu_quarantine *quarantine) {
-    for (struct gpgpu_span *span; (span = quarantine->taken.root); free(span))
-        gpgpu_spans_remove(&quarantine->taken, span);
+    gpgpu_spans_free(&quarantine->taken);
     *quarantine = (struct gpgpu_quarantine){0};
 }

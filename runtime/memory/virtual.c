@@ -44,15 +44,10 @@ struct gpgpu_virtual *gpgpu_virtual_create(void) {
     return virtual;
 }
 
-static void free_spans(struct gpgpu_spans *spans) {
-    for (struct gpgpu_span *span; (span = spans->root); free(span))
-        gpgpu_spans_remove(spans, span);
-}
-
 void gpgpu_virtual_destroy(struct gpgpu_virtual *virtual) {
     if (!virtual) return;
-    free_spans(&virtual->reservations);
-    free_spans(&virtual->mappings);
+    gpgpu_spans_free(&virtual->reservations);
+    gpgpu_spans_free(&virtual->mappings);
     for (uint64_t handle = 0; (handle = gpgpu_handles_next(&virtual->handles, handle));) {
         struct physical *physical = gpgpu_handles_find(&virtual->handles, handle);
         if (physical->properties.is_shareable) gpgpu_shared_file_close(&physical->file);
