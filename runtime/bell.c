@@ -1,7 +1,6 @@
 #include "runtime/bell.h"
 
-#include <stdint.h>
-#include <time.h>
+#include "runtime/clock.h"
 
 enum {
     POLL_NANOSECONDS = 60000,
@@ -9,15 +8,9 @@ enum {
     WAITS_AFTER_VAIN_POLL = 32,
 };
 
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 // The ringer may hold the lock for a moment, and blocking on it would be a sleep after all.
 static void poll_and_lock(struct gpgpu_bell *bell, unsigned rings, pthread_mutex_t *lock) {
-    for (int64_t end = nanoseconds() + POLL_NANOSECONDS; nanoseconds() < end;)
+    for (uint64_t end = gpgpu_nanoseconds() + POLL_NANOSECONDS; gpgpu_nanoseconds() < end;)
         if (bell->rings != rings && pthread_mutex_trylock(lock) == 0) return;
     pthread_mutex_lock(lock);
     bell->waits_until_poll = WAITS_AFTER_VAIN_POLL;

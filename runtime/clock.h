@@ -9,3 +9,7 @@ static inline uint64_t gpgpu_nanoseconds(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
+
+static inline uint64_t gpgpu_milliseconds(void) {
+    return gpgpu_nanoseconds() / 1000000;
+}

@@ -27,6 +27,11 @@ void gpgpu_json_string(FILE *out, const char *text) {
     fputc('"', out);
 }
 
+void gpgpu_json_member(FILE *out, const char *lead, const char *key, const char *text) {
+    fprintf(out, "%s\"%s\": ", lead, key);
+    gpgpu_json_string(out, text);
+}
+
 void gpgpu_format_number(char text[GPGPU_NUMBER_SIZE], double value) {
     if (value == trunc(value) && fabs(value) < 0x1p64) {
         snprintf(text, GPGPU_NUMBER_SIZE, "%.0f", value);

@@ -71,13 +71,12 @@ static enum gpgpu_status compile(struct gpgpu_context *context, const struct gpg
                               &diagnostics);
     if (*program && diagnostics.status == PTX_OK) return GPGPU_OK;
 
-    enum ptx_status worst = diagnostics.status;
+    enum gpgpu_status status = gpgpu_status_of(&diagnostics, GPGPU_NOT_SUPPORTED, GPGPU_INVALID_PTX);
     char *name = gpgpu_demangle(kernel->function->name);
     gpgpu_print_diagnostics(reporter, &diagnostics, "cannot run kernel", name ? name : kernel->function->name,
                             NULL);
     free(name);
-    if (worst == PTX_UNSUPPORTED) return GPGPU_NOT_SUPPORTED;
-    return worst == PTX_INVALID ? GPGPU_INVALID_PTX : GPGPU_OUT_OF_MEMORY;
+    return status;
 }
 
 static enum gpgpu_status lower(struct gpgpu_context *context, struct gpgpu_kernel *kernel,

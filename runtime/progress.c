@@ -13,10 +13,6 @@
 
 enum { FIRST_DELAY_MILLISECONDS = 500, INTERVAL_MILLISECONDS = 100, WIDEST = 79 };
 
-static uint64_t milliseconds(void) {
-    return gpgpu_nanoseconds() / 1000000;
-}
-
 // A job in the background must not write over the shell's prompt.
 static bool has_terminal(void) {
     if (!isatty(STDERR_FILENO)) return false;
@@ -39,14 +35,14 @@ static char *short_name(const char *mangled) {
 }
 
 void gpgpu_progress_begin(struct gpgpu_progress *progress) {
-    *progress = (struct gpgpu_progress){.due = milliseconds() + FIRST_DELAY_MILLISECONDS};
+    *progress = (struct gpgpu_progress){.due = gpgpu_milliseconds() + FIRST_DELAY_MILLISECONDS};
 }
 
 // It bypasses the stream, which a thread of the program's may hold while it waits for this launch.
 void gpgpu_progress_update(struct gpgpu_progress *progress, const struct emu_launch_event *event,
                            const struct emu_launch *launch) {
-    if (!progress->due || milliseconds() < progress->due) return;
-    progress->due = milliseconds() + INTERVAL_MILLISECONDS;
+    if (!progress->due || gpgpu_milliseconds() < progress->due) return;
+    progress->due = gpgpu_milliseconds() + INTERVAL_MILLISECONDS;
     if (!has_terminal()) return;
     if (!progress->name) progress->name = short_name(event->kernel->name);
     struct emu_block_tally tally = emu_launch_tally(launch);

@@ -4,11 +4,6 @@
 
 #include <inttypes.h>
 
-static void write_text(FILE *out, const char *lead, const char *key, const char *text) {
-    fprintf(out, "%s\"%s\": ", lead, key);
-    gpgpu_json_string(out, text);
-}
-
 // A number that is 0 when it is not known.
 static void write_known(FILE *out, const char *key, uint64_t number) {
     if (number)
@@ -34,16 +29,16 @@ static void write_index(FILE *out, const char *key, const struct emu_dim3 *index
 }
 
 static void write_frame(FILE *out, const struct check_frame *frame) {
-    write_text(out, "{", "function", frame->function);
-    write_text(out, ", ", "file", frame->file);
+    gpgpu_json_member(out, "{", "function", frame->function);
+    gpgpu_json_member(out, ", ", "file", frame->file);
     write_known(out, "line", frame->line);
-    write_text(out, ", ", "source", frame->source);
+    gpgpu_json_member(out, ", ", "source", frame->source);
     write_flag(out, "inlined", frame->is_inlined);
     write_flag(out, "user_code", frame->is_users);
-    write_text(out, ", ", "module", frame->object);
+    gpgpu_json_member(out, ", ", "module", frame->object);
     if (frame->instruction) {
         write_known(out, "ptx_line", frame->ptx_line);
-        write_text(out, ", ", "instruction", frame->instruction);
+        gpgpu_json_member(out, ", ", "instruction", frame->instruction);
     } else {
         write_address(out, ", ", "offset", frame->offset);
     }
@@ -61,9 +56,9 @@ static void write_backtrace(FILE *out, const char *key, const struct check_backt
 
 static void write_side(FILE *out, const struct check_side *side) {
     const struct emu_witness *witness = &side->witness;
-    write_text(out, "{", "action", witness->deed);
-    write_text(out, ", ", "kernel", side->kernel);
-    write_text(out, ", ", "mangled", side->kernel_symbol);
+    gpgpu_json_member(out, "{", "action", witness->deed);
+    gpgpu_json_member(out, ", ", "kernel", side->kernel);
+    gpgpu_json_member(out, ", ", "mangled", side->kernel_symbol);
     write_index(out, "block", witness->has_thread ? &witness->block : NULL);
     write_index(out, "thread", witness->has_thread ? &witness->thread : NULL);
     write_known(out, "launch", witness->launch);
@@ -78,8 +73,8 @@ static void write_allocation(FILE *out, const struct check_report *report) {
     write_address(out, "{", "address", allocation->address);
     fprintf(out, ", \"size\": %" PRIu64 ", \"offset\": %" PRId64, allocation->size,
             (int64_t)(report->address - allocation->address));
-    write_text(out, ", ", "kind", allocation->kind);
-    write_text(out, ", ", "name", allocation->name);
+    gpgpu_json_member(out, ", ", "kind", allocation->kind);
+    gpgpu_json_member(out, ", ", "name", allocation->name);
     write_flag(out, "freed", allocation->is_freed);
     write_backtrace(out, "allocated_at", &report->made);
     write_backtrace(out, "freed_at", &report->freed);
@@ -90,8 +85,8 @@ static void write_memory(FILE *out, const struct check_report *report) {
     if (report->has_address)
         write_address(out, ",\n   ", "address", report->address);
     else
-        write_text(out, ",\n   ", "address", NULL);
-    write_text(out, ", ", "space", report->has_address ? check_space_name(report->space) : NULL);
+        gpgpu_json_member(out, ",\n   ", "address", NULL);
+    gpgpu_json_member(out, ", ", "space", report->has_address ? check_space_name(report->space) : NULL);
     fputs(", \"allocation\": ", out);
     if (report->has_allocation)
         write_allocation(out, report);
@@ -101,14 +96,14 @@ static void write_memory(FILE *out, const struct check_report *report) {
 
 static void write_report(FILE *out, const struct check_report *report) {
     const struct check_frame *leader = check_leading_frame(check_main_backtrace(report));
-    write_text(out, "{", "kind", check_kind_name(report->kind));
-    write_text(out, ", ", "tool", check_tool_name(check_kind_tool(report->kind)));
-    write_text(out, ", ", "message", report->headline);
+    gpgpu_json_member(out, "{", "kind", check_kind_name(report->kind));
+    gpgpu_json_member(out, ", ", "tool", check_tool_name(check_kind_tool(report->kind)));
+    gpgpu_json_member(out, ", ", "message", report->headline);
     write_known(out, "count", report->count);
-    write_text(out, ",\n   ", "file", leader ? leader->file : NULL);
+    gpgpu_json_member(out, ",\n   ", "file", leader ? leader->file : NULL);
     write_known(out, "line", leader ? leader->line : 0);
-    write_text(out, ", ", "detail", report->detail);
-    write_text(out, ", ", "hint", report->advice);
+    gpgpu_json_member(out, ", ", "detail", report->detail);
+    gpgpu_json_member(out, ", ", "hint", report->advice);
     fputs(",\n   \"sides\": [", out);
     for (unsigned index = 0; index < report->side_count; index++) {
         fputs(index ? ",\n    " : "\n    ", out);
@@ -131,7 +126,7 @@ static void write_reports(FILE *out, const char *key, const struct check_report 
 }
 
 void check_write_json(FILE *out, const struct check_outcome *outcome) {
-    write_text(out, "{\"version\": 1, ", "program", outcome->program);
+    gpgpu_json_member(out, "{\"version\": 1, ", "program", outcome->program);
     write_flag(out, "complete", check_is_complete(outcome));
     write_reports(out, "findings", outcome->reports, false);
     write_reports(out, "suppressed", outcome->reports, true);

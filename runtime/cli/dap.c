@@ -4,6 +4,7 @@
 // it answers for the adapter too, and keeps the editor's settings to hand over when one comes.
 #include "runtime/cli/command.h"
 #include "runtime/cli/dap_program.h"
+#include "runtime/clock.h"
 #include "runtime/debug/dap/requests.h"
 
 #include <poll.h>
@@ -13,7 +14,6 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 // How long settings wait for a program that has just started, so that their responses can be verified.
@@ -28,12 +28,6 @@ struct relay {
     int64_t patient_until;
     bool is_first_sent, is_launched, is_configured, is_done;
 };
-
-static int64_t milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 static void post(struct relay *relay, json_t *message) {
     if (!message) return;
@@ -112,7 +106,7 @@ static void advance(struct relay *relay) {
         if (relay->link.file >= 0) {
             dap_send(relay->link.file, json_incref(request));
             relay->is_first_sent = true;
-        } else if (is_setting(request) && milliseconds() < relay->patient_until) {
+        } else if (is_setting(request) && (int64_t)gpgpu_milliseconds() < relay->patient_until) {
             return;
         } else {
             if (!json_object_get(request, "answered")) answer_alone(relay, request);
@@ -226,7 +220,8 @@ static bool launch(struct relay *relay, json_t *request, struct debug_failure *f
     if (relay->is_launched) return debug_fail(failure, "A program has already been launched.");
     if (!cli_program_start(&relay->program, json_object_get(request, "arguments"), failure)) return false;
     relay->is_launched = true;
-    if (relay->program.socket >= 0) relay->patient_until = milliseconds() + PATIENCE_MILLISECONDS;
+    if (relay->program.socket >= 0)
+        relay->patient_until = (int64_t)gpgpu_milliseconds() + PATIENCE_MILLISECONDS;
     keep(relay, request);
     post(relay, dap_response(request, NULL));
     return true;
@@ -284,7 +279,7 @@ static void serve(struct relay *relay, int signals) {
         [OUTPUT] = {relay->program.outputs[0].file, POLLIN, 0},
         [ERROR] = {relay->program.outputs[1].file, POLLIN, 0},
     };
-    int64_t patience = relay->patient_until - milliseconds();
+    int64_t patience = relay->patient_until - (int64_t)gpgpu_milliseconds();
     bool is_holding = json_array_size(relay->queue) && !relay->is_first_sent;
     poll(files, FILES, !is_holding ? -1 : patience > 0 ? (int)patience : 0);
     // What the program wrote before it stopped comes before the news of that.

@@ -7,6 +7,7 @@
 #include "runtime/cli/trial.h"
 #include "runtime/device.h"
 #include "runtime/message.h"
+#include "runtime/plain_text.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -96,7 +97,7 @@ static void list_module(const struct inspection *inspection, const struct ptx_im
 }
 
 static void print_text(const struct ptx_source *source) {
-    size_t start = strncmp(source->text, "\xef\xbb\xbf", 3) ? 0 : 3;
+    size_t start = gpgpu_byte_order_mark(source->text, source->size);
     fwrite(source->text + start, 1, source->size - start, stdout);
     if (source->size && source->text[source->size - 1] != '\n') putchar('\n');
 }

@@ -7,11 +7,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-static void write_text(FILE *out, const char *before, const char *key, const char *text) {
-    fprintf(out, "%s\"%s\": ", before, key);
-    gpgpu_json_string(out, text);
-}
-
 static void write_cache(FILE *out, const char *key, struct emu_cache_geometry cache) {
     fprintf(out, ", \"%s\": {\"size\": %" PRIu64 ", \"line\": %u, \"ways\": %u}", key, cache.size, cache.line,
             cache.ways);
@@ -38,7 +33,7 @@ static void write_metrics(FILE *out, const struct profile_record *launch, const 
 }
 
 static void write_place(FILE *out, const struct profile_line *line) {
-    write_text(out, "", "file", line ? line->file : NULL);
+    gpgpu_json_member(out, "", "file", line ? line->file : NULL);
     if (line)
         fprintf(out, ", \"line\": %u", line->number);
     else
@@ -53,7 +48,7 @@ static void write_lines(FILE *out, const struct profile_record *launch) {
         if (!line->counters.of[EMU_COUNT_INSTRUCTIONS]) continue;
         fprintf(out, "%s\n    {", before);
         write_place(out, line);
-        write_text(out, ", ", "text", line->text);
+        gpgpu_json_member(out, ", ", "text", line->text);
         fprintf(out, ", \"live_registers\": %u, ", line->live_registers);
         write_metrics(out, launch, line);
         fputc('}', out);
@@ -67,18 +62,18 @@ static void write_findings(FILE *out, const struct profile_record *launch) {
     size_t count = profile_findings(launch, findings);
     fputs(",\n   \"findings\": [", out);
     for (size_t index = 0; index < count; index++) {
-        write_text(out, index ? ",\n    {" : "\n    {", "kind", findings[index].kind);
+        gpgpu_json_member(out, index ? ",\n    {" : "\n    {", "kind", findings[index].kind);
         fputs(", ", out);
         write_place(out, findings[index].line);
-        write_text(out, ", ", "what", findings[index].what);
-        write_text(out, ", ", "advice", findings[index].advice);
+        gpgpu_json_member(out, ", ", "what", findings[index].what);
+        gpgpu_json_member(out, ", ", "advice", findings[index].advice);
         fputc('}', out);
     }
     fputc(']', out);
 }
 
 void profile_begin_json(FILE *out, const struct profile_run *run) {
-    write_text(out, "{\"version\": 1,\n \"device\": {", "name", run->device->name);
+    gpgpu_json_member(out, "{\"version\": 1,\n \"device\": {", "name", run->device->name);
     fprintf(out, ", \"target\": \"sm_%u\", \"sm_count\": %u", run->device->target, run->geometry.sm_count);
     write_cache(out, "l1", run->geometry.l1);
     write_cache(out, "l2", run->geometry.l2);
@@ -94,8 +89,8 @@ void profile_begin_json(FILE *out, const struct profile_run *run) {
 }
 
 void profile_write_json(FILE *out, const struct profile_record *launch, bool is_first) {
-    write_text(out, is_first ? "\n  {" : ",\n  {", "kernel", launch->kernel);
-    write_text(out, ", ", "mangled", launch->mangled);
+    gpgpu_json_member(out, is_first ? "\n  {" : ",\n  {", "kernel", launch->kernel);
+    gpgpu_json_member(out, ", ", "mangled", launch->mangled);
     fprintf(out, ", \"id\": %" PRIu64, launch->launch);
     write_shape(out, "grid", launch->grid);
     write_shape(out, "block", launch->block);
