@@ -217,7 +217,7 @@ static enum gpgpu_status submit(struct gpgpu_context *context, uint64_t handle,
     transfer->observers = &context->observers;
     transfer->staged_size = &context->staged_size;
     transfer->plan = *plan;
-    transfer->plan.host_site = stream.is_inner ? stream.host_site : gpgpu_host_site(&context->observers);
+    transfer->plan.host_site = gpgpu_site_in(&context->observers, stream);
     for (uint64_t row = 0, width = plan->extent.width; plan->is_staged && row * width < size; row++)
         memcpy(transfer->staged + row * width,
                plan->source.host + row_offset(&plan->source.place, plan->extent, row), width);

@@ -265,8 +265,7 @@ static enum gpgpu_status submit(struct gpgpu_context *context, const struct requ
         .reporter = context->options.reporter,
         .serial = context->serial,
         .timeout = context->options.timeout,
-        .host_site =
-            request->stream.is_inner ? request->stream.host_site : gpgpu_host_site(&context->observers),
+        .host_site = gpgpu_site_in(&context->observers, request->stream),
         .tool = context->tool,
         .family = family,
         .parent = request->descent.parent,
@@ -279,6 +278,13 @@ static enum gpgpu_status submit(struct gpgpu_context *context, const struct requ
     status = gpgpu_scheduler_submit(context->scheduler, request->launch->stream, work);
     if (status) child_family_destroy(family);
     return status;
+}
+
+// For a request that has been checked.
+static enum gpgpu_status start(struct gpgpu_context *context, struct request *request) {
+    enum gpgpu_status status = find_stream(context, request);
+    if (!status && request->kernel->uses_heap) status = gpgpu_memory_open_heap(context);
+    return status ? status : submit(context, request);
 }
 
 void gpgpu_launch_prepare(struct gpgpu_context *context, uint64_t stream) {
@@ -335,9 +341,7 @@ enum gpgpu_status gpgpu_launch(struct gpgpu_context *context, const struct gpgpu
     if (status) return status;
     status = check(&request);
     if (!status) status = check_chosen_blocks(context, &request);
-    if (!status) status = find_stream(context, &request);
-    if (!status && request.kernel->uses_heap) status = gpgpu_memory_open_heap(context);
-    if (!status) status = submit(context, &request);
+    if (!status) status = start(context, &request);
     pthread_mutex_unlock(&context->modules->lock);
     return status ? status : gpgpu_launch_conclude(context, launch->stream);
 }
@@ -368,9 +372,7 @@ enum gpgpu_status gpgpu_launch_child(struct gpgpu_context *context, const struct
     else
         status = gpgpu_kernel_prepare(context, descent->kernel, &request.attributes);
     if (!status) status = check(&request);
-    if (!status) status = find_stream(context, &request);
-    if (!status && request.kernel->uses_heap) status = gpgpu_memory_open_heap(context);
-    if (!status) status = submit(context, &request);
+    if (!status) status = start(context, &request);
     pthread_mutex_unlock(&context->modules->lock);
     return status;
 }

@@ -125,3 +125,9 @@ bool gpgpu_scheduler_fail(struct gpgpu_scheduler *scheduler, enum gpgpu_status s
 enum gpgpu_status gpgpu_scheduler_failure(struct gpgpu_scheduler *scheduler);
 // The failure, once the host has come upon it.
 enum gpgpu_status gpgpu_scheduler_error(struct gpgpu_scheduler *scheduler);
+
+// The host's call that new work in a stream goes back to: for an inner stream, the one that made its parent.
+static inline uint64_t gpgpu_site_in(const struct gpgpu_observers *observers,
+                                     struct gpgpu_stream_attributes stream) {
+    return stream.is_inner ? stream.host_site : gpgpu_host_site(observers);
+}

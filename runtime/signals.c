@@ -129,7 +129,7 @@ enum gpgpu_status gpgpu_signal(struct gpgpu_context *context, uint64_t stream,
     work->signal = *signal;
     if (signal->size == sizeof(uint32_t)) work->signal.value = (uint32_t)signal->value;
     work->word = word;
-    work->host_site = attributes.is_inner ? attributes.host_site : gpgpu_host_site(&context->observers);
+    work->host_site = gpgpu_site_in(&context->observers, attributes);
     status = gpgpu_scheduler_submit(context->scheduler, stream, &work->work);
     if (!status && !attributes.is_inner) gpgpu_scheduler_settle(context->scheduler);
     return status;

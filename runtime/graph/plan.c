@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#define NO_STEP UINT32_MAX
-
 struct graph_index_entry {
     uint64_t node;
     uint32_t step;
@@ -81,8 +79,8 @@ static enum gpgpu_status put_in_order(const struct builder *builder, struct grap
     uint32_t placed = section.first;
     for (uint32_t start = section.first; start < section.first + section.count; start++) {
         if (visits[start].state == PLACED) continue;
-        visits[start] = (struct visit){OPEN, .caller = NO_STEP};
-        for (uint32_t at = start; at != NO_STEP;) {
+        visits[start] = (struct visit){OPEN, .caller = GRAPH_NO_STEP};
+        for (uint32_t at = start; at != GRAPH_NO_STEP;) {
             const struct graph_step *step = &plan->steps[at];
             if (visits[at].next_dependency == step->dependency_count) {
                 visits[at].state = PLACED;

@@ -8,6 +8,7 @@
 #include "runtime/graph/records.h"
 
 #define GRAPH_ANY_DEVICE UINT32_MAX
+#define GRAPH_NO_STEP UINT32_MAX
 
 // A graph, or one inside it, as a range of steps in the order of insertion.
 struct graph_section {

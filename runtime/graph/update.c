@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#define NO_STEP UINT32_MAX
-
 // What may change in a node
 
 // Pageable memory, and memory that has gone, are all zeros.
@@ -94,14 +92,14 @@ struct pairing {
 static bool refuse(const struct pairing *pairing, enum gpgpu_graph_problem problem, uint32_t step,
                    uint32_t from) {
     const struct graph_step *steps = pairing->new->plan->steps;
-    *pairing->verdict = (struct gpgpu_graph_verdict){problem, step == NO_STEP ? 0 : steps[step].node,
-                                                     from == NO_STEP ? 0 : steps[from].node};
+    *pairing->verdict = (struct gpgpu_graph_verdict){problem, step == GRAPH_NO_STEP ? 0 : steps[step].node,
+                                                     from == GRAPH_NO_STEP ? 0 : steps[from].node};
     return false;
 }
 
 // False if either is paired with another.
 static bool pair(const struct pairing *pairing, uint32_t old, uint32_t new) {
-    if (pairing->old_of[new] != NO_STEP || pairing->new_of[old] != NO_STEP)
+    if (pairing->old_of[new] != GRAPH_NO_STEP || pairing->new_of[old] != GRAPH_NO_STEP)
         return pairing->old_of[new] == old;
     pairing->old_of[new] = old;
     pairing->new_of[old] = new;
@@ -115,7 +113,7 @@ static bool pair_exits(const struct pairing *pairing, struct graph_section old, 
         if (pairing->new->plan->steps[step].has_dependents) continue;
         while (next < end && old_steps[next].has_dependents)
             next++;
-        if (next == end) return refuse(pairing, GPGPU_GRAPH_TOPOLOGY_CHANGED, step, NO_STEP);
+        if (next == end) return refuse(pairing, GPGPU_GRAPH_TOPOLOGY_CHANGED, step, GRAPH_NO_STEP);
         pair(pairing, next++, step);
     }
     return true;
@@ -130,7 +128,7 @@ static bool pair_around(const struct pairing *pairing, uint32_t index) {
     uint32_t old_index = pairing->old_of[index];
     const struct graph_step *old = &old_plan->steps[old_index], *new = &new_plan->steps[index];
     if (old->dependency_count != new->dependency_count)
-        return refuse(pairing, GPGPU_GRAPH_TOPOLOGY_CHANGED, index, NO_STEP);
+        return refuse(pairing, GPGPU_GRAPH_TOPOLOGY_CHANGED, index, GRAPH_NO_STEP);
     for (uint32_t i = 0; i < new->dependency_count; i++) {
         uint32_t old_edge = old->first_dependency + i, new_edge = new->first_dependency + i;
         uint32_t from = new_plan->dependencies[new_edge];
@@ -141,7 +139,7 @@ static bool pair_around(const struct pairing *pairing, uint32_t index) {
     enum gpgpu_graph_problem problem =
         compare_actions(pairing->context, pairing->executable, old_image->tasks[old_index].action,
                         pairing->new->tasks[index].action);
-    if (problem) return refuse(pairing, problem, index, NO_STEP);
+    if (problem) return refuse(pairing, problem, index, GRAPH_NO_STEP);
     for (uint32_t i = 0; i < new->body_count; i++)
         if (!pair_sections(pairing, old_plan->sections[old->first_body + i],
                            new_plan->sections[new->first_body + i]))
@@ -150,7 +148,8 @@ static bool pair_around(const struct pairing *pairing, uint32_t index) {
 }
 
 static bool pair_sections(const struct pairing *pairing, struct graph_section old, struct graph_section new) {
-    if (old.count != new.count) return refuse(pairing, GPGPU_GRAPH_TOPOLOGY_CHANGED, NO_STEP, NO_STEP);
+    if (old.count != new.count)
+        return refuse(pairing, GPGPU_GRAPH_TOPOLOGY_CHANGED, GRAPH_NO_STEP, GRAPH_NO_STEP);
     if (!pair_exits(pairing, old, new)) return false;
     for (uint32_t i = new.count; i > 0; i--)
         if (!pair_around(pairing, pairing->new->plan->order[new.first + i - 1])) return false;
@@ -161,7 +160,7 @@ static bool pair_sections(const struct pairing *pairing, struct graph_section ol
 static uint32_t *unpaired(const struct graph_plan *plan) {
     uint32_t *steps = reallocarray(NULL, plan->step_count + 1, sizeof *steps);
     for (uint32_t i = 0; steps && i < plan->step_count; i++)
-        steps[i] = NO_STEP;
+        steps[i] = GRAPH_NO_STEP;
     return steps;
 }
 

@@ -180,6 +180,21 @@ enum gpgpu_status gpgpu_memory_pool_set(struct gpgpu_context *context, uint64_t 
 
 // Lives
 
+enum gpgpu_status gpgpu_pools_open(struct gpgpu_pools *pools, enum pool_role role,
+                                   struct gpgpu_pool_properties properties, struct gpgpu_shared_file file,
+                                   uint64_t *handle) {
+    pthread_mutex_lock(&pools->lock);
+    struct pool *pool = gpgpu_pools_add(pools, role, properties);
+    if (pool) {
+        pool->file = file;
+        *handle = pool->handle;
+    } else {
+        gpgpu_shared_file_close(&file);
+    }
+    pthread_mutex_unlock(&pools->lock);
+    return pool ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
+}
+
 enum gpgpu_status gpgpu_memory_pool_create(struct gpgpu_context *context,
                                            struct gpgpu_pool_properties properties, uint64_t *pool) {
     struct gpgpu_shared_file file = {0};
@@ -188,16 +203,7 @@ enum gpgpu_status gpgpu_memory_pool_create(struct gpgpu_context *context,
     enum gpgpu_status status = gpgpu_context_error(context);
     if (!status && properties.is_shareable) status = gpgpu_shared_file_create(&file, label);
     if (status) return status;
-    pthread_mutex_lock(&context->pools->lock);
-    struct pool *created = gpgpu_pools_add(context->pools, CREATED_POOL, properties);
-    if (created) {
-        created->file = file;
-        *pool = created->handle;
-    } else {
-        gpgpu_shared_file_close(&file);
-    }
-    pthread_mutex_unlock(&context->pools->lock);
-    return created ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
+    return gpgpu_pools_open(context->pools, CREATED_POOL, properties, file, pool);
 }
 
 static struct pool_slot *slot_of(struct gpgpu_pools *pools, enum gpgpu_memory_kind kind, unsigned device) {

@@ -33,8 +33,7 @@ struct departure {
 
 struct gpgpu_moment gpgpu_moment_in(const struct gpgpu_pools *pools, struct gpgpu_stream_attributes stream,
                                     uint64_t size) {
-    return (struct gpgpu_moment){size, stream.id,
-                                 stream.is_inner ? stream.host_site : gpgpu_host_site(pools->observers)};
+    return (struct gpgpu_moment){size, stream.id, gpgpu_site_in(pools->observers, stream)};
 }
 
 // Freeing
@@ -50,6 +49,10 @@ static uint64_t cost_of(const struct pool *pool, uint64_t size) {
 
 static void depart(struct departure *departure) {
     struct gpgpu_pools *pools = departure->pools;
+    if (!departure->piece) {
+        gpgpu_allocator_free_doomed(pools->allocator, departure->address, departure->moment);
+        return;
+    }
     gpgpu_allocator_tell(pools->allocator, departure->address, departure->moment, true);
     departure->piece->pool->needed -= departure->credit;
     departure->has_run = true;
@@ -61,10 +64,7 @@ static struct gpgpu_job *run_departure(struct gpgpu_job *job) {
     struct departure *departure = (struct departure *)job;
     struct gpgpu_pools *pools = departure->pools;
     pthread_mutex_lock(&pools->lock);
-    if (departure->piece)
-        depart(departure);
-    else
-        gpgpu_allocator_free_doomed(pools->allocator, departure->address, departure->moment);
+    depart(departure);
     pthread_mutex_unlock(&pools->lock);
     return gpgpu_work_finish(&departure->work);
 }
@@ -95,10 +95,8 @@ static enum gpgpu_status queue_departure(struct gpgpu_context *context, uint64_t
     pthread_mutex_lock(&pools->lock);
     if (!status)
         offer(departure);
-    else if (departure->piece)
-        depart(departure);
     else
-        gpgpu_allocator_free_doomed(pools->allocator, departure->address, departure->moment);
+        depart(departure);
     pthread_mutex_unlock(&pools->lock);
     return status;
 }

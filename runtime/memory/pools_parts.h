@@ -68,6 +68,10 @@ struct gpgpu_pools {
 // NULL when the host has no memory.
 struct pool *gpgpu_pools_add(struct gpgpu_pools *pools, enum pool_role role,
                              struct gpgpu_pool_properties properties);
+// Adds one for the program, and takes the lock itself. It takes over the file, even if it fails.
+enum gpgpu_status gpgpu_pools_open(struct gpgpu_pools *pools, enum pool_role role,
+                                   struct gpgpu_pool_properties properties, struct gpgpu_shared_file file,
+                                   uint64_t *handle);
 // Locks the pools, unless it fails.
 enum gpgpu_status gpgpu_pools_acquire(struct gpgpu_context *context, uint64_t handle, struct pool **pool);
 

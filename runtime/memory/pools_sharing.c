@@ -27,16 +27,7 @@ enum gpgpu_status gpgpu_memory_pool_import(struct gpgpu_context *context, int de
         .device = is_hosts ? GPGPU_HOST : label.device % gpgpu_context_device_count(context),
         .is_shareable = true,
     };
-    pthread_mutex_lock(&context->pools->lock);
-    struct pool *imported = gpgpu_pools_add(context->pools, IMPORTED_POOL, properties);
-    if (imported) {
-        imported->file = file;
-        *pool = imported->handle;
-    } else {
-        gpgpu_shared_file_close(&file);
-    }
-    pthread_mutex_unlock(&context->pools->lock);
-    return imported ? GPGPU_OK : GPGPU_OUT_OF_MEMORY;
+    return gpgpu_pools_open(context->pools, IMPORTED_POOL, properties, file, pool);
 }
 
 enum gpgpu_status gpgpu_memory_pool_export_pointer(struct gpgpu_context *context, uint64_t address,
