@@ -43,6 +43,7 @@ runtime_lib = static_library(
   'json_text.c',
   'kernel.c',
   'kernel_name.c',
+  'kernel_occupancy.c',
   'kernel_settings.c',
   'linker.c',
   'launch.c',

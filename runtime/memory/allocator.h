@@ -175,8 +175,8 @@ uint64_t gpgpu_allocator_available(struct gpgpu_allocator *allocator, unsigned d
 
 enum { GPGPU_DESCRIPTION_SIZE = 320 };
 
-// A clause that relates an address to the nearest allocation, such as "0x1400 is 0 bytes past the end of
-// ...".
+// A clause that relates an address to the nearest allocation, such as
+// "0x1400 is 0 bytes past the end of ...".
 void gpgpu_allocator_describe(struct gpgpu_allocator *allocator, uint64_t address,
                               char text[GPGPU_DESCRIPTION_SIZE]);
 // The same for a signal handler, so it never waits. False unless host code is barred from the address.

@@ -25,8 +25,8 @@ struct board {
     _Atomic uint32_t last_user, changes;
     struct slot {
         _Atomic uint64_t reached; // the highest number of those that share the slot
-        _Atomic uint64_t
-            recorder; // the low half of the number, and below it the user, or 0 for one without a lock
+        // The low half of the number, and below it the user, or 0 for one without a lock.
+        _Atomic uint64_t recorder;
     } slots[SLOT_COUNT];
 };
 

@@ -1,5 +1,6 @@
 memory_sources = files(
   'allocator.c',
+  'allocator_capture.c',
   'allocator_events.c',
   'allocator_sharing.c',
   'allocator_text.c',

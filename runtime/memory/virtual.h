@@ -14,8 +14,7 @@ struct gpgpu_virtual;
 struct gpgpu_virtual *gpgpu_virtual_create(void);
 void gpgpu_virtual_destroy(struct gpgpu_virtual *virtual);
 
-// `alignment` is a power of two, or 0. `wanted` is taken if it is free, and may
-// be 0.
+// `alignment` is a power of two, or 0. `wanted` is taken if it is free, and may be 0.
 enum gpgpu_status gpgpu_virtual_reserve(struct gpgpu_context *context, uint64_t size, uint64_t alignment,
                                         uint64_t wanted, uint64_t *address);
 // Takes a whole reservation, with nothing mapped in it.
