@@ -6,6 +6,10 @@
 #include "emu/ops/lanewise.h"
 #include "emu/run/groups.h"
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 // Gives every lane of `out` its result, from the values of the `members`.
 typedef void collective(u32 *restrict out, const u32 *first, const u32 *second, u32 members);
 #define COLLECTIVE(name)                                               \

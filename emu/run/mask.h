@@ -3,10 +3,8 @@
 
 #include "emu/code.h"
 
-// The full header takes longer to compile than most files that include this one.
-#if defined(__AVX2__)
-#include <immintrin.h>
-#elif defined(__SSE2__)
+// Not <immintrin.h>, which takes longer to compile than most files that include this one.
+#ifdef __SSE2__
 #include <xmmintrin.h>
 #endif
 
@@ -35,7 +33,8 @@ EMU_INLINE uint32_t emu_lowest(uint32_t bits) {
 // The sign bits of eight 32-bit words.
 EMU_INLINE uint32_t emu_signs(const void *words) {
 #if defined(__AVX2__)
-    return (uint32_t)_mm256_movemask_ps(_mm256_loadu_ps(words));
+    typedef float eight_floats __attribute__((vector_size(32), aligned(1), may_alias));
+    return (uint32_t)__builtin_ia32_movmskps256(*(const eight_floats *)words);
 #elif defined(__SSE2__)
     const float *halves = words;
     return (uint32_t)(_mm_movemask_ps(_mm_loadu_ps(halves)) | _mm_movemask_ps(_mm_loadu_ps(halves + 4)) << 4);
