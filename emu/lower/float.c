@@ -3,8 +3,6 @@
 
 #include <fenv.h>
 
-#define F32_SIGN UINT32_C(0x80000000)
-
 // These read `flushes` and `is_double` where they are used.
 #define SINGLE(name) (is_double ? EMU_NO_OPCODE : flushes ? EMU_##name##_ftz : EMU_##name##_f32)
 #define EITHER(name) (is_double ? EMU_##name##_f64 : flushes ? EMU_##name##_ftz : EMU_##name##_f32)
@@ -35,7 +33,7 @@ emu_value emu_clamp_f32(struct emu_lowering *lowering, emu_value value) {
 }
 
 static emu_value magnitude_f32(struct emu_lowering *lowering, emu_value value) {
-    return EMU_APPLY(lowering, EMU_and_32, value, emu_word(lowering, ~F32_SIGN));
+    return EMU_APPLY(lowering, EMU_and_32, value, emu_word(lowering, INT32_MAX));
 }
 
 emu_value emu_extreme_f32(struct emu_lowering *lowering, emu_value a, emu_value b, bool flushes) {
@@ -97,7 +95,7 @@ static emu_value rounded_arithmetic(struct emu_lowering *lowering, struct arithm
 static emu_value exact_arithmetic(struct emu_lowering *lowering, struct arithmetic in) {
     enum ptx_type type = lowering->type;
     emu_value sign =
-        in.is_double ? emu_constant(lowering, EMU_WIDE, UINT64_C(1) << 63) : emu_word(lowering, F32_SIGN);
+        emu_constant(lowering, emu_class_of_type(type), UINT64_C(1) << (ptx_type_bits(type) - 1));
     bool is_double = in.is_double, flushes = in.flushes;
     emu_value a = in.a;
     if (lowering->instruction->opcode == PTX_OP_NEG) return EMU_APPLY(lowering, EITHER(neg), a);

@@ -15,7 +15,7 @@ EMU_INLINE float make_odd(float rounded, bool is_above, bool is_below) {
 // The product of two halves is exact in a float. The error of an infinite sum is NaN, which changes nothing.
 EMU_INLINE float fused_for_f16(float a, float b, float c) {
     float product = a * b, sum = product + c, error = SUM_ERROR(product, c, sum);
-    return make_odd(sum, error<0, error> 0);
+    return make_odd(sum, (error < 0), (error > 0));
 }
 
 // That of two bfloats may be outside a float's range.
@@ -23,7 +23,7 @@ EMU_INLINE float fused_for_bf16(float a, float b, float c) {
     double product = (double)a * b, sum = product + c;
     float rounded = (float)sum;
     double error = (sum - rounded) + SUM_ERROR(product, (double)c, sum);
-    return make_odd(rounded, error<0, error> 0);
+    return make_odd(rounded, (error < 0), (error > 0));
 }
 
 EMU_INLINE u32 canonical_half(u32 half, u32 infinity) {

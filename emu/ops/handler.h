@@ -1,6 +1,7 @@
 // What every handler is made of. The files in this folder are compiled once for each host variant.
 #pragma once
 
+#include "emu/lane_bits.h"
 #include "emu/run/state.h"
 
 #define EMU_JOIN_NOW(name, variant) name##_##variant
@@ -69,12 +70,7 @@ EMU_INLINE uint32_t emu_first_active(const struct emu_gang *gang) {
 
 // Whether `lane` is in `lanes`, in a way that compilers turn into vector code.
 EMU_INLINE bool emu_has_lane(uint32_t lanes, size_t lane) {
-#define EMU_FOUR_BITS(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
-    static const uint32_t bits[EMU_WARP_SIZE] = {EMU_FOUR_BITS(0),  EMU_FOUR_BITS(4),  EMU_FOUR_BITS(8),
-                                                 EMU_FOUR_BITS(12), EMU_FOUR_BITS(16), EMU_FOUR_BITS(20),
-                                                 EMU_FOUR_BITS(24), EMU_FOUR_BITS(28)};
-#undef EMU_FOUR_BITS
-    return (lanes & bits[lane]) == bits[lane];
+    return (lanes & emu_lane_bits[lane]) == emu_lane_bits[lane];
 }
 
 // to = `lanes` ? chosen : other, for a row of values of `size` bytes.

@@ -2,6 +2,7 @@
 //
 // It knows literals, indices and scalars in registers, and works only where C's conversions change nothing:
 // on integers that fit an int, and on comparisons of floats. Whatever else it meets leaves lanes in doubt.
+#include "emu/lane_bits.h"
 #include "runtime/debug/values/names.h"
 #include "runtime/debug/values/syntax.h"
 
@@ -169,23 +170,19 @@ static bool make_floats(struct row *row) {
     return is_exact;
 }
 
-// The lanes in which left < right, or left == right. The table lets compilers use vectors.
+// The lanes in which left < right, or left == right.
 static uint32_t lanes_where(const struct row *left, const struct row *right, bool as_floats, bool is_less) {
-#define FOUR_BITS(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
-    static const uint32_t bits[EMU_WARP_SIZE] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
-                                                 FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
-#undef FOUR_BITS
     uint32_t lanes = 0;
     if (as_floats)
         EACH_LANE (lane)
-            lanes |= bits[lane] & -(uint32_t)(is_less ? left->floats[lane] < right->floats[lane]
-                                                      : left->floats[lane] == right->floats[lane]);
+            lanes |= emu_lane_bits[lane] & -(uint32_t)(is_less ? left->floats[lane] < right->floats[lane]
+                                                               : left->floats[lane] == right->floats[lane]);
     else if (is_less)
         EACH_LANE (lane)
-            lanes |= bits[lane] & -(uint32_t)(left->integers[lane] < right->integers[lane]);
+            lanes |= emu_lane_bits[lane] & -(uint32_t)(left->integers[lane] < right->integers[lane]);
     else
         EACH_LANE (lane)
-            lanes |= bits[lane] & -(uint32_t)(left->integers[lane] == right->integers[lane]);
+            lanes |= emu_lane_bits[lane] & -(uint32_t)(left->integers[lane] == right->integers[lane]);
     return lanes;
 }
 
