@@ -118,11 +118,15 @@ static void lower_cluster_barrier(struct emu_lowering *lowering) {
     lowering->compiler->program->has_cluster_barrier = true;
     EMU_TAKE_ANY(lowering, PTX_MOD_RELEASE, PTX_MOD_RELAXED, PTX_MOD_ACQUIRE);
     if (emu_take(lowering, PTX_MOD_WAIT)) {
+        // The warp meets here too, but that orders no memory, so observers are not told.
+        emu_value zero = emu_word(lowering, 0);
+        EMU_APPLY(lowering, EMU_warp_sync, emu_word(lowering, UINT32_MAX), zero, zero);
+        emu_continue(lowering);
         EMU_APPLY(lowering, EMU_cluster_wait, 0);
         emu_continue(lowering);
         emu_observe_sync(lowering, EMU_SYNC_CLUSTER_LEAVE, 0);
     } else if (emu_take(lowering, PTX_MOD_ARRIVE)) {
-        meet(lowering, EMU_warp_sync, emu_word(lowering, UINT32_MAX), 0, 0);
+        emu_sync_warp(lowering);
         emu_observe_sync(lowering, EMU_SYNC_CLUSTER_ARRIVE, 0);
         EMU_APPLY(lowering, EMU_cluster_arrive, 0);
     }
