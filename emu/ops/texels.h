@@ -136,5 +136,5 @@ EMU_INLINE void emu_read_channel(union emu_words *values, const struct emu_visit
     emu_load_channel(values, visit->host + (size_t)channel * emu_channel_size(kind), texels, kind);
     emu_decode_channel(values, image, channel);
     EMU_EACH_BIT (lane, texels->in_border)
-        values->bits[lane] = image->is_buffer ? 0 : image->sampler.border[channel];
+        values->bits[lane] = visit->how.has_integers ? 0 : image->sampler.border[channel];
 }

@@ -2,7 +2,7 @@
 #include "emu/ops/texels.h"
 #include "emu/run/fault.h"
 
-enum { LEAST_OFFSET = -8, MOST_OFFSET = 7 };
+enum { LEAST_OFFSET = -8, MOST_OFFSET = 7, MOST_CORNERS = 8 };
 
 // Where each lane looks, once a direction has become a place on a cube's face.
 struct target {
@@ -12,9 +12,10 @@ struct target {
     union emu_words face, on_face[2];
 };
 
-// The texels around a place on one axis, and their weights as floats.
+// The two texels around a place on one axis.
 struct span {
-    union emu_words indices[2], weights[2];
+    union emu_words indices[2];
+    union emu_words weight; // of the second, in 256ths
 };
 
 struct footprint {
@@ -94,10 +95,16 @@ static bool aim(const struct emu_visit *visit, struct target *target) {
     return true;
 }
 
+// As on an H100, integer coordinates ignore the sampler: outside they read 0, or the edge of a chosen level.
+static enum emu_address_mode address_mode(const struct emu_visit *visit, unsigned axis) {
+    if (!visit->how.has_integers || visit->image->is_buffer) return emu_address_mode(visit->image, axis);
+    return visit->how.level_choice == EMU_BASE_LEVEL ? EMU_ADDRESS_BORDER : EMU_ADDRESS_CLAMP;
+}
+
 static void find_span(const struct emu_visit *visit, const union emu_words *coordinates, unsigned axis,
                       int32_t size, bool filters, struct span *span) {
     const struct emu_image *image = visit->image;
-    enum emu_address_mode mode = emu_address_mode(image, axis);
+    enum emu_address_mode mode = address_mode(visit, axis);
     union emu_words *first = &span->indices[0], positions;
     if (visit->how.has_integers) {
         *first = *coordinates;
@@ -112,9 +119,7 @@ static void find_span(const struct emu_visit *visit, const union emu_words *coor
                 float fraction = positions.floats[lane] - (float)first->integers[lane];
                 int32_t fixed = (int32_t)(fraction * EMU_WHOLE_WEIGHT + 0.5F) - EMU_WHOLE_WEIGHT / 2;
                 first->integers[lane] += fixed >> EMU_WEIGHT_BITS;
-                float weight = (float)(fixed & (EMU_WHOLE_WEIGHT - 1)) / EMU_WHOLE_WEIGHT;
-                span->weights[0].floats[lane] = 1 - weight;
-                span->weights[1].floats[lane] = weight;
+                span->weight.integers[lane] = fixed & (EMU_WHOLE_WEIGHT - 1);
             }
     }
     const uint32_t *offsets = visit->sources[EMU_TEXTURE_OFFSETS + axis];
@@ -218,38 +223,52 @@ static void pick(const struct emu_visit *visit, const struct target *target, uns
     }
 }
 
+// Shares out a level's weight, which the first corner holds. As on an H100, it is split along z, then x, then
+// y, in whole 256ths. A tie goes to the second texel, but along y it goes to the first if x chose the first.
+static void weigh_corners(union emu_words weights[MOST_CORNERS], const struct footprint *footprint) {
+    // Each corner in turn takes its part from the one that lies before it on an axis.
+    static const struct {
+        uint8_t corner, axis;
+    } splits[] = {{4, 2}, {1, 0}, {5, 0}, {2, 1}, {3, 1}, {6, 1}, {7, 1}};
+    for (size_t index = 0; index < PTX_COUNT(splits); index++) {
+        unsigned corner = splits[index].corner, axis = splits[index].axis;
+        if (corner >= footprint->corner_count) continue;
+        const int32_t *fractions = footprint->spans[axis].weight.integers;
+        int32_t *first = weights[corner - (1U << axis)].integers, *second = weights[corner].integers;
+        int32_t half = EMU_WHOLE_WEIGHT / 2 - (axis == 1 && !(corner & 1));
+        EMU_EACH_LANE (lane, EMU_WARP_SIZE) {
+            int32_t part = (first[lane] * fractions[lane] + half) >> EMU_WEIGHT_BITS;
+            first[lane] -= part;
+            second[lane] = part;
+        }
+    }
+}
+
 // The sums are doubles so that a result is rounded once, and a texture of one value gives that value.
 static void add_level(const struct emu_visit *visit, const struct target *target, unsigned level,
                       const union emu_words *levels, double sums[EMU_MOST_RESULTS][EMU_WARP_SIZE]) {
-    bool filters = visit->image->sampler.filters_texels;
     struct footprint footprint;
-    find_footprint(visit, target, level, filters, &footprint);
-    union emu_words shares;
+    find_footprint(visit, target, level, visit->image->sampler.filters_texels, &footprint);
+    union emu_words weights[MOST_CORNERS];
     EMU_EACH_LANE (lane, EMU_WARP_SIZE) {
         int32_t distance = __builtin_abs(levels->integers[lane] - (int32_t)level * EMU_WHOLE_WEIGHT);
-        shares.floats[lane] =
-            (float)emu_clamp(EMU_WHOLE_WEIGHT - distance, 0, EMU_WHOLE_WEIGHT) / EMU_WHOLE_WEIGHT;
+        weights[0].integers[lane] = emu_clamp(EMU_WHOLE_WEIGHT - distance, 0, EMU_WHOLE_WEIGHT);
     }
+    weigh_corners(weights, &footprint);
     for (unsigned corner = 0; corner < footprint.corner_count; corner++) {
-        union emu_words weights, values;
-        emu_copy_row(&weights, &shares, 4);
-        for (unsigned axis = 0; filters && axis < target->axes; axis++) {
-            const union emu_words *factors = &footprint.spans[axis].weights[corner >> axis & 1];
-            EMU_EACH_LANE (lane, EMU_WARP_SIZE)
-                weights.floats[lane] *= factors->floats[lane];
-        }
         // A texel with no weight counts for nothing, even if it is infinite.
-        uint32_t lanes = visit->lanes & ~emu_lanes_equal(&weights, 0, 4);
+        uint32_t lanes = visit->lanes & ~emu_lanes_equal(&weights[corner], 0, 4);
         if (!lanes) continue;
         struct emu_texels texels;
         find_corner(visit, target, &footprint, corner, lanes, &texels);
         for (unsigned channel = 0; channel < EMU_MOST_RESULTS; channel++) {
             if (!visit->results[channel]) continue;
+            union emu_words values;
             emu_read_channel(&values, visit, &texels, channel);
             EMU_EACH_BIT (lane, visit->lanes & ~lanes)
                 values.floats[lane] = -0.0F;
             EMU_EACH_LANE (lane, EMU_WARP_SIZE)
-                sums[channel][lane] += (double)weights.floats[lane] * values.floats[lane];
+                sums[channel][lane] += (double)weights[corner].integers[lane] * values.floats[lane];
         }
     }
 }
@@ -267,7 +286,7 @@ static void filter(const struct emu_visit *visit, const struct target *target, c
         union emu_words *result = visit->results[channel];
         if (!result) continue;
         EMU_EACH_LANE (lane, EMU_WARP_SIZE)
-            result->bits[lane] = canonical_bits((float)sums[channel][lane]);
+            result->bits[lane] = canonical_bits((float)(sums[channel][lane] / EMU_WHOLE_WEIGHT));
     }
 }
 

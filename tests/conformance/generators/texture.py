@@ -1,10 +1,12 @@
 """tex, tld4 and txq, against the programming guide's formulas for texture fetching.
 
+The rounding of a texel's weight, and the edges for integer coordinates, are those measured on an H100.
 Coordinates keep clear of the places where a weight or a level would be a tie.
 """
 
 import itertools
 import math
+import operator
 import struct
 from dataclasses import dataclass
 
@@ -31,6 +33,19 @@ def single(number: float) -> float:
 
 def bits_of(number: int | float) -> int:
     return struct.unpack("I", struct.pack("f", number))[0] if isinstance(number, float) else number % 2**32
+
+
+def weights_of(share: int, fractions: tuple[int, ...]) -> dict[tuple[int, ...], int]:
+    """Shares out a level's 256ths among the corners, each of which is 0 or 1 on every axis."""
+    axes = len(fractions)
+    weights = {(0,) * axes: share}
+    for axis in (axis for axis in (2, 0, 1) if axis < axes):
+        for corner, weight in list(weights.items()):
+            exact = weight * fractions[axis] / 256
+            second = math.ceil(exact - 0.5) if axis == 1 and corner[0] == 0 else math.floor(exact + 0.5)
+            weights[corner] -= second
+            weights[(*corner[:axis], 1, *corner[axis + 1 :])] = second
+    return weights
 
 
 @dataclass
@@ -91,7 +106,7 @@ class Texture:
         return values(start, itertools.chain(*self.texels))
 
     def index(self, index: int, axis: int, size: int) -> int | None:
-        mode = "border" if self.memory == "linear" else self.address[axis]
+        mode = self.address[axis]
         if mode == "border":
             return index if 0 <= index < size else None
         if mode == "clamp" or not self.normalized:
@@ -103,7 +118,7 @@ class Texture:
         place = [0, 0, layer]
         place[: self.axes] = [self.index(index, axis, sizes[axis]) for axis, index in enumerate(indices)]
         if None in place:
-            return 0 if self.memory == "linear" else BORDER[channel]
+            return BORDER[channel]
         value = self.texels[level][
             ((place[2] * sizes[1] + place[1]) * sizes[0] + place[0]) * self.channels + channel
         ]
@@ -114,37 +129,41 @@ class Texture:
             return value / 12.92 if value <= 0.04045 else ((value + 0.055) / 1.055) ** 2.4
         return value
 
-    def spans(
-        self, level: int, place: list, offsets: list[int], linear: bool
-    ) -> list[list[tuple[int, float]]]:
-        """For each axis, the texels that take part and their weights."""
-        spans = []
-        for x, offset, size in zip(place, offsets, self.size(level), strict=False):
-            if isinstance(x, int):
-                spans.append([(x + offset, 1)])
-                continue
-            position = x * (size if self.normalized else 1) + offset
-            first, fraction = divmod(round((position - 0.5) * 256), 256)
-            pair = [(first, 1 - fraction / 256), (first + 1, fraction / 256)]
-            spans.append(pair if linear else [(math.floor(position), 1)])
-        return spans
+    def spans(self, level: int, place: list, offsets: list[int], linear: bool) -> list[tuple[int, int]]:
+        """For each axis, the first texel that takes part, and the 256ths that go to the next."""
+        positions = [
+            x * (size if self.normalized else 1) + offset
+            for x, offset, size in zip(place, offsets, self.size(level), strict=False)
+        ]
+        return [divmod(round((x - 0.5) * 256), 256) if linear else (math.floor(x), 0) for x in positions]
 
-    def fetch(self, lod: float, layer: int, place: list, offsets: list[int], channel: int) -> int | float:
-        lod = min(max(lod, 0), self.levels - 1)
+    def fetch(
+        self, lod: float | None, layer: int, place: list, offsets: list[int], channel: int
+    ) -> int | float:
+        lod = min(max(lod or 0, 0), self.levels - 1)
         lower, fraction = divmod(round(lod * 256), 256)
         blends = self.linear_levels and fraction
-        levels = [(lower, 1 - fraction / 256), (lower + 1, fraction / 256)] if blends else [(round(lod), 1)]
-        return sum(
-            share
-            * math.prod(weight for _, weight in corner)
-            * self.texel(level, layer, [index for index, _ in corner], channel)
-            for level, share in levels
-            for corner in itertools.product(*self.spans(level, place, offsets, self.linear))
-        )
+        total = 0
+        for level, share in (
+            [(lower, 256 - fraction), (lower + 1, fraction)] if blends else [(round(lod), 256)]
+        ):
+            firsts, fractions = zip(*self.spans(level, place, offsets, self.linear), strict=True)
+            for corner, weight in weights_of(share, fractions).items():
+                total += weight * self.texel(level, layer, list(map(operator.add, firsts, corner)), channel)
+        return total // 256 if isinstance(total, int) else total / 256
+
+    def load(
+        self, lod: float | None, layer: int, place: list, offsets: list[int], channel: int
+    ) -> int | float:
+        """By integer coordinates, which read 0 outside, or the edge if the instruction chooses a level."""
+        level = min(max(round(lod or 0), 0), self.levels - 1)
+        indices = list(map(operator.add, place, offsets))
+        inside = [min(max(x, 0), size - 1) for x, size in zip(indices, self.size(level), strict=False)]
+        return 0 if lod is None and inside != indices else self.texel(level, layer, inside, channel)
 
     def gather(self, layer: int, place: list, offsets: list[int], channel: int) -> list:
-        ((left, _), (right, _)), ((top, _), (bottom, _)) = self.spans(0, place, offsets, True)
-        corners = [[left, bottom], [right, bottom], [right, top], [left, top]]
+        (left, _), (top, _) = self.spans(0, place, offsets, True)
+        corners = [[left, top + 1], [left + 1, top + 1], [left + 1, top], [left, top]]
         return [self.texel(0, layer, corner, channel) for corner in corners]
 
     def random_coordinate(self, axis: int, integer: bool) -> int | float:
@@ -193,8 +212,9 @@ def random_thread(texture: Texture, name: str, with_offsets: bool) -> tuple[dict
     operands |= {8: gradients[0], 12: gradients[1]}
     if name.startswith("tld4"):
         return operands, texture.gather(slice_, place, offsets, "rgba".index(name[5]))
-    lod = lod + texture.bias if ".level" in name or ".grad" in name else 0
-    results = [texture.fetch(lod, slice_, place, offsets, channel) for channel in range(texture.channels)]
+    lod = lod + texture.bias if ".level" in name or ".grad" in name else None
+    read = texture.load if integer else texture.fetch
+    results = [read(lod, slice_, place, offsets, channel) for channel in range(texture.channels)]
     return operands, results + [ANY] * (4 - texture.channels)
 
 
