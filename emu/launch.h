@@ -60,7 +60,7 @@ enum emu_fault_kind {
     EMU_FAULT_HOST_CALL,
     EMU_FAULT_DEADLOCK,
     EMU_FAULT_TIMEOUT,       // between blocks, its place is the start of the next
-    EMU_FAULT_OUT_OF_MEMORY, // the host's; there is no place, block or thread
+    EMU_FAULT_OUT_OF_MEMORY, // the host's; only a host call's has a place, block and thread
 };
 
 enum { EMU_MOST_CALLERS = 16 };

@@ -1,5 +1,7 @@
 #include "frontend/diagnostic.h"
 
+#include "frontend/text_stream.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,7 +54,7 @@ void ptx_report_list(struct ptx_diagnostics *diagnostics, enum ptx_status status
 
     char *text = NULL;
     size_t length = 0;
-    FILE *out = open_memstream(&text, &length);
+    FILE *out = ptx_text_stream(&text, &length);
     if (!out) return;
     size_t offset = source && position.offset > source->size ? source->size : position.offset;
     if (source)

@@ -43,6 +43,7 @@ frontend_lib = static_library(
   'replace.c',
   'rules.c',
   'scope.c',
+  'text_stream.c',
   'toolkit.c',
   'types.c',
   'variable.c',

@@ -17,6 +17,7 @@ shim_core = shared_library(
   'heddle_core',
   'closed.c',
   'entries.c',
+  'thread_storage.S',
   'tracers.S',
   'common/array.c',
   'common/atomics.c',

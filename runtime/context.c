@@ -8,6 +8,7 @@
 #include "runtime/debug/attach.h"
 #include "runtime/graph/hooks.h"
 #include "runtime/graph/stream_capture.h"
+#include "runtime/host_limits.h"
 #include "runtime/libc/libc.h"
 #include "runtime/memory/allocator.h"
 #include "runtime/memory/ipc_event.h"
@@ -17,9 +18,7 @@
 #include "runtime/profile/attach.h"
 #include "runtime/scheduler.h"
 
-#include <sched.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { STACK_ALIGNMENT = 16, LARGEST_STACK = 512 << 10 };
 
@@ -29,24 +28,6 @@ static const uint64_t default_limits[GPGPU_LIMIT_COUNT] = {
     [GPGPU_LIMIT_HEAP_SIZE] = 8 << 20,
     [GPGPU_LIMIT_PENDING_LAUNCHES] = 2048,
 };
-
-// How many CPUs' worth of time a container may use, or UINT_MAX.
-static unsigned cpu_quota(void) {
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    if (!file) return UINT_MAX;
-    char line[64], *rest = line;
-    uint64_t quota = fgets(line, sizeof line, file) ? strtoull(line, &rest, 10) : 0;
-    uint64_t period = quota ? strtoull(rest, NULL, 10) : 0;
-    fclose(file);
-    return period ? (unsigned)gpgpu_min(gpgpu_round_up(quota, period) / period, UINT_MAX) : UINT_MAX;
-}
-
-static unsigned usable_cpus(void) {
-    cpu_set_t set;
-    long count =
-        sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : sysconf(_SC_NPROCESSORS_ONLN);
-    return count < 1 ? 1 : (unsigned)gpgpu_min((uint64_t)count, cpu_quota());
-}
 
 static void store_limit(struct gpgpu_context *context, enum gpgpu_limit limit, uint64_t value) {
     context->limits[limit] = value;
@@ -128,7 +109,7 @@ enum gpgpu_status gpgpu_context_create(const struct gpgpu_options *options, stru
         (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     context->events.handles.kind = GPGPU_EVENT_HANDLE;
     context->images.arrays.kind = GPGPU_ARRAY_HANDLE;
-    if (!options->threads) context->options.threads = usable_cpus();
+    if (!options->threads) context->options.threads = gpgpu_host_cpus();
     if (!options->device_count) context->options.device_count = 1;
     if (!options->memory_size) context->options.memory_size = gpgpu_device_memory_size();
 
@@ -254,10 +235,13 @@ enum gpgpu_status gpgpu_context_synchronize(struct gpgpu_context *context) {
                                     gpgpu_scheduler_await_devices(context->scheduler, GPGPU_ALL_DEVICES));
 }
 
+enum gpgpu_status gpgpu_context_await_device(struct gpgpu_context *context, unsigned device) {
+    return gpgpu_context_after_wait(context, gpgpu_scheduler_await_devices(context->scheduler, 1U << device));
+}
+
 enum gpgpu_status gpgpu_context_synchronize_device(struct gpgpu_context *context, unsigned device) {
     enum gpgpu_status status = gpgpu_stream_capture_forbid_devices(context, 1U << device);
-    if (status) return status;
-    return gpgpu_context_after_wait(context, gpgpu_scheduler_await_devices(context->scheduler, 1U << device));
+    return status ? status : gpgpu_context_await_device(context, device);
 }
 
 enum gpgpu_status gpgpu_context_error(struct gpgpu_context *context) {

@@ -1,10 +1,10 @@
 #include "runtime/device.h"
 
 #include "runtime/arithmetic.h"
+#include "runtime/host_limits.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     KIB = 1024,
@@ -76,7 +76,6 @@ bool gpgpu_device_describe(unsigned target, struct gpgpu_device *device) {
     snprintf(device->name, sizeof device->name, "Heddle sm_%u", target);
     memcpy(device->uuid, device->name, sizeof device->uuid);
     device->target = target;
-    device->memory_size = gpgpu_device_memory_size();
     device->single_to_double_ratio = profile->single_to_double_ratio;
     device->max_threads_per_sm = profile->threads_per_sm;
     device->max_blocks_per_sm = profile->blocks_per_sm;
@@ -93,10 +92,8 @@ unsigned gpgpu_device_default_target(unsigned needed) {
 }
 
 uint64_t gpgpu_device_memory_size(void) {
-    uint64_t most = UINT64_C(16) << 30;
-    long pages = sysconf(_SC_PHYS_PAGES);
-    if (pages <= 0) return most;
-    return gpgpu_min(most, gpgpu_round_down((uint64_t)pages * (uint64_t)getpagesize(), UINT64_C(1) << 20));
+    uint64_t unit = UINT64_C(1) << 20, most = UINT64_C(16) << 30;
+    return gpgpu_max(unit, gpgpu_round_down(gpgpu_min(most, gpgpu_host_memory()), unit));
 }
 
 uint32_t gpgpu_device_occupancy(const struct gpgpu_device *device, uint32_t threads, uint32_t registers,

@@ -22,7 +22,8 @@ struct gpgpu_device {
     uint32_t l1_line_size, l1_ways, l2_line_size, l2_ways;
     uint32_t single_to_double_ratio; // of arithmetic throughput
     uint32_t copy_engines;
-    uint64_t memory_size, constant_size;
+    uint64_t memory_size; // 0 until a context gives it one
+    uint64_t constant_size;
     uint64_t max_pitch;
     uint32_t texture_alignment, pitch_alignment;
 
@@ -46,7 +47,7 @@ bool gpgpu_device_describe(unsigned target, struct gpgpu_device *device);
 // The profile to present when none was asked for, and some module has no PTX below `needed`.
 unsigned gpgpu_device_default_target(unsigned needed);
 
-// Unless the options say otherwise: 16 GiB, or the host's memory when that is less.
+// Unless the options say otherwise: 16 GiB, or gpgpu_host_memory when that is less.
 uint64_t gpgpu_device_memory_size(void);
 
 // How many blocks fit on one SM; 0 when not even one does. `shared` is static plus dynamic bytes.

@@ -1,6 +1,7 @@
 #include "runtime/fault.h"
 
 #include "frontend/print.h"
+#include "frontend/text_stream.h"
 #include "runtime/memory/allocator.h"
 #include "runtime/message.h"
 
@@ -17,6 +18,7 @@ enum gpgpu_status gpgpu_fault_status(const struct emu_fault *fault) {
     case EMU_FAULT_ILLEGAL_INSTRUCTION: return GPGPU_ILLEGAL_INSTRUCTION;
     case EMU_FAULT_ASSERT: return GPGPU_ASSERT;
     case EMU_FAULT_TIMEOUT: return GPGPU_LAUNCH_TIMEOUT;
+    case EMU_FAULT_OUT_OF_MEMORY: return GPGPU_OUT_OF_MEMORY;
     default: return GPGPU_LAUNCH_FAILED;
     }
 }
@@ -103,7 +105,7 @@ void gpgpu_fault_print(struct gpgpu_reporter reporter, const struct emu_fault *f
     if (fault->kind == EMU_FAULT_ASSERT && !launch->parent) return;
     char *text = NULL;
     size_t length;
-    FILE *out = open_memstream(&text, &length);
+    FILE *out = ptx_text_stream(&text, &length);
     if (out) {
         print_fault(out, fault, launch, allocator);
         fclose(out);

@@ -2,6 +2,7 @@
 #include "runtime/ledger.h"
 
 #include "runtime/message.h"
+#include "runtime/quiet_stream.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,7 +68,7 @@ void gpgpu_ledger_add(const struct gpgpu_ledger *ledger, enum gpgpu_entry_kind k
     if (descriptor < 0) return;
     char entry[PATH_MAX + 32];
     int size = 1 + snprintf(entry, sizeof entry, "%c%d %.*s", (char)kind, getpid(), PATH_MAX, text);
-    if (write(descriptor, entry, (size_t)size) != size)
+    if (!gpgpu_quiet_write(descriptor, entry, (size_t)size))
         gpgpu_message("error: cannot tell the launcher of this process through %s: %s", ledger->path,
                       strerror(errno));
     close(descriptor);

@@ -4,30 +4,30 @@
 #include "runtime/check/host.h"
 #include "runtime/message.h"
 #include "runtime/output_file.h"
+#include "runtime/quiet_stream.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static FILE *open_trace(const char *pattern) {
-    if (!*pattern) {
-        // A stream of our own, because stderr has no buffer.
-        int descriptor = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        return descriptor < 0 ? NULL : fdopen(descriptor, "w");
-    }
-    char *path = gpgpu_output_file_name(pattern);
-    FILE *file = path ? fopen(path, "we") : NULL;
-    free(path);
-    return file;
+static FILE *open_trace(struct gpgpu_observers *observers, const char *pattern) {
+    // A stream of our own, because stderr has no buffer.
+    if (!*pattern) return gpgpu_quiet_stream(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    char *name = gpgpu_output_file_name(pattern);
+    int descriptor = name ? open(name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE) : -1;
+    if (descriptor >= 0) observers->trace_path = gpgpu_output_file_absolute(name);
+    free(name);
+    return gpgpu_quiet_stream(descriptor);
 }
 
 bool gpgpu_observers_open(struct gpgpu_observers *observers, const struct gpgpu_options *options) {
     *observers =
         (struct gpgpu_observers){.lock = PTHREAD_MUTEX_INITIALIZER, .turn = PTHREAD_MUTEX_INITIALIZER};
     if (!options->trace && !options->trace_api && !*options->trace_file) return true;
-    observers->trace = open_trace(options->trace_file);
+    observers->trace = open_trace(observers, options->trace_file);
     if (!observers->trace) {
         gpgpu_report(options->reporter, "cannot write the trace to %s: %s",
                      *options->trace_file ? options->trace_file : "stderr", strerror(errno));
@@ -41,6 +41,7 @@ bool gpgpu_observers_open(struct gpgpu_observers *observers, const struct gpgpu_
 
 void gpgpu_observers_close(struct gpgpu_observers *observers) {
     if (observers->trace) fclose(observers->trace);
+    free(observers->trace_path);
 }
 
 unsigned gpgpu_observers_events(struct gpgpu_observers *observers) {
@@ -60,9 +61,10 @@ void gpgpu_observers_lock(struct gpgpu_observers *observers) {
 
 // The trace is then complete up to the last slice, however the process ends.
 static void flush_trace(struct gpgpu_observers *observers) {
-    if (!observers->trace || (fflush(observers->trace) == 0 && !ferror(observers->trace))) return;
-    if (!atomic_exchange(&observers->trace_failed, true))
-        gpgpu_message("error: cannot write the whole trace: %s", strerror(errno));
+    if (!observers->trace || gpgpu_quiet_flush(observers->trace)) return;
+    if (atomic_exchange(&observers->trace_failed, true)) return;
+    if (observers->trace_path) gpgpu_output_file_mark_cut(observers->trace_path);
+    gpgpu_message("error: cannot write the whole trace: %s", strerror(errno));
 }
 
 void gpgpu_observers_unlock(struct gpgpu_observers *observers) {

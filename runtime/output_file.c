@@ -1,5 +1,8 @@
 #include "runtime/output_file.h"
 
+#include "frontend/text_stream.h"
+#include "runtime/quiet_stream.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -13,7 +16,7 @@ enum { PERMISSIONS = 0777, NEW_FILE_PERMISSIONS = 0666, MOST_LINKS = 40, MOST_DR
 char *gpgpu_output_file_name(const char *pattern) {
     char *name = NULL;
     size_t length;
-    FILE *out = open_memstream(&name, &length);
+    FILE *out = ptx_text_stream(&name, &length);
     if (!out) return NULL;
     for (const char *mark; (mark = strstr(pattern, "%p")); pattern = mark + 2)
         fprintf(out, "%.*s%d", (int)(mark - pattern), pattern, getpid());
@@ -92,10 +95,9 @@ static int open_descriptor(struct gpgpu_output_file *file, const char *name) {
 
 bool gpgpu_output_file_open(struct gpgpu_output_file *file, const char *name) {
     *file = (struct gpgpu_output_file){.path = follow_links(name)};
-    int descriptor = file->path ? open_descriptor(file, name) : -1;
-    if (descriptor >= 0) file->stream = fdopen(descriptor, "w");
+    file->descriptor = file->path ? open_descriptor(file, name) : -1;
+    file->stream = gpgpu_quiet_stream(file->descriptor);
     if (file->stream) return true;
-    if (descriptor >= 0) close(descriptor);
     gpgpu_output_file_abandon(file);
     return false;
 }
@@ -112,7 +114,7 @@ void gpgpu_output_file_abandon(struct gpgpu_output_file *file) {
 
 bool gpgpu_output_file_commit(struct gpgpu_output_file *file) {
     FILE *stream = file->stream;
-    bool whole = fflush(stream) == 0 && !ferror(stream) && (!file->draft || fsync(fileno(stream)) == 0);
+    bool whole = gpgpu_quiet_flush(stream) && (!file->draft || fsync(file->descriptor) == 0);
     if (whole) {
         file->stream = NULL;
         whole = fclose(stream) == 0 && (!file->draft || rename(file->draft, file->path) == 0);
@@ -125,6 +127,25 @@ bool gpgpu_output_file_commit(struct gpgpu_output_file *file) {
     return whole;
 }
 
+// The last bytes make room for the mark, since the disk may have no other.
+void gpgpu_output_file_mark_cut(const char *name) {
+    static const char mark[] = "\nheddle: the rest of this file could not be written\n";
+    int error = errno;
+    char *path = follow_links(name);
+    struct stat status;
+    if (path && descriptor_named(path) < 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
+        off_t length = sizeof mark - 1, kept = status.st_size > length ? status.st_size - length : 0;
+        int descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+        if (descriptor >= 0) {
+            if (ftruncate(descriptor, kept) != 0 || !gpgpu_quiet_write(descriptor, mark, (size_t)length))
+                unlink(path);
+            close(descriptor);
+        }
+    }
+    free(path);
+    errno = error;
+}
+
 // A pipe is not tried, because its reader would take that for the end.
 static bool could_write(const char *name) {
     struct stat status;
@@ -135,7 +156,7 @@ static bool could_write(const char *name) {
     return true;
 }
 
-static char *absolute_name(const char *name) {
+char *gpgpu_output_file_absolute(const char *name) {
     if (name[0] == '/' || descriptor_named(name) >= 0) return strdup(name);
     char *folder = getcwd(NULL, 0), *absolute = NULL;
     if (folder && asprintf(&absolute, "%s/%s", folder, name) < 0) absolute = NULL;
@@ -144,7 +165,7 @@ static char *absolute_name(const char *name) {
 }
 
 char *gpgpu_output_file_anchor(const char *pattern) {
-    char *absolute = absolute_name(pattern);
+    char *absolute = gpgpu_output_file_absolute(pattern);
     const char *mark = absolute ? strstr(absolute, "%p") : NULL;
     if (!mark || strlen(mark) <= strlen(pattern)) return absolute;
     // The directory's own name has the mark, which no pattern can spell.
@@ -154,7 +175,7 @@ char *gpgpu_output_file_anchor(const char *pattern) {
 
 char *gpgpu_output_file_plan(const char *pattern) {
     char *name = gpgpu_output_file_name(pattern);
-    char *absolute = name && could_write(name) ? absolute_name(name) : NULL;
+    char *absolute = name && could_write(name) ? gpgpu_output_file_absolute(name) : NULL;
     free(name);
     return absolute;
 }

@@ -10,13 +10,17 @@
 
 // The caller owns it, and ends an open one with a commit or by abandoning it.
 struct gpgpu_output_file {
-    FILE *stream;
+    FILE *stream; // see quiet_stream.h
+    int descriptor;
     char *path;  // behind any links
     char *draft; // NULL for one that is written as it is
 };
 
 // The pattern with the process id in place of each %p. The caller frees it; NULL without memory.
 char *gpgpu_output_file_name(const char *pattern);
+
+// The name, made to stand for the same file in any directory. The caller frees it; NULL on failure.
+char *gpgpu_output_file_absolute(const char *name);
 
 // The pattern, made to stand for the same files in any directory. The caller frees it; NULL on failure.
 char *gpgpu_output_file_anchor(const char *pattern);
@@ -31,3 +35,7 @@ bool gpgpu_output_file_open(struct gpgpu_output_file *file, const char *name);
 bool gpgpu_output_file_commit(struct gpgpu_output_file *file);
 // Leaves errno as it was.
 void gpgpu_output_file_abandon(struct gpgpu_output_file *file);
+
+// For a log, which grows under its own name and so cannot appear whole or not at all. Makes an ordinary
+// file's last line say that a write has failed, or else removes it. Leaves errno as it was.
+void gpgpu_output_file_mark_cut(const char *name);

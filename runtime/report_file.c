@@ -1,6 +1,7 @@
 #include "runtime/report_file.h"
 
 #include "runtime/message.h"
+#include "runtime/quiet_stream.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -44,7 +45,7 @@ FILE *gpgpu_report_file_open(struct gpgpu_report_file *file) {
 
 void gpgpu_report_file_flush(struct gpgpu_report_file *file) {
     FILE *stream = file->output.stream;
-    if (stream && (fflush(stream) != 0 || ferror(stream))) gpgpu_report_file_fail(file);
+    if (stream && !gpgpu_quiet_flush(stream)) gpgpu_report_file_fail(file);
 }
 
 // Without a ledger, the only sign of another process is a file that has come since this one was opened.

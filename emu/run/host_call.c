@@ -1,6 +1,7 @@
 #include "emu/run/host_call.h"
 
 #include "emu/check/caller.h"
+#include "emu/host_lack.h"
 #include "emu/ops/observe.h"
 #include "emu/run/fault.h"
 #include "emu/run/spaces.h"
@@ -112,7 +113,7 @@ static uint8_t *copy_local(struct emu_thread *thread, const struct emu_loan *loa
     if (bytes)
         emu_thread_read(thread, loan->address, bytes, loan->size);
     else
-        emu_thread_fail(thread, "the host is out of memory");
+        emu_thread_lack_memory(thread);
     return bytes;
 }
 
@@ -145,6 +146,10 @@ void emu_thread_fail_assertion(struct emu_thread *thread) {
 
 void emu_thread_fail(struct emu_thread *thread, const char *reason) {
     emu_fault(thread->gang, thread->op, thread->lane, EMU_FAULT_HOST_CALL, "%s", reason);
+}
+
+void emu_thread_lack_memory(struct emu_thread *thread) {
+    emu_fault(thread->gang, thread->op, thread->lane, EMU_FAULT_OUT_OF_MEMORY, "the host is out of memory");
 }
 
 bool emu_call_host(struct emu_gang *gang, const struct emu_op *op, struct emu_register *result) {

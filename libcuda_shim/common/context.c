@@ -48,14 +48,20 @@ struct shim_context *shim_context_current(void) {
     return top.context;
 }
 
+static void replace_top(struct shim_context *context) {
+    if (context && !context->is_primary) context->frames++;
+    if (top.context && !top.context->is_primary) top.context->frames--;
+    top.context = context;
+}
+
 static enum abi_error push(struct shim_context *context) {
     if (top.context) {
         struct frame *below = malloc(sizeof *below);
         if (!below) return ABI_ERROR_OUT_OF_MEMORY;
         *below = top;
-        top.below = below;
+        top = (struct frame){.below = below};
     }
-    top.context = context;
+    replace_top(context);
     return ABI_SUCCESS;
 }
 
@@ -74,6 +80,7 @@ enum abi_error shim_context_push(uint64_t handle) {
 enum abi_error shim_context_pop(uint64_t *handle) {
     if (handle) *handle = shim_context_handle(top.context);
     if (!top.context) return ABI_ERROR_INVALID_CONTEXT;
+    replace_top(NULL);
     struct frame *below = top.below;
     top = below ? *below : (struct frame){0};
     free(below);
@@ -84,7 +91,7 @@ enum abi_error shim_context_set_current(uint64_t handle) {
     if (handle == 0) return top.context ? shim_context_pop(NULL) : ABI_SUCCESS;
     struct shim_context *context = look_up_bindable(handle);
     if (!context) return ABI_ERROR_INVALID_CONTEXT;
-    top.context = context;
+    replace_top(context);
     return ABI_SUCCESS;
 }
 
@@ -122,7 +129,7 @@ static uint32_t devices_in_use(const struct shim_contexts *contexts) {
 
 // A device's last context resets it, and the last of all clears a sticky error too.
 static enum abi_error end_life(const struct shim_call *call, struct shim_context *context) {
-    if (gpgpu_context_synchronize_device(call->gpu, context->device) == GPGPU_NOT_PERMITTED)
+    if (gpgpu_context_await_device(call->gpu, context->device) == GPGPU_NOT_PERMITTED)
         return ABI_ERROR_NOT_PERMITTED;
     struct shim_contexts *contexts = &shim_process_lock()->contexts;
     shim_process_unlock();
@@ -140,15 +147,34 @@ static enum abi_error end_life(const struct shim_call *call, struct shim_context
     else if (!(in_use & own))
         status = gpgpu_context_reset_device(call->gpu, context->device);
     shim_process_lock()->contexts.closed = 0;
+    if (!context->is_primary) context->ending_number = ++contexts->last_ending_number;
     shim_process_unlock();
     pthread_mutex_unlock(&contexts->ending);
     return shim_error(status);
 }
 
+// Zeroed, and not in the list.
+static struct shim_context *take_record(void) {
+    enum { REMEMBERED_ENDINGS = 256 };
+    struct shim_contexts *contexts = &shim_process_lock()->contexts;
+    struct shim_context *stale = NULL;
+    for (struct shim_context **link = &contexts->first; *link; link = &(*link)->next) {
+        uint64_t number = (*link)->ending_number;
+        if (!number || contexts->last_ending_number - number < REMEMBERED_ENDINGS || (*link)->frames)
+            continue;
+        stale = *link;
+        *link = stale->next;
+        *stale = (struct shim_context){0};
+        break;
+    }
+    shim_process_unlock();
+    return stale ? stale : calloc(1, sizeof *stale);
+}
+
 enum abi_error shim_context_create(uint64_t *handle, unsigned flags, int device) {
     if (!handle || !are_valid_flags(flags)) return ABI_ERROR_INVALID_VALUE;
     if (!shim_is_device(device)) return ABI_ERROR_INVALID_DEVICE;
-    struct shim_context *context = calloc(1, sizeof *context);
+    struct shim_context *context = take_record();
     if (!context || push(context) != ABI_SUCCESS) {
         free(context);
         return ABI_ERROR_OUT_OF_MEMORY;

@@ -2,7 +2,8 @@
 //
 // Each is a view of one device of the gpgpu_context, so they share the limits and the sticky error, and those
 // on one device share its memory and its peers. Each owns the resources made under it. A context's handle is
-// its address. It is never freed, so a stale handle is known.
+// its address. It is never freed, and is used again only after many others have ended, so a stale handle is
+// known.
 #pragma once
 
 #include "libcuda_shim/common/call.h"
@@ -22,6 +23,8 @@ struct shim_context {
     _Atomic unsigned flags;
     _Atomic unsigned attachments; // by cuCtxAttach
     uint64_t id;                  // new each time that it comes to life
+    uint64_t ending_number;       // counts from 1 among those destroyed; 0 for the rest
+    _Atomic unsigned frames;      // of threads' stacks that hold it, unless it is primary
     struct shim_hints hints;
     struct shim_context *next;
 };
@@ -35,7 +38,7 @@ struct shim_primary {
 struct shim_contexts {
     struct shim_primary primaries[GPGPU_MOST_DEVICES];
     struct shim_context *first; // of all of them
-    uint64_t last_id;
+    uint64_t last_id, last_ending_number;
     pthread_mutex_t ending; // held while a context ends, and taken before the process's lock
     uint32_t closed;        // the devices that this may reset, on which no context comes to life meanwhile
 };

@@ -2,6 +2,11 @@
 #include "libcuda_shim/common/graph.h"
 
 #include "libcuda_shim/common/stream.h"
+#include "runtime/message.h"
+#include "runtime/output_file.h"
+
+#include <errno.h>
+#include <string.h>
 
 static enum abi_error create(const struct shim_call *call, uint64_t *graph, unsigned flags) {
     return graph && !flags ? shim_error(gpgpu_graph_create(call->gpu, graph)) : ABI_ERROR_INVALID_VALUE;
@@ -73,12 +78,15 @@ static enum abi_error print(const struct shim_call *call, uint64_t graph, const 
     // A bad graph must not cost the file what it holds.
     enum gpgpu_status status = path ? gpgpu_graph_id(call->gpu, graph, &(unsigned){0}) : GPGPU_INVALID_VALUE;
     if (status) return shim_error(status);
-    FILE *out = fopen(path, "we");
-    if (!out) return ABI_ERROR_OPERATING_SYSTEM;
-    status = gpgpu_graph_print(call->gpu, graph, detailed_kinds(flags),
-                               flags & (ABI_DOT_HANDLES | ABI_DOT_VERBOSE), out);
-    bool failed = ferror(out);
-    return fclose(out) != 0 || failed ? ABI_ERROR_OPERATING_SYSTEM : shim_error(status);
+    struct gpgpu_output_file file;
+    if (gpgpu_output_file_open(&file, path)) {
+        status = gpgpu_graph_print(call->gpu, graph, detailed_kinds(flags),
+                                   flags & (ABI_DOT_HANDLES | ABI_DOT_VERBOSE), file.stream);
+        if (status) gpgpu_output_file_abandon(&file);
+        if (status || gpgpu_output_file_commit(&file)) return shim_error(status);
+    }
+    gpgpu_message("error: cannot write the graph to %s: %s", path, strerror(errno));
+    return errno == ENOMEM ? ABI_ERROR_OUT_OF_MEMORY : ABI_ERROR_OPERATING_SYSTEM;
 }
 
 static enum abi_error create_object(const struct shim_call *call, uint64_t *object, void *data,

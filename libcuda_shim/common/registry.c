@@ -50,12 +50,15 @@ struct sighting {
 
 static struct sighting sight(const struct shim_call *call, enum shim_symbol_kind kind, uint64_t host) {
     struct sighting seen = {0};
-    const struct shim_symbol *symbol = find(&shim_process_lock()->registry, kind, host);
+    struct shim_registry *registry = &shim_process_lock()->registry;
+    const struct shim_symbol *symbol = find(registry, kind, host);
     if (symbol) {
         uint64_t kernel = symbol->kernels[call->device];
         seen = (struct sighting){true, symbol->binary->failure, symbol->binary->module, kernel,
                                  kernel ? NULL : strdup(symbol->name)};
         if (!seen.kernel && !seen.name) seen.failure = ABI_ERROR_OUT_OF_MEMORY;
+    } else if (registry->has_lost_symbols) {
+        seen = (struct sighting){true, .failure = ABI_ERROR_OUT_OF_MEMORY};
     }
     shim_process_unlock();
     return seen;
@@ -70,8 +73,12 @@ struct shim_binary *shim_registry_add_binary(const struct abi_fatbin_wrapper *wr
 // Under the lock. A template's kernel is registered by each module that uses it, and the first one stands.
 static void add_symbol(struct shim_registry *registry, struct shim_binary *binary, enum shim_symbol_kind kind,
                        uint64_t host, const char *name, size_t size) {
-    struct shim_symbol *symbol = malloc(sizeof *symbol);
-    if (!symbol) return;
+    struct shim_symbol *symbol = binary ? malloc(sizeof *symbol) : NULL;
+    if (!symbol) {
+        registry->has_lost_symbols = true;
+        if (kind == SHIM_SYMBOL_MANAGED) *(void **)host = calloc(1, size); // a stand-in, as in bind_managed
+        return;
+    }
     *symbol = (struct shim_symbol){.kind = kind,
                                    .host = host,
                                    .name = name,
@@ -87,7 +94,7 @@ static void add_symbol(struct shim_registry *registry, struct shim_binary *binar
 
 void shim_registry_add_symbol(struct shim_binary *binary, enum shim_symbol_kind kind, const void *host,
                               const char *name, size_t size) {
-    if (!binary || !host || !name) return;
+    if (!host || !name) return;
     add_symbol(&shim_process_lock()->registry, binary, kind, (uintptr_t)host, name, size);
     shim_process_unlock();
 }
@@ -142,7 +149,7 @@ static enum abi_error bind_managed(const struct shim_call *call, struct shim_sym
 }
 
 enum abi_error shim_registry_bind_managed(const struct shim_call *call, struct shim_binary *binary) {
-    if (!binary) return ABI_ERROR_INVALID_VALUE;
+    if (!binary) return ABI_ERROR_OUT_OF_MEMORY;
     shim_process_lock();
     struct shim_symbol *symbol = binary->symbols;
     shim_process_unlock();
@@ -156,7 +163,8 @@ enum abi_error shim_registry_bind_managed(const struct shim_call *call, struct s
 }
 
 bool shim_registry_has_kernel(uint64_t host) {
-    bool found = find(&shim_process_lock()->registry, SHIM_SYMBOL_KERNEL, host) != NULL;
+    struct shim_registry *registry = &shim_process_lock()->registry;
+    bool found = find(registry, SHIM_SYMBOL_KERNEL, host) || registry->has_lost_symbols;
     shim_process_unlock();
     return found;
 }

@@ -10,6 +10,7 @@ enum { SHIM_REGISTRY_BUCKET_BITS = 11 };
 
 struct shim_registry {
     struct shim_symbol *buckets[1 << SHIM_REGISTRY_BUCKET_BITS];
+    bool has_lost_symbols; // for want of memory, which is then the error for any that is not found
 };
 
 enum shim_symbol_kind {
@@ -18,8 +19,7 @@ enum shim_symbol_kind {
     SHIM_SYMBOL_MANAGED, // its host address is that of the pointer through which host code reaches it
 };
 
-// These take a NULL binary, which shim_registry_add_binary gives when memory runs out, and do nothing with
-// it.
+// These take a NULL binary, which shim_registry_add_binary gives when memory runs out, and lose its symbols.
 struct shim_binary *shim_registry_add_binary(const struct abi_fatbin_wrapper *wrapper);
 void shim_registry_add_symbol(struct shim_binary *binary, enum shim_symbol_kind kind, const void *host,
                               const char *name, size_t size);

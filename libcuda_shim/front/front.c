@@ -23,26 +23,43 @@ static const struct shim_core *open_core(void) {
     return library ? dlsym(library, "heddle_shim_core") : NULL;
 }
 
+static _Atomic enum abi_error failure = ABI_ERROR_NOT_INITIALIZED;
+// A program's code that could not be registered is lost, so the core must not come later.
+static atomic_bool has_given_up;
+
+static void report_failure(void) {
+    static atomic_flag reported = ATOMIC_FLAG_INIT;
+    bool lacks_memory = errno == ENOMEM;
+    const char *reason = dlerror();
+    if (!reason) reason = "unknown reason";
+    // The loader keeps the errors of its own mappings to itself.
+    lacks_memory |= strstr(reason, "failed to map segment") || strstr(reason, "cannot map zero-fill");
+    failure = lacks_memory ? ABI_ERROR_OUT_OF_MEMORY : ABI_ERROR_NOT_INITIALIZED;
+    if (!atomic_flag_test_and_set(&reported))
+        fprintf(stderr, "heddle: error: cannot load %s, %s: %s\n", FRONT_CORE_FILE,
+                lacks_memory ? "probably for want of memory" : "which must lie beside the CUDA libraries",
+                reason);
+}
+
 // Takes no lock: a caller may hold the loader's, and threads that race here all get the same library.
 const struct shim_core *front_core(void) {
     static const struct shim_core *_Atomic opened;
-    static atomic_flag reported = ATOMIC_FLAG_INIT;
     const struct shim_core *core = opened;
-    if (core) return core;
+    if (core || has_given_up) return core;
 
     int saved_errno = errno;
-    opened = core = open_core();
-    if (!core && !atomic_flag_test_and_set(&reported)) {
-        const char *reason = dlerror();
-        dprintf(2, "heddle: error: cannot load %s, which must lie beside the CUDA libraries: %s\n",
-                FRONT_CORE_FILE, reason ? reason : "unknown reason");
-    }
+    errno = 0;
+    core = open_core();
+    if (core)
+        opened = core;
+    else
+        report_failure();
     errno = saved_errno;
     return core;
 }
 
 static int fail_without_core(void) {
-    return ABI_ERROR_NOT_INITIALIZED;
+    return (int)failure;
 }
 
 static const char *describe_without_core(void) {
@@ -52,7 +69,7 @@ static const char *describe_without_core(void) {
 static int store_description_without_core(int error, const char **text) {
     (void)error;
     if (text) *text = describe_without_core();
-    return ABI_ERROR_NOT_INITIALIZED;
+    return fail_without_core();
 }
 
 shim_function *front_bind(shim_function *_Atomic *slot, const char *symbol) {
@@ -62,6 +79,7 @@ shim_function *front_bind(shim_function *_Atomic *slot, const char *symbol) {
         *slot = function;
         return function;
     }
+    if (strstr(symbol, "__cudaRegister")) has_given_up = true;
     // A program will want to print the failure.
     if (strstr(symbol, "cudaGetError")) return (shim_function *)describe_without_core;
     if (strstr(symbol, "cuGetError")) return (shim_function *)store_description_without_core;

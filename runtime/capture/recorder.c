@@ -1,5 +1,6 @@
 #include "runtime/capture/recorder.h"
 
+#include "frontend/text_stream.h"
 #include "runtime/capture/capture.h"
 #include "runtime/libc/libc.h"
 #include "runtime/modules.h"
@@ -59,7 +60,7 @@ static const char *name_of(const struct capture_recorder *recorder) {
 static void explain_no_match(const struct capture_recorder *recorder) {
     char *text = NULL;
     size_t length;
-    FILE *out = open_memstream(&text, &length);
+    FILE *out = ptx_text_stream(&text, &length);
     if (out) {
         gpgpu_launch_filter_explain(recorder->filter, out);
         fclose(out);

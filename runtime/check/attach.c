@@ -125,8 +125,9 @@ static bool take_fault(struct gpgpu_tool *tool, const struct emu_launch_event *l
     if (is_access && checking->bad_access && checking->bad_access->at.instruction == fault->instruction)
         return checking->findings > 0;
     uint64_t earlier = checking->findings;
-    if (fault->instruction && check_report_fault(checking->config.trails, checking->config.sink, launch,
-                                                 fault, checking->services.options->device_count > 1))
+    bool is_kernels = fault->instruction && fault->kind != EMU_FAULT_OUT_OF_MEMORY;
+    if (is_kernels && check_report_fault(checking->config.trails, checking->config.sink, launch, fault,
+                                         checking->services.options->device_count > 1))
         return checking->findings > earlier;
     give_up(checking, EMU_NO_CHECK);
     return false;
@@ -200,8 +201,8 @@ static int finish(struct gpgpu_tool *tool, int status) {
     bool is_clean = check_log_finish(checking->log);
     gpgpu_ledger_add(&checking->ledger, GPGPU_ENTRY_ENDED, "");
     int code = check_exit_code(&checking->services.options->check);
-    if (checking->findings) return code ? code : status;
-    if (is_clean) return status;
+    if (checking->findings && code) return code;
+    if (checking->findings ? !check_log_lacks_files(checking->log) : is_clean) return status;
     gpgpu_ledger_add(&checking->ledger, GPGPU_ENTRY_FAILED, "");
     return status ? status : EXIT_FAILURE;
 }

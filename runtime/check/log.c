@@ -2,6 +2,7 @@
 // A finding that is new to it is looked up in full, and may still join a report that has the same lines.
 #include "runtime/check/log.h"
 
+#include "frontend/text_stream.h"
 #include "runtime/check/formats.h"
 #include "runtime/check/log_file.h"
 #include "runtime/debug/values/values.h"
@@ -107,7 +108,7 @@ static void remember(struct check_log *log, struct key key, struct check_report 
 static void print(struct check_log *log, const struct check_report *report) {
     char *text = NULL;
     size_t length;
-    FILE *piece = open_memstream(&text, &length), *out = piece ? piece : stderr;
+    FILE *piece = ptx_text_stream(&text, &length), *out = piece ? piece : stderr;
     if (report)
         check_text_report(out, &log->text, report);
     else
@@ -293,4 +294,8 @@ bool check_log_finish(struct check_log *log) {
     bool is_written = write_files(log, is_clean) && !log->text_file.has_failed;
     pthread_mutex_unlock(&log->lock);
     return is_clean && is_written;
+}
+
+bool check_log_lacks_files(const struct check_log *log) {
+    return log->json.has_failed || log->sarif.has_failed || log->text_file.has_failed;
 }

@@ -38,3 +38,5 @@ void check_log_note_launch(struct check_log *log, uint64_t launch, uint64_t host
 // Writes the summary and the files. True if the run is clean: nothing was found but what was suppressed, no
 // checker gave up, and all was written.
 bool check_log_finish(struct check_log *log);
+// After that: whether some file could not be written.
+bool check_log_lacks_files(const struct check_log *log);

@@ -1,5 +1,8 @@
 #include "runtime/check/log_file.h"
 
+#include "runtime/quiet_stream.h"
+
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,17 +10,17 @@
 // The first process of the run to come empties it.
 static FILE *open_shared(const char *path, const struct gpgpu_ledger *ledger) {
     int lock = gpgpu_ledger_lock(ledger);
-    FILE *stream = fopen(path, "ae");
-    if (stream && !gpgpu_ledger_has(ledger, GPGPU_ENTRY_CLAIMED, path)) {
-        if (ftruncate(fileno(stream), 0) == 0) {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, DEFFILEMODE);
+    if (descriptor >= 0 && !gpgpu_ledger_has(ledger, GPGPU_ENTRY_CLAIMED, path)) {
+        if (ftruncate(descriptor, 0) == 0) {
             gpgpu_ledger_add(ledger, GPGPU_ENTRY_CLAIMED, path);
         } else {
-            fclose(stream);
-            stream = NULL;
+            close(descriptor);
+            descriptor = -1;
         }
     }
     if (lock >= 0) close(lock);
-    return stream;
+    return gpgpu_quiet_stream(descriptor);
 }
 
 static void open_file(struct gpgpu_report_file *file) {
@@ -54,6 +57,9 @@ void check_log_file_write(struct gpgpu_report_file *file, const char *text, size
     if (file->output.stream) {
         fwrite(text, 1, length, file->output.stream);
         gpgpu_report_file_flush(file);
+        char *name = file->has_failed ? gpgpu_output_file_name(file->pattern) : NULL;
+        if (name) gpgpu_output_file_mark_cut(name);
+        free(name);
     }
     if (file->output.stream) return;
     fwrite(text, 1, length, stderr);

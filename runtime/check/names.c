@@ -1,5 +1,7 @@
 #include "runtime/check/names.h"
 
+#include "frontend/text_stream.h"
+
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,7 +35,7 @@ static size_t version_length(const char *at) {
 static char *without_arguments(const char *name, unsigned kept, const char *filler) {
     char *text = NULL;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
+    FILE *out = ptx_text_stream(&text, &size);
     if (!out) return NULL;
     unsigned depth = 0;
     for (size_t step; *name; name += step) {

@@ -1,6 +1,7 @@
 #include "runtime/check/report.h"
 
 #include "frontend/print.h"
+#include "frontend/text_stream.h"
 #include "frontend/toolkit.h"
 #include "runtime/check/names.h"
 #include "runtime/debug/values/values.h"
@@ -93,7 +94,7 @@ static const char *without_detour(const struct builder *builder, const char *pat
 static const char *instruction_text(struct builder *builder, struct emu_frame at) {
     char *text = NULL;
     size_t length;
-    FILE *out = open_memstream(&text, &length);
+    FILE *out = ptx_text_stream(&text, &length);
     if (out) {
         ptx_print_instruction(out, at.function, at.instruction);
         fclose(out);

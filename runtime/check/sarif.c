@@ -1,5 +1,6 @@
 // SARIF 2.1.0, as code hosts and editors read it. Suppressed findings are left out, because some readers
 // show a result whatever its `suppressions` say.
+#include "frontend/text_stream.h"
 #include "runtime/check/formats.h"
 #include "runtime/json_text.h"
 
@@ -231,7 +232,7 @@ static void write_tool(FILE *out) {
 
 bool check_write_sarif(FILE *out, const struct check_outcome *outcome) {
     struct writer writer = {.out = out};
-    writer.message = open_memstream(&writer.words, &writer.length);
+    writer.message = ptx_text_stream(&writer.words, &writer.length);
     if (!writer.message) return false;
     fputs("{\"version\": \"2.1.0\", \"$schema\": "
           "\"https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json\",\n"

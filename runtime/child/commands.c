@@ -45,9 +45,8 @@ static void fail(const struct child_family *family, const struct child_command *
                                         [CHILD_RECORD] = "record of an event",
                                         [CHILD_WAIT] = "wait for an event"};
     bool is_bad_address = command->kind != CHILD_LAUNCH && status == GPGPU_INVALID_VALUE;
-    if (!gpgpu_scheduler_fail(family->work->scheduler,
-                              is_bad_address ? GPGPU_ILLEGAL_ADDRESS : GPGPU_LAUNCH_FAILED))
-        return;
+    if (status != GPGPU_OUT_OF_MEMORY) status = is_bad_address ? GPGPU_ILLEGAL_ADDRESS : GPGPU_LAUNCH_FAILED;
+    if (!gpgpu_scheduler_fail(family->work->scheduler, status)) return;
     const char *mangled = family->event->kernel->name;
     char *name = gpgpu_demangle(mangled);
     gpgpu_report(family->tree->context->options.reporter, "a %s by kernel %s has failed%s",

@@ -1,5 +1,6 @@
 // cuda_device_runtime_api.h names these functions twice, for the two versions of dynamic parallelism. The
 // first version differs in cudaDeviceSynchronize, which is not here.
+#include "emu/host_lack.h"
 #include "runtime/child/parts.h"
 
 #include <stdlib.h>
@@ -23,7 +24,7 @@ enum child_error child_note_error(const struct child_call *call, enum child_erro
     if (record)
         record->error = error;
     else
-        emu_thread_fail(call->thread, "the host is out of memory");
+        emu_thread_lack_memory(call->thread);
     return error;
 }
 

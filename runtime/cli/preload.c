@@ -1,5 +1,6 @@
 #include "runtime/cli/preload.h"
 
+#include "frontend/text_stream.h"
 #include "runtime/message.h"
 
 #include <errno.h>
@@ -77,7 +78,7 @@ static bool make_alias(char alias[PATH_MAX], const char *folder) {
 static char *list_fronts(const char *folder) {
     char *list = NULL;
     size_t length;
-    FILE *out = open_memstream(&list, &length);
+    FILE *out = ptx_text_stream(&list, &length);
     if (out) {
         for (const char *const *front = fronts; *front; front++)
             fprintf(out, "%s%s/%s", front == fronts ? "" : ":", folder, *front);

@@ -128,12 +128,13 @@ static void submit_section(struct run *run, struct gpgpu_work *parent, uint32_t 
     const struct graph_plan *plan = run->image.plan;
     struct graph_section section = plan->sections[number];
     struct gpgpu_scheduler *scheduler = run->context->scheduler;
-    for (uint32_t i = 0; i < section.count && !gpgpu_scheduler_failure(scheduler); i++)
-        if (submit_step(run, parent, plan->order[section.first + i]) &&
-            gpgpu_scheduler_fail(scheduler, GPGPU_LAUNCH_FAILED))
-            gpgpu_report(
-                run->context->options.reporter,
-                "a graph's node cannot run: what it uses has gone since the launch, or memory has run out");
+    for (uint32_t i = 0; i < section.count && !gpgpu_scheduler_failure(scheduler); i++) {
+        enum gpgpu_status status = submit_step(run, parent, plan->order[section.first + i]);
+        bool lacks_memory = status == GPGPU_OUT_OF_MEMORY;
+        if (status && gpgpu_scheduler_fail(scheduler, lacks_memory ? status : GPGPU_LAUNCH_FAILED))
+            gpgpu_report(run->context->options.reporter, "a graph's node cannot run: %s",
+                         lacks_memory ? "memory has run out" : "what it uses has gone since the launch");
+    }
     for (uint32_t i = 0; i < section.count; i++) {
         struct step_state *state = &run->states[section.first + i];
         close_lane(run, state);

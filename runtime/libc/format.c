@@ -1,5 +1,6 @@
 #include "runtime/libc/format.h"
 
+#include "emu/host_lack.h"
 #include "runtime/arithmetic.h"
 
 #include <stdlib.h>
@@ -42,7 +43,7 @@ char *gpgpu_read_string(struct emu_thread *thread, uint64_t address, size_t most
         }
         if (!text[length]) break;
     }
-    if (!text) emu_thread_fail(thread, "the host is out of memory");
+    if (!text) emu_thread_lack_memory(thread);
     return text;
 }
 

@@ -1,5 +1,7 @@
 #include "runtime/libc/libc.h"
 
+#include "emu/host_lack.h"
+#include "frontend/text_stream.h"
 #include "runtime/check/host.h"
 #include "runtime/libc/format.h"
 #include "runtime/observers.h"
@@ -19,11 +21,12 @@ static int32_t device_printf(const struct gpgpu_caller *caller, uint64_t format,
     if (!format) return NO_FORMAT;
     char *text = NULL;
     size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out) return INTERNAL_ERROR;
-    int count = gpgpu_format(out, caller->thread, format, arguments);
-    bool whole = fclose(out) == 0 && count >= 0;
+    FILE *out = ptx_text_stream(&text, &length);
+    int count = out ? gpgpu_format(out, caller->thread, format, arguments) : 0;
+    if (out) fclose(out);
+    bool whole = text && count >= 0;
     if (whole) gpgpu_output_write(&libc_of(caller)->output, text, length);
+    if (!text) emu_thread_lack_memory(caller->thread);
     free(text);
     return whole ? count : INTERNAL_ERROR;
 }

@@ -1,19 +1,21 @@
 #include "runtime/libc/output.h"
 
-#include <stdbool.h>
+#include "runtime/message.h"
+
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 // Through stdio, so that it takes its place among what the host has printed.
-static void emit(const char *text, size_t length) {
-    if (!length) return;
-    fwrite(text, 1, length, stdout);
-    fflush(stdout);
+static void emit(struct gpgpu_output *output, const char *text, size_t length) {
+    if (!length || (fwrite(text, 1, length, stdout) == length && fflush(stdout) == 0)) return;
+    if (!output->has_failed) gpgpu_message("error: cannot write what kernels print: %s", strerror(errno));
+    output->has_failed = true;
 }
 
 static void emit_held(struct gpgpu_output *output) {
-    emit(output->bytes, output->length);
+    emit(output, output->bytes, output->length);
     output->length = 0;
 }
 
@@ -36,7 +38,7 @@ void gpgpu_output_write(struct gpgpu_output *output, const char *text, size_t le
         output->length += length;
     } else {
         emit_held(output);
-        emit(text, length);
+        emit(output, text, length);
     }
     pthread_mutex_unlock(&output->lock);
 }

@@ -5,12 +5,14 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct gpgpu_output {
     pthread_mutex_t lock;
     char *bytes;
     size_t length, capacity;
+    bool has_failed;
     _Atomic uint64_t limit; // a GPU drops old output beyond this; we write it out early
 };
 

@@ -1,5 +1,6 @@
 #include "runtime/module.h"
 
+#include "frontend/text_stream.h"
 #include "runtime/kernel_name.h"
 #include "runtime/library/handles.h"
 #include "runtime/modules.h"
@@ -70,7 +71,7 @@ static enum heddle_status list_candidates(struct heddle_module *module, const ch
                                           enum gpgpu_fit fit) {
     char *list = NULL;
     size_t length;
-    FILE *out = open_memstream(&list, &length);
+    FILE *out = ptx_text_stream(&list, &length);
     if (!out) return library_out_of_memory(module->context);
     if (!module->kernel_count)
         fputs("the module has no kernels", out);

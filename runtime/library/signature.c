@@ -1,5 +1,6 @@
 #include "runtime/library/signature.h"
 
+#include "frontend/text_stream.h"
 #include "runtime/kernel_name.h"
 #include "runtime/library/types.h"
 #include "runtime/message.h"
@@ -108,7 +109,7 @@ char *library_signature_text(const struct ptx_function *kernel) {
     if (!text || gpgpu_name_parameters(text)) return text;
     free(text);
     size_t length;
-    FILE *out = open_memstream(&text, &length);
+    FILE *out = ptx_text_stream(&text, &length);
     if (!out) return NULL;
     print_declaration(out, kernel);
     fclose(out);

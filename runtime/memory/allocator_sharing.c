@@ -1,5 +1,6 @@
 // What pools, virtual memory and other processes need of the allocator.
 #include "runtime/arithmetic.h"
+#include "runtime/host_limits.h"
 #include "runtime/memory/allocator_parts.h"
 
 #include <sys/mman.h>
@@ -111,9 +112,11 @@ void gpgpu_allocator_expose(struct gpgpu_allocator *allocator, uint64_t address)
 
 bool gpgpu_allocator_open_virtual(struct gpgpu_allocator *allocator, uint64_t *low, uint64_t *high) {
     struct gpgpu_region *region = &allocator->areas[VIRTUAL_AREA].region;
+    // The other areas may take three shares between them.
+    uint64_t size = gpgpu_min(VIRTUAL_SIZE, gpgpu_host_address_share() / 2);
     pthread_mutex_lock(&allocator->lock);
     bool is_open =
-        region->size || gpgpu_region_reserve(region, VIRTUAL_ADDRESS, VIRTUAL_SIZE, !allocator->host_access);
+        region->size || gpgpu_region_reserve(region, VIRTUAL_ADDRESS, size, !allocator->host_access);
     pthread_mutex_unlock(&allocator->lock);
     *low = region->address;
     *high = region->address + region->size;

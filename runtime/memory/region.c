@@ -1,10 +1,10 @@
 #include "runtime/memory/region.h"
 
 #include "runtime/arithmetic.h"
+#include "runtime/host_limits.h"
 
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 enum {
     HUGE_PAGE = 2 << 20,
@@ -24,14 +24,8 @@ static uint64_t reserve(uint64_t address, uint64_t size) {
     return start;
 }
 
-// Under `ulimit -v`, most of the address space is left to the program.
-static uint64_t affordable_size(void) {
-    struct rlimit limit;
-    return getrlimit(RLIMIT_AS, &limit) == 0 ? limit.rlim_cur / 5 : UINT64_MAX;
-}
-
 bool gpgpu_region_reserve(struct gpgpu_region *region, uint64_t address, uint64_t size, bool hidden) {
-    for (size = gpgpu_min(size, affordable_size()); size >= SMALLEST_REGION; size /= 2) {
+    for (size = gpgpu_min(size, gpgpu_host_address_share()); size >= SMALLEST_REGION; size /= 2) {
         size = gpgpu_round_down(size, HUGE_PAGE);
         uint64_t start = reserve(address, size);
         if (!start) continue;

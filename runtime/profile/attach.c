@@ -2,6 +2,7 @@
 #include "runtime/profile/attach.h"
 
 #include "emu/progress.h"
+#include "frontend/text_stream.h"
 #include "runtime/debug/values/values.h"
 #include "runtime/profile/blame.h"
 #include "runtime/profile/guards.h"
@@ -238,7 +239,7 @@ static bool wants_colour(void) {
 static void tell_user(struct profiling *profiling, const struct profile_run *run) {
     char *text = NULL;
     size_t length;
-    FILE *out = open_memstream(&text, &length);
+    FILE *out = ptx_text_stream(&text, &length);
     if (!out) {
         fail_for_memory(profiling);
         return;

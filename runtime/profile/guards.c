@@ -1,5 +1,6 @@
 #include "runtime/profile/guards.h"
 
+#include "frontend/text_stream.h"
 #include "runtime/message.h"
 #include "runtime/profile/metrics.h"
 
@@ -123,7 +124,7 @@ void profile_guards_expect(const char *text, const struct gpgpu_ledger *ledger) 
 static void show_failure(const struct guard *guard, const struct profile_record *launch, double value) {
     char *name = NULL;
     size_t length;
-    FILE *out = open_memstream(&name, &length);
+    FILE *out = ptx_text_stream(&name, &length);
     if (out) {
         gpgpu_print_as_text(out, launch->kernel, strlen(launch->kernel));
         fclose(out);

@@ -2,6 +2,7 @@
 
 #include "emu/launch.h"
 #include "frontend/print.h"
+#include "frontend/text_stream.h"
 #include "runtime/message.h"
 #include "runtime/profile/blame.h"
 
@@ -177,7 +178,7 @@ struct profile_record *profile_record_create(const struct emu_launch_profile *pr
     if (!record) return NULL;
     describe_launch(record, profile, device);
     struct builder builder = {.record = record, .profile = profile, .files = files, .symbols = symbols};
-    builder.printer = open_memstream(&builder.text, &builder.text_size);
+    builder.printer = ptx_text_stream(&builder.text, &builder.text_size);
     bool is_built = builder.printer && build(&builder);
     record->arena.exhausted = NULL;
     if (builder.printer) fclose(builder.printer);

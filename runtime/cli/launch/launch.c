@@ -195,6 +195,7 @@ static enum cli_status carry_out(struct session *session) {
         session->request->is_capture ? launch_as_captured(session) : launch_as_typed(session);
     if (status) return status;
     status = deliver(session->request);
+    if (session->context->gpu->observers.trace_failed) return CLI_INVALID_INPUT;
     const struct capture_recorder *recorder = session->context->gpu->recorder;
     return recorder && !capture_recorder_succeeded(recorder) ? CLI_INVALID_INPUT : status;
 }

@@ -1,4 +1,5 @@
 // Commands that set, change and list breakpoints and watchpoints.
+#include "frontend/text_stream.h"
 #include "runtime/debug/commands/table.h"
 
 #include <ctype.h>
@@ -258,7 +259,7 @@ bool debug_do_ignore(struct debug_request *request) {
 static char *read_lines(struct debug_console *console) {
     char *lines = NULL;
     size_t length;
-    FILE *out = open_memstream(&lines, &length);
+    FILE *out = ptx_text_stream(&lines, &length);
     for (const char *line; (line = debug_console_read(console, ">"));) {
         const char *rest = line = debug_skip_space(line);
         if (debug_take_word(&rest, "end") && !*rest) break;

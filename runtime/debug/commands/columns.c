@@ -1,4 +1,5 @@
 // Tables whose columns are as wide as their widest cells.
+#include "frontend/text_stream.h"
 #include "runtime/debug/commands/console.h"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@ enum { MOST_COLUMNS = 16, GAP = 2 };
 
 bool debug_columns_begin(struct debug_request *request, struct debug_columns *columns) {
     *columns = (struct debug_columns){0};
-    columns->rows = open_memstream(&columns->text, &columns->length);
+    columns->rows = ptx_text_stream(&columns->text, &columns->length);
     return columns->rows || debug_fail_memory(request);
 }
 

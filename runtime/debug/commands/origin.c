@@ -1,5 +1,7 @@
 #include "runtime/debug/commands/origin.h"
 
+#include "frontend/text_stream.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -34,7 +36,7 @@ struct debug_origin {
 
 char *debug_read_whole(int descriptor, size_t *size) {
     char *text = NULL, chunk[4096];
-    FILE *out = open_memstream(&text, size);
+    FILE *out = ptx_text_stream(&text, size);
     if (!out) return NULL;
     int error = 0;
     for (ssize_t count; !error && (count = read(descriptor, chunk, sizeof chunk));) {
@@ -45,7 +47,7 @@ char *debug_read_whole(int descriptor, size_t *size) {
         else if (ftell(out) > LARGEST_TEXT)
             error = EFBIG;
     }
-    fclose(out);
+    if (fclose(out) != 0) error = ENOMEM;
     if (!error) return text;
     free(text);
     errno = error;

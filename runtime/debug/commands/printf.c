@@ -1,4 +1,5 @@
 // `echo` and `printf`, with which scripts make their own output.
+#include "frontend/text_stream.h"
 #include "runtime/debug/commands/table.h"
 
 #include <stdlib.h>
@@ -158,7 +159,7 @@ bool debug_do_printf(struct debug_request *request) {
     request->text = debug_skip_space(after);
     char *text = NULL;
     size_t length;
-    FILE *out = open_memstream(&text, &length);
+    FILE *out = ptx_text_stream(&text, &length);
     if (!out) return debug_fail_memory(request);
     bool succeeded = print_formatted(request, out, format + 1, after - 1);
     if (fclose(out) != 0) succeeded = debug_fail_memory(request);

@@ -1,5 +1,6 @@
 #include "runtime/debug/commands/prompt.h"
 
+#include "frontend/text_stream.h"
 #include "runtime/debug/commands/editor.h"
 
 #include <errno.h>
@@ -57,7 +58,7 @@ int debug_prompt_descriptor(const struct debug_prompt *prompt) {
 char *debug_read_line(int descriptor, char other_end) {
     char *line = NULL;
     size_t length = 0;
-    FILE *out = open_memstream(&line, &length);
+    FILE *out = ptx_text_stream(&line, &length);
     if (!out) return NULL;
     for (;;) {
         char byte;

@@ -1,4 +1,5 @@
 // Commands that start, move and end the program.
+#include "frontend/text_stream.h"
 #include "runtime/debug/commands/table.h"
 
 #include <inttypes.h>
@@ -43,7 +44,7 @@ static void save_state(const struct debug_request *request, FILE *script) {
 static bool restart(struct debug_request *request, const char *then) {
     char *commands = NULL;
     size_t length;
-    FILE *script = open_memstream(&commands, &length);
+    FILE *script = ptx_text_stream(&commands, &length);
     if (!script) return debug_fail_memory(request);
     save_state(request, script);
     fputs(then, script);

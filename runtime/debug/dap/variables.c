@@ -1,6 +1,7 @@
 // Scopes, the trees of variables under them, and expressions.
 #include "runtime/debug/dap/adapter.h"
 
+#include "frontend/text_stream.h"
 #include "runtime/source_files.h"
 
 #include <stdlib.h>
@@ -106,7 +107,7 @@ static json_t *print(const struct debug_scope *scope, const struct debug_value *
                      const struct debug_format *format) {
     char *text = NULL;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
+    FILE *out = ptx_text_stream(&text, &size);
     if (!out) return NULL;
     if (format)
         debug_value_print(out, scope, value, *format);
