@@ -16,6 +16,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.e2e import running
 from tests.e2e.harness import Build, Failure, Outcome, Skip, execute
 from tests.e2e.shapes import SHAPES, Module
 
@@ -91,6 +92,7 @@ class Benchmark:
         "opencl",
         "threads",
         "scaling",
+        "endurance",
         "overheads",
         "parsing",
         "debug",
@@ -192,6 +194,15 @@ class Benchmark:
             ]
         )
         return ["measure", "more", "less", "ratio", "target", "met"], rows
+
+    def endurance(self):
+        """Memory over a million launches, and 10,000 of each other kind of object"""
+        tenths = running.soak(self.build, 10_000, 85, timeout=1800)
+        rows = []
+        for name, title in (("resident", "resident memory"), ("heap", "bytes from malloc")):
+            first, last = tenths[0][name], tenths[-1][name]
+            rows.append([title, f"{first >> 10} kB", f"{last >> 10} kB", *at_most(last / first, 1.05)])
+        return ["measure", "after a tenth", "at the end", "ratio", "target", "met"], rows
 
     def overheads(self):
         """Fixed costs, each against the least that it could be"""

@@ -19,6 +19,7 @@ from tests.e2e import (
     debug_values,
     doctor,
     editors,
+    failed_writes,
     graph_tools,
     installing,
     launching,
@@ -33,6 +34,7 @@ from tests.e2e import (
     profile_reports,
     random_programs,
     reach,
+    running,
     scheduling,
     self_checking,
     transcripts,
@@ -67,6 +69,8 @@ MODULES = [
     profile_reports,
     doctor,
     installing,
+    running,
+    failed_writes,
 ]
 
 

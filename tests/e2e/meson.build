@@ -7,6 +7,7 @@ loader = executable(
 )
 
 e2e_needs = [loader, heddle, heddle_library, library_sample, primes_sample, manual_pages]
+e2e_needs += [running_client, scarcity_preload]
 foreach soname, front : shim_fronts
   e2e_needs += front
 endforeach

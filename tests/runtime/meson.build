@@ -2,6 +2,7 @@ runtime_fixture = static_library('runtime_fixture', 'fixture.c', dependencies: [
 
 foreach name : [
   'context',
+  'host_limits',
   'inner',
   'launch',
   'libc',
@@ -19,7 +20,7 @@ foreach name : [
     link_with: runtime_fixture,
     dependencies: [unit_dep, runtime_dep],
   )
-  test('runtime/' + name, program, suite: 'unit', timeout: 300)
+  test('runtime/' + name, program, suite: ['unit', 'threads'], timeout: 300)
 endforeach
 
 foreach name : ['graph', 'stream_capture']
@@ -30,7 +31,7 @@ foreach name : ['graph', 'stream_capture']
     link_with: runtime_fixture,
     dependencies: [unit_dep, runtime_dep],
   )
-  test('runtime/' + name, program, suite: 'unit', timeout: 300)
+  test('runtime/' + name, program, suite: ['unit', 'threads'], timeout: 300)
 endforeach
 
 version_1_capture = meson.project_source_root() / 'tests/e2e/inputs/version1.capture'
@@ -41,4 +42,4 @@ capture_test = executable(
   link_with: runtime_fixture,
   dependencies: [unit_dep, runtime_dep],
 )
-test('runtime/capture', capture_test, suite: 'unit', timeout: 300)
+test('runtime/capture', capture_test, suite: ['unit', 'threads'], timeout: 300)

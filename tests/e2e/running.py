@@ -1,0 +1,119 @@
+"""Many threads, long runs, failed allocations and unusual hosts, through tests/running/client.c."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from tests.e2e import commands
+from tests.e2e.commands import primes
+from tests.e2e.harness import Build, Case, Outcome, Skip, execute
+
+DEVICES = {"HEDDLE_DEVICES": 3}
+NOBODY = 65534
+# Every allocation of this many is failed in turn.
+STEP = int(os.environ.get("SCARCITY_STEP", "2"))
+
+
+def client(build: Build) -> Path:
+    return build.folder / "tests/running/client"
+
+
+def scarcity(build: Build) -> dict[str, Path]:
+    return {"LD_PRELOAD": build.folder / "tests/running/libscarcity.so"}
+
+
+def soak(build: Build, rounds: int, launches: int, **settings) -> list[dict[str, int]]:
+    """The bytes in use after each tenth of the rounds."""
+    # What malloc caches for each thread would count as in use.
+    env = DEVICES | {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    outcome = build.run("--threads", 2, client(build), "soak", rounds, launches, env=env, **settings).is_ok()
+    lines = [line.split() for line in outcome.stdout.splitlines()[:-1]]
+    return [dict(zip(words[::2], map(int, words[1::2]), strict=True)) for words in lines]
+
+
+def limited(limit: str, *command, **settings) -> Outcome:
+    return execute("bash", "-c", f'ulimit {limit}; exec "$@"', "bash", *command, **settings)
+
+
+def need(program: str) -> None:
+    if not shutil.which(program):
+        raise Skip(f"there is no {program}")
+
+
+def test_many_threads(build, folder):
+    build.run("--threads", 4, client(build), "crowd", 16, 10, env=DEVICES).is_ok()
+    execute(build.heddle, "check", client(build), "crowd", 8, 3, env=DEVICES).exits(0).prints("^ok$")
+
+
+def test_memory_stays_flat(build, folder):
+    tenths = soak(build, 700, 10)
+    # The first rounds fill what is bounded, and a worker may still hold something at any one moment.
+    # The bound is less than one malloc a round.
+    early, late = (min(tenth["heap"] for tenth in part) for part in (tenths[4:6], tenths[8:]))
+    assert late - early < 280 * 32, tenths
+
+
+def test_failed_allocations(build, folder):
+    for arguments in ((STEP, "once"), (5 * STEP, "lasting")):
+        outcome = execute(client(build), "scarce", *arguments, env=DEVICES | scarcity(build))
+        outcome.exits(0).prints(r"^recovered \d+ stopped \d\d+$")
+
+
+def test_limit_on_addresses(build, folder):
+    limit = f"-v {1000 << 10}"
+    limited(limit, build.heddle, "run", client(build), "device").is_ok().prints("^200 MiB$")
+    limited(limit, build.heddle, "run", "--threads", 2, client(build), "soak", 10, 1, env=DEVICES).is_ok()
+
+
+def test_one_processor(build, folder):
+    need("taskset")
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0)), build.heddle, "run"]
+    execute(*pinned, client(build), "crowd", 4, 2, env=DEVICES).is_ok()
+    execute(*pinned, client(build), "workers").is_ok().prints("^1 workers$")
+    execute(*pinned, "--threads", 3, client(build), "workers").is_ok().prints("^[23] workers$")
+
+
+def test_ordinary_user_in_a_folder_with_spaces(build, folder):
+    home = folder / "my own files"
+    (home / "libcuda_shim").mkdir(parents=True)
+    for file in (build.folder / "libcuda_shim").glob("lib*.so*"):
+        if file.is_file() and file.suffix != ".map":
+            shutil.copy(file, home / "libcuda_shim")
+    shutil.copy(build.heddle, home)
+    shutil.copy(client(build), home / "my client")
+    user = []
+    if os.geteuid() == 0:
+        need("setpriv")
+        user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+        for path in (folder, home):
+            os.chown(path, NOBODY, NOBODY)
+    env = DEVICES | {"TMPDIR": folder, "HOME": "/nonexistent"}
+    program = [home / "my client", "soak", 1, 1]
+    execute(*user, home / "heddle", "run", *program, env=env, cwd=home).is_ok()
+    checked = execute(*user, home / "heddle", "check", "--json", "my report", *program, env=env, cwd=home)
+    checked.exits(0).require((home / "my report").stat().st_size, "the report should be written")
+
+
+def test_beside_another_preload(build, folder):
+    ours = commands.preload(build.heddle)["LD_PRELOAD"]
+    (other,) = scarcity(build).values()
+    # The client fails unless the other preload sees the allocations.
+    program = [client(build), "scarce", 100, "lasting"]
+    stopped = r"stopped [1-9]"
+    build.run(*program, env=scarcity(build)).exits(0).prints(stopped)
+    execute(*program, env={"LD_PRELOAD": f"{ours}:{other}"}).exits(0).prints(stopped)
+
+
+def test_under_gdb(build, folder):
+    need("gdb")
+    script = ["set breakpoint pending on", "tbreak cuLaunchKernel", "run", "backtrace", "continue"]
+    words = [word for line in script for word in ("-ex", line)]
+    outcome = execute("gdb", "-nx", "-batch", *words, "--args", build.heddle, "run", primes(build))
+    if re.search("ptrace: Operation not permitted|Could not trace", outcome.stderr):
+        raise Skip("ptrace is not allowed here")
+    outcome.prints(r"^#0 .*cuLaunchKernel", r"^#\d .*main", r"\b9592 primes", "exited normally")
+
+
+def groups(build: Build) -> list[list[Case]]:
+    return commands.groups_of(build, globals(), "running/")

@@ -1,0 +1,89 @@
+// A preload that makes the host run out of memory: malloc and its kin, mmap, mprotect and thread creation.
+// With SCARCITY_BACKTRACE set, it prints where it struck.
+#include "tests/running/scarcity.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+enum { MOST_FRAMES = 12 };
+
+// glibc's own, which unlike dlsym need no memory to find.
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *memory, size_t size);
+void *__libc_memalign(size_t alignment, size_t size);
+
+static atomic_uint counted;
+static unsigned failing;
+static bool is_lasting, prints_backtrace;
+static __typeof__(pthread_create) *create_thread;
+
+static void plan(unsigned number, bool lasts) {
+    prints_backtrace = getenv("SCARCITY_BACKTRACE");
+    if (prints_backtrace) backtrace((void *[1]){0}, 1); // its first call allocates
+    counted = 0;
+    failing = number;
+    is_lasting = lasts;
+}
+
+static bool has_struck(void) {
+    return counted >= failing;
+}
+
+EXPORTED const struct scarcity scarcity = {plan, has_struck};
+
+// For a program that knows nothing of this.
+__attribute__((constructor)) static void start(void) {
+    create_thread = dlsym(RTLD_NEXT, "pthread_create");
+    const char *number = getenv("SCARCITY_AT");
+    if (number) plan((unsigned)strtoul(number, NULL, 10), false);
+}
+
+static bool strikes(void) {
+    unsigned number = ++counted;
+    if (!failing || number < failing || (number > failing && !is_lasting)) return false;
+    void *frames[MOST_FRAMES];
+    if (prints_backtrace && number == failing)
+        backtrace_symbols_fd(frames, backtrace(frames, MOST_FRAMES), STDERR_FILENO);
+    errno = ENOMEM;
+    return true;
+}
+
+EXPORTED void *malloc(size_t size) {
+    return strikes() ? NULL : __libc_malloc(size);
+}
+
+EXPORTED void *calloc(size_t nmemb, size_t size) {
+    return strikes() ? NULL : __libc_calloc(nmemb, size);
+}
+
+EXPORTED void *realloc(void *ptr, size_t size) {
+    return size && strikes() ? NULL : __libc_realloc(ptr, size);
+}
+
+EXPORTED void *aligned_alloc(size_t alignment, size_t size) {
+    return strikes() ? NULL : __libc_memalign(alignment, size);
+}
+
+EXPORTED void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset) {
+    return strikes() ? MAP_FAILED : (void *)syscall(SYS_mmap, addr, len, prot, flags, fd, offset);
+}
+
+EXPORTED int mprotect(void *addr, size_t len, int prot) {
+    return strikes() ? -1 : (int)syscall(SYS_mprotect, addr, len, prot);
+}
+
+EXPORTED int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*start_routine)(void *),
+                            void *arg) {
+    return strikes() ? EAGAIN : create_thread(newthread, attr, start_routine, arg);
+}
