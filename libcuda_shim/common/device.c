@@ -1,13 +1,12 @@
 #include "libcuda_shim/common/device.h"
 
 #include "libcuda_shim/common/array.h"
-#include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/process.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LARGEST_L2_FETCH = 128, LARGEST_POLICY_WINDOW = 128 << 20 };
+enum { LARGEST_POLICY_WINDOW = 128 << 20 };
 
 static int64_t attribute_value(const struct gpgpu_device *device, enum abi_device_attribute attribute) {
     switch (attribute) {
@@ -144,70 +143,4 @@ enum abi_error shim_device_priority_range(const struct shim_call *call, int *lea
     if (least) *least = device->least_priority;
     if (greatest) *greatest = device->greatest_priority;
     return ABI_SUCCESS;
-}
-
-// GPGPU_LIMIT_COUNT for a limit that the runtime does not enforce.
-static enum gpgpu_limit enforced_limit(unsigned limit) {
-    switch (limit) {
-    case ABI_LIMIT_STACK_SIZE: return GPGPU_LIMIT_STACK_SIZE;
-    case ABI_LIMIT_PRINTF_SIZE: return GPGPU_LIMIT_PRINTF_SIZE;
-    case ABI_LIMIT_HEAP_SIZE: return GPGPU_LIMIT_HEAP_SIZE;
-    case ABI_LIMIT_PENDING_LAUNCHES: return GPGPU_LIMIT_PENDING_LAUNCHES;
-    default: return GPGPU_LIMIT_COUNT;
-    }
-}
-
-static size_t *hinted_limit(struct shim_hints *hints, unsigned limit) {
-    switch (limit) {
-    case ABI_LIMIT_SYNC_DEPTH: return &hints->sync_depth;
-    case ABI_LIMIT_L2_FETCH_SIZE: return &hints->l2_fetch_size;
-    case ABI_LIMIT_PERSISTING_L2_SIZE: return &hints->persisting_l2_size;
-    default: return NULL;
-    }
-}
-
-enum abi_error shim_limit(const struct shim_call *call, size_t *value, unsigned limit) {
-    if (enforced_limit(limit) != GPGPU_LIMIT_COUNT)
-        return SHIM_STORE(value, gpgpu_context_limit(call->gpu, enforced_limit(limit)));
-    const size_t *hint = hinted_limit(&call->context->hints, limit);
-    if (!hint) return ABI_ERROR_UNSUPPORTED_LIMIT;
-    shim_process_lock();
-    enum abi_error error = SHIM_STORE(value, *hint);
-    shim_process_unlock();
-    return error;
-}
-
-enum abi_error shim_set_limit(const struct shim_call *call, unsigned limit, size_t value) {
-    if (enforced_limit(limit) != GPGPU_LIMIT_COUNT)
-        return shim_error(gpgpu_context_set_limit(call->gpu, enforced_limit(limit), value));
-    if (limit == ABI_LIMIT_PERSISTING_L2_SIZE &&
-        value >
-            (size_t)shim_attribute_value(call, (int)call->device, ABI_DEVICE_MAX_PERSISTING_L2_CACHE_SIZE))
-        return ABI_ERROR_INVALID_VALUE;
-    size_t *hint = hinted_limit(&call->context->hints, limit);
-    if (!hint) return ABI_ERROR_UNSUPPORTED_LIMIT;
-    if (limit == ABI_LIMIT_L2_FETCH_SIZE && value > LARGEST_L2_FETCH) return ABI_ERROR_INVALID_VALUE;
-    shim_process_lock();
-    *hint = value;
-    shim_process_unlock();
-    return ABI_SUCCESS;
-}
-
-enum abi_error shim_cache_config(const struct shim_call *call, unsigned *config) {
-    shim_process_lock();
-    enum abi_error error = SHIM_STORE(config, call->context->hints.cache_config);
-    shim_process_unlock();
-    return error;
-}
-
-enum abi_error shim_set_cache_config(const struct shim_call *call, unsigned config) {
-    if (config > ABI_CACHE_CONFIG_LAST) return ABI_ERROR_INVALID_VALUE;
-    shim_process_lock();
-    call->context->hints.cache_config = config;
-    shim_process_unlock();
-    return ABI_SUCCESS;
-}
-
-enum abi_error shim_set_bank_size(unsigned config) {
-    return config <= ABI_BANK_SIZE_LAST ? ABI_SUCCESS : ABI_ERROR_INVALID_VALUE;
 }

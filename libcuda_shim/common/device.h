@@ -1,4 +1,4 @@
-// Questions about the device, and its limits and preferences, for both APIs.
+// Questions about the device, for both APIs.
 #pragma once
 
 #include "libcuda_shim/abi/device.h"
@@ -23,11 +23,3 @@ enum abi_error shim_device_bus_id(char *text, int size, int device);
 enum abi_error shim_device_by_bus_id(int *device, const char *text);
 // Either pointer may be NULL.
 enum abi_error shim_device_priority_range(const struct shim_call *call, int *least, int *greatest);
-
-enum abi_error shim_limit(const struct shim_call *call, size_t *value, unsigned limit);
-enum abi_error shim_set_limit(const struct shim_call *call, unsigned limit, size_t value);
-
-enum abi_error shim_cache_config(const struct shim_call *call, unsigned *config);
-enum abi_error shim_set_cache_config(const struct shim_call *call, unsigned config);
-// Banks are four bytes wide whatever is asked for, as on every device since Maxwell.
-enum abi_error shim_set_bank_size(unsigned config);

@@ -37,10 +37,8 @@ enum abi_error shim_read_cudart_format(const struct abi_channel_format *given, s
     if (!given) return ABI_ERROR_INVALID_VALUE;
     if (given->kind >= ABI_CHANNEL_FIRST_SPECIAL && given->kind <= ABI_CHANNEL_LAST_SPECIAL)
         return refuse_special();
-    for (*format = (struct emu_format){0, given->w   ? 4
-                                          : given->y ? 2
-                                                     : 1};
-         format->channel < EMU_CHANNEL_KINDS; format->channel++) {
+    *format = (struct emu_format){0, given->w ? 4 : given->y ? 2 : 1};
+    for (; format->channel < EMU_CHANNEL_KINDS; format->channel++) {
         struct abi_channel_format known = shim_cudart_format(*format);
         if (known.x == given->x && known.y == given->y && known.z == given->z && known.w == given->w &&
             known.kind == given->kind)

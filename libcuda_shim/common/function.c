@@ -1,6 +1,7 @@
 #include "libcuda_shim/common/function.h"
 
 #include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/event.h"
 #include "libcuda_shim/common/registry.h"
 #include "libcuda_shim/common/stream.h"
 #include "runtime/cluster.h"

@@ -1,13 +1,13 @@
 #include "libcuda_shim/common/jit.h"
 
 #include "frontend/container.h"
+#include "runtime/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 struct shim_code shim_code_in_memory(const void *image) {
@@ -64,12 +64,6 @@ static void extend_log(struct shim_jit_log *log, const char *text) {
     *log->size = (void *)log->length;
 }
 
-static double now_in_milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
 enum abi_error shim_jit_open(struct shim_jit *jit, struct shim_jit_options options) {
     enum abi_error error = check_options(options);
     if (error) return error;
@@ -77,16 +71,16 @@ enum abi_error shim_jit_open(struct shim_jit *jit, struct shim_jit_options optio
         .info = open_log(options, ABI_JIT_INFO_LOG_BUFFER, ABI_JIT_INFO_LOG_BUFFER_SIZE_BYTES),
         .errors = open_log(options, ABI_JIT_ERROR_LOG_BUFFER, ABI_JIT_ERROR_LOG_BUFFER_SIZE_BYTES),
         .wall_time = find_option(options, ABI_JIT_WALL_TIME),
-        .started = now_in_milliseconds()};
+        .started = gpgpu_nanoseconds()};
     return ABI_SUCCESS;
 }
 
 void shim_jit_resume(struct shim_jit *jit) {
-    jit->started = now_in_milliseconds();
+    jit->started = gpgpu_nanoseconds();
 }
 
 enum abi_error shim_jit_report(struct shim_jit *jit, enum abi_error error, char *messages) {
-    jit->milliseconds += now_in_milliseconds() - jit->started;
+    jit->milliseconds += (double)(gpgpu_nanoseconds() - jit->started) / 1e6;
     if (jit->wall_time) memcpy(jit->wall_time, &(float){(float)jit->milliseconds}, sizeof(float));
     extend_log(&jit->info, error ? NULL : messages);
     extend_log(&jit->errors, error ? messages : NULL);

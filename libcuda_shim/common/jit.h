@@ -34,7 +34,8 @@ struct shim_jit_log {
 struct shim_jit {
     struct shim_jit_log info, errors;
     void **wall_time;
-    double milliseconds, started;
+    double milliseconds;
+    uint64_t started; // in nanoseconds
 };
 
 // Checks the options, empties the logs, and starts the clock.

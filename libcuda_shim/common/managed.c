@@ -126,8 +126,8 @@ enum abi_error shim_managed_attach(const struct shim_call *call, uint64_t stream
     return error ? error : shim_error(gpgpu_stream_capture_check_unsafe(call->gpu));
 }
 
-static enum abi_error check_batch(const struct shim_call *call, struct shim_ranges ranges, uint64_t flags,
-                                  uint64_t stream) {
+enum abi_error shim_managed_check_batch(const struct shim_call *call, struct shim_ranges ranges,
+                                        uint64_t flags, uint64_t stream) {
     if (!ranges.addresses || !ranges.sizes || ranges.count == 0 || flags != 0) return ABI_ERROR_INVALID_VALUE;
     struct span span;
     for (size_t i = 0; i < ranges.count; i++)
@@ -140,7 +140,7 @@ enum abi_error shim_managed_prefetch_batch(const struct shim_call *call, struct 
                                            const struct abi_location *locations, struct shim_runs runs,
                                            uint64_t flags, uint64_t stream) {
     if (!locations || !shim_runs_are_valid(runs, ranges.count)) return ABI_ERROR_INVALID_VALUE;
-    enum abi_error error = check_batch(call, ranges, flags, stream);
+    enum abi_error error = shim_managed_check_batch(call, ranges, flags, stream);
     for (size_t run = 0; run < runs.count && !error; run++) {
         struct abi_location location = locations[run];
         if (settle(&location)) error = ABI_ERROR_INVALID_VALUE;
@@ -150,11 +150,6 @@ enum abi_error shim_managed_prefetch_batch(const struct shim_call *call, struct 
         error = prefetch(call, ranges.addresses[i], ranges.sizes[i], locations[run]);
     }
     return error;
-}
-
-enum abi_error shim_managed_discard(const struct shim_call *call, struct shim_ranges ranges, uint64_t flags,
-                                    uint64_t stream) {
-    return check_batch(call, ranges, flags, stream);
 }
 
 static void keep_if_same(struct abi_location *common, struct abi_location other) {

@@ -25,9 +25,9 @@ struct shim_ranges {
 enum abi_error shim_managed_prefetch_batch(const struct shim_call *call, struct shim_ranges ranges,
                                            const struct abi_location *locations, struct shim_runs runs,
                                            uint64_t flags, uint64_t stream);
-// The contents stay as they are, which is one of the things that a program may find.
-enum abi_error shim_managed_discard(const struct shim_call *call, struct shim_ranges ranges, uint64_t flags,
-                                    uint64_t stream);
+// All that a discard does. The contents stay as they are, which is one of the things that a program may find.
+enum abi_error shim_managed_check_batch(const struct shim_call *call, struct shim_ranges ranges,
+                                        uint64_t flags, uint64_t stream);
 
 enum abi_error shim_managed_attribute(const struct shim_call *call, int *values, size_t values_size,
                                       unsigned attribute, uint64_t address, size_t size);

@@ -1,9 +1,7 @@
 #include "libcuda_shim/common/stream.h"
 
-#include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/resource.h"
-#include "runtime/event.h"
 #include "runtime/graph/stream_capture.h"
 
 static enum abi_error describe(const struct shim_call *call, uint64_t stream,
@@ -94,53 +92,4 @@ enum abi_error shim_stream_add_callback(const struct shim_call *call, uint64_t s
 enum abi_error shim_stream_add_function(const struct shim_call *call, uint64_t stream,
                                         shim_host_function *function, void *data) {
     return add_host_work(call, (struct shim_host_work){.function = function, .stream = stream, .data = data});
-}
-
-enum abi_error shim_event_create(const struct shim_call *call, uint64_t *event, unsigned flags) {
-    bool timed = !(flags & ABI_EVENT_DISABLE_TIMING);
-    if (!event || flags & ~(ABI_EVENT_BLOCKING_SYNC | ABI_EVENT_DISABLE_TIMING | ABI_EVENT_INTERPROCESS) ||
-        (timed && flags & ABI_EVENT_INTERPROCESS))
-        return ABI_ERROR_INVALID_VALUE;
-    enum gpgpu_status status = flags & ABI_EVENT_INTERPROCESS
-                                   ? gpgpu_event_open_shared(call->gpu, NULL, event)
-                                   : gpgpu_event_create(call->gpu, timed, event);
-    return status ? shim_error(status) : shim_resource_adopt(call, SHIM_RESOURCE_EVENT, *event);
-}
-
-// A bad handle has no owner while no context is current. The runtime refuses it later.
-static unsigned device_of_event(uint64_t event) {
-    const struct shim_context *owner = shim_resource_owner(SHIM_RESOURCE_EVENT, event);
-    return owner ? owner->device : 0;
-}
-
-// Any device can wait for an event, but only its own can record it.
-static enum abi_error check_recorder(const struct shim_call *call, uint64_t event, uint64_t stream) {
-    if (gpgpu_context_device_count(call->gpu) == 1) return ABI_SUCCESS;
-    struct gpgpu_stream_attributes attributes;
-    enum abi_error error = describe(call, stream, &attributes);
-    return error || attributes.device == device_of_event(event) ? error : ABI_ERROR_INVALID_HANDLE;
-}
-
-enum abi_error shim_event_record(const struct shim_call *call, uint64_t event, uint64_t stream,
-                                 unsigned flags) {
-    if (flags & ~ABI_EVENT_EXTERNAL) return ABI_ERROR_INVALID_VALUE;
-    enum abi_error error = check_recorder(call, event, stream);
-    if (error) return error;
-    stream = shim_stream(call, stream);
-    return shim_error((flags ? gpgpu_event_record_external : gpgpu_event_record)(call->gpu, event, stream));
-}
-
-enum abi_error shim_event_wait(const struct shim_call *call, uint64_t stream, uint64_t event,
-                               unsigned flags) {
-    if (flags & ~ABI_EVENT_EXTERNAL) return ABI_ERROR_INVALID_VALUE;
-    stream = shim_stream(call, stream);
-    return shim_error(
-        (flags ? gpgpu_stream_wait_external : gpgpu_stream_wait_event)(call->gpu, stream, event));
-}
-
-enum abi_error shim_event_elapsed(const struct shim_call *call, float *milliseconds, uint64_t start,
-                                  uint64_t end) {
-    if (!milliseconds) return ABI_ERROR_INVALID_VALUE;
-    if (device_of_event(start) != device_of_event(end)) return ABI_ERROR_INVALID_HANDLE;
-    return shim_error(gpgpu_event_elapsed(call->gpu, start, end, milliseconds));
 }

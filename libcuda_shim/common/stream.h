@@ -1,5 +1,4 @@
-// Streams and events, for both APIs. Their handles are the runtime's, and the current context owns what is
-// made.
+// Streams, for both APIs. Their handles are the runtime's, and the current context owns what is made.
 #pragma once
 
 #include "libcuda_shim/common/call.h"
@@ -42,10 +41,3 @@ enum abi_error shim_stream_add_callback(const struct shim_call *call, uint64_t s
                                         shim_callback *callback, void *data, unsigned flags);
 enum abi_error shim_stream_add_function(const struct shim_call *call, uint64_t stream,
                                         shim_host_function *function, void *data);
-
-enum abi_error shim_event_create(const struct shim_call *call, uint64_t *event, unsigned flags);
-enum abi_error shim_event_record(const struct shim_call *call, uint64_t event, uint64_t stream,
-                                 unsigned flags);
-enum abi_error shim_event_wait(const struct shim_call *call, uint64_t stream, uint64_t event, unsigned flags);
-enum abi_error shim_event_elapsed(const struct shim_call *call, float *milliseconds, uint64_t start,
-                                  uint64_t end);

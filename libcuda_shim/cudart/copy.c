@@ -38,7 +38,7 @@ static enum abi_error find_in_symbol(const struct shim_call *call, uint64_t symb
     enum abi_error error = shim_registry_variable(call, symbol, address, &symbol_size);
     if (error) return error;
     *address += offset;
-    if (offset <= symbol_size && size <= symbol_size - offset) return ABI_SUCCESS;
+    if (shim_fits(offset, size, symbol_size)) return ABI_SUCCESS;
     if (size)
         gpgpu_copy_notice_overrun(call->gpu, *address, size, offset < symbol_size ? symbol_size - offset : 0,
                                   is_written);

@@ -4,6 +4,7 @@
 #include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/last_error.h"
+#include "libcuda_shim/common/limits.h"
 #include "libcuda_shim/common/peer.h"
 
 static enum abi_error set_device(int device) {

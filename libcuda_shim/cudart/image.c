@@ -5,6 +5,7 @@
 #include "libcuda_shim/common/device.h"
 #include "libcuda_shim/common/format.h"
 #include "libcuda_shim/common/resource.h"
+#include "libcuda_shim/common/trace.h"
 
 #include <string.h>
 
@@ -117,6 +118,12 @@ static enum abi_error linear_limit(size_t *width, const struct abi_channel_forma
     enum abi_error error = shim_check_device(device);
     if (!error) error = shim_read_cudart_format(channels, &format);
     return error ? error : SHIM_STORE(width, GPGPU_MOST_LINEAR_WIDTH);
+}
+
+SHIM_FUNCTION(CUDART, struct abi_channel_format, cudaCreateChannelDesc,
+              (int x, int y, int z, int w, int kind)) {
+    shim_trace_line("cudaCreateChannelDesc(x=%d, y=%d, z=%d, w=%d, kind=%d)", x, y, z, w, kind);
+    return (struct abi_channel_format){x, y, z, w, kind};
 }
 
 SHIM_CALL(CUDART, cudaMallocArray, CONTEXT,

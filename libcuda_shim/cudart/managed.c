@@ -55,5 +55,6 @@ SHIM_HINT(CUDART13, cudaMemDiscardAndPrefetchBatchAsync, "discarded memory keeps
 SHIM_STREAM_CALL(CUDART13, cudaMemDiscardBatchAsync, PTSZ,
                  (const uint64_t *addresses, const size_t *sizes, size_t count, uint64_t flags,
                   uint64_t stream),
-                 shim_managed_discard(call, (struct shim_ranges){addresses, sizes, count}, flags, stream));
+                 shim_managed_check_batch(call, (struct shim_ranges){addresses, sizes, count}, flags,
+                                          stream));
 SHIM_HINT(CUDART13, cudaMemDiscardBatchAsync, "discarded memory keeps its contents");

@@ -1,7 +1,6 @@
 // The runtime API's allocation, and its questions about pointers and symbols.
 #include "libcuda_shim/common/memory.h"
 #include "libcuda_shim/common/registry.h"
-#include "libcuda_shim/common/trace.h"
 #include "runtime/memory.h"
 
 static enum abi_error allocate_3d(const struct shim_call *call, struct abi_pitched_pointer *pointer,
@@ -64,9 +63,3 @@ SHIM_CALL(CUDART, cudaGetSymbolAddress, CONTEXT, (uint64_t * address, uint64_t s
           describe_symbol(call, symbol, address, &(size_t){0}));
 SHIM_CALL(CUDART, cudaGetSymbolSize, CONTEXT, (size_t * size, uint64_t symbol),
           describe_symbol(call, symbol, &(uint64_t){0}, size));
-
-SHIM_FUNCTION(CUDART, struct abi_channel_format, cudaCreateChannelDesc,
-              (int x, int y, int z, int w, int kind)) {
-    shim_trace_line("cudaCreateChannelDesc(x=%d, y=%d, z=%d, w=%d, kind=%d)", x, y, z, w, kind);
-    return (struct abi_channel_format){x, y, z, w, kind};
-}

@@ -1,6 +1,7 @@
 // The runtime API's streams and events.
 #include "libcuda_shim/common/stream.h"
 #include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/event.h"
 #include "libcuda_shim/common/resource.h"
 #include "libcuda_shim/common/stream_attributes.h"
 #include "runtime/event.h"
@@ -44,7 +45,6 @@ SHIM_STREAM_CALL(CUDART, cudaStreamAddCallback, PTSZ,
 SHIM_STREAM_CALL(CUDART, cudaLaunchHostFunc, PTSZ,
                  (uint64_t stream, shim_host_function *function, void *data),
                  shim_stream_add_function(call, stream, function, data));
-
 
 SHIM_CALL(CUDART, cudaEventCreate, CONTEXT, (uint64_t * event), shim_event_create(call, event, 0));
 SHIM_CALL(CUDART, cudaEventCreateWithFlags, CONTEXT, (uint64_t * event, unsigned flags),

@@ -2,6 +2,7 @@
 #include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/device.h"
 #include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/limits.h"
 #include "libcuda_shim/common/peer.h"
 
 #include <stdatomic.h>

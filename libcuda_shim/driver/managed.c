@@ -45,5 +45,6 @@ SHIM_HINT(DRIVER, cuMemDiscardAndPrefetchBatchAsync, "discarded memory keeps its
 SHIM_CALL_IN_STREAM(cuMemDiscardBatchAsync,
                     (const uint64_t *addresses, const size_t *sizes, size_t count, uint64_t flags,
                      uint64_t stream),
-                    shim_managed_discard(call, (struct shim_ranges){addresses, sizes, count}, flags, stream));
+                    shim_managed_check_batch(call, (struct shim_ranges){addresses, sizes, count}, flags,
+                                             stream));
 SHIM_HINT(DRIVER, cuMemDiscardBatchAsync, "discarded memory keeps its contents");

@@ -2,6 +2,7 @@
 #include "libcuda_shim/common/stream.h"
 #include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/error.h"
+#include "libcuda_shim/common/event.h"
 #include "libcuda_shim/common/resource.h"
 #include "libcuda_shim/common/stream_attributes.h"
 #include "runtime/event.h"
@@ -70,7 +71,6 @@ SHIM_CALL_IN_STREAM(cuStreamAddCallback,
                     shim_stream_add_callback(call, stream, callback, data, flags));
 SHIM_CALL_IN_STREAM(cuLaunchHostFunc, (uint64_t stream, shim_host_function *function, void *data),
                     shim_stream_add_function(call, stream, function, data));
-
 
 // An event knows its own context, so the calls that take nothing else need no current one.
 SHIM_CALL(DRIVER, cuEventCreate, CONTEXT, (uint64_t * event, unsigned flags),
