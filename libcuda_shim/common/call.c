@@ -10,6 +10,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+// The context that a call's stream brings, or 0 for the current one.
+static uint64_t other_context(const struct shim_call *call) {
+    if (call->api != SHIM_DRIVER || !call->stream) return 0;
+    const struct shim_context *owner = shim_resource_owner(SHIM_RESOURCE_STREAM, call->stream);
+    return owner == shim_context_current() ? 0 : shim_context_handle(owner);
+}
+
 enum abi_error shim_call_begin(struct shim_call *call, enum shim_needs needs) {
     if (needs == SHIM_NEEDS_NOTHING) return ABI_SUCCESS;
     call->gpu = shim_process_gpu();
@@ -22,10 +29,7 @@ enum abi_error shim_call_begin(struct shim_call *call, enum shim_needs needs) {
     if (needs == SHIM_NEEDS_INIT) return ABI_SUCCESS;
 
     if (call->api != SHIM_DRIVER) shim_context_bind_for_cudart();
-    bool borrows = call->stream && !shim_context_current();
-    uint64_t context =
-        borrows ? shim_context_handle(shim_resource_owner(SHIM_RESOURCE_STREAM, call->stream)) : 0;
-    enum abi_error error = shim_context_find(context, &call->context);
+    enum abi_error error = shim_context_find(other_context(call), &call->context);
     if (error) return error;
     call->device = call->context->device;
     return shim_error(gpgpu_context_error(call->gpu));

@@ -22,7 +22,7 @@ struct shim_call {
     struct gpgpu_context *gpu;    // from SHIM_NEEDS_INIT on
     struct shim_context *context; // with SHIM_NEEDS_CONTEXT
     unsigned device;              // that context's
-    uint64_t stream;              // whose context serves when none is current, or 0
+    uint64_t stream;              // whose context serves a driver call, or 0
 };
 
 enum abi_error shim_call_begin(struct shim_call *call, enum shim_needs needs);
@@ -41,21 +41,20 @@ enum abi_error shim_refuse_entry(unsigned api, const char *name);
 #define SHIM_SYMBOL(api, symbol) shim_##api##_##symbol
 
 // Defines an entry point that returns an error code. `work` is an expression over the parameters and `call`.
-#define SHIM_CALL(api, name, needs, parameters, work)    \
-    SHIM_WRAP(api, name, needs, false, parameters, work) \
+#define SHIM_CALL(api, name, needs, parameters, work)       \
+    SHIM_WRAP(0, api, name, needs, false, parameters, work) \
     SHIM_CHECK_ROW(api, name, PLAIN)
 
 // The same for a call that needs a context, and for its per-thread twin. `streams` is PTSZ or PTDS.
-#define SHIM_STREAM_CALL(api, name, streams, parameters, work)                 \
-    SHIM_WRAP(api, name, CONTEXT, false, parameters, work)                     \
-    SHIM_WRAP(api, SHIM_TWIN_##streams(name), CONTEXT, true, parameters, work) \
-    SHIM_CHECK_ROW(api, name, streams)
+#define SHIM_STREAM_CALL(...) SHIM_CALL_IN(0, __VA_ARGS__)
 
-// The same for a driver call whose parameter `stream` brings its own context, so that none need be current.
-#define SHIM_CALL_IN_STREAM(name, parameters, work)                            \
-    SHIM_WRAP_IN(stream, DRIVER, name, CONTEXT, false, parameters, work)       \
-    SHIM_WRAP_IN(stream, DRIVER, name##_ptsz, CONTEXT, true, parameters, work) \
-    SHIM_CHECK_ROW(DRIVER, name, PTSZ)
+// Likewise, but in the driver API the stream `given` brings its own context, so that none need be current.
+// `streams` may also be PLAIN.
+#define SHIM_CALL_IN(given, api, name, streams, parameters, work) \
+    SHIM_WRAP_##streams(given, api, name, parameters, work) SHIM_CHECK_ROW(api, name, streams)
+
+// Its commonest form, for a driver call with a parameter `stream`.
+#define SHIM_CALL_IN_STREAM(name, parameters, work) SHIM_CALL_IN(stream, DRIVER, name, PTSZ, parameters, work)
 
 // Heads the definition of an entry point that does not go through shim_call_begin and shim_call_end.
 #define SHIM_FUNCTION(api, type, name, parameters) \
@@ -81,14 +80,18 @@ enum abi_error shim_refuse_entry(unsigned api, const char *name);
     _Static_assert(SHIM_ROW_##api##_##name >= 0, "entries.def has " #name); \
     const struct shim_mark shim_mark_##api##_##name = {support, note}
 
-#define SHIM_TWIN_PTSZ(name) name##_ptsz
-#define SHIM_TWIN_PTDS(name) name##_ptds
 #define SHIM_TEXT(symbol) #symbol
 // Tells the tables that the symbol is defined, and the trace how to read its arguments.
 #define SHIM_SIGN(api, symbol, type, parameters) \
     const char shim_signature_##api##_##symbol[] = #type #parameters
-#define SHIM_WRAP(...) SHIM_WRAP_IN(0, __VA_ARGS__)
-#define SHIM_WRAP_IN(given, abi, symbol, needs, is_twin, parameters, work)                         \
+#define SHIM_WRAP_PLAIN(given, api, name, ...) SHIM_WRAP(given, api, name, CONTEXT, false, __VA_ARGS__)
+#define SHIM_WRAP_PTSZ(given, api, name, ...)      \
+    SHIM_WRAP_PLAIN(given, api, name, __VA_ARGS__) \
+    SHIM_WRAP(given, api, name##_ptsz, CONTEXT, true, __VA_ARGS__)
+#define SHIM_WRAP_PTDS(given, api, name, ...)      \
+    SHIM_WRAP_PLAIN(given, api, name, __VA_ARGS__) \
+    SHIM_WRAP(given, api, name##_ptds, CONTEXT, true, __VA_ARGS__)
+#define SHIM_WRAP(given, abi, symbol, needs, is_twin, parameters, work)                            \
     SHIM_SIGN(abi, symbol, enum abi_error, parameters);                                            \
     enum abi_error SHIM_SYMBOL(abi, symbol) parameters;                                            \
     enum abi_error SHIM_SYMBOL(abi, symbol) parameters {                                           \

@@ -1,6 +1,5 @@
 #include "libcuda_shim/common/event.h"
 
-#include "libcuda_shim/common/context.h"
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/resource.h"
 #include "libcuda_shim/common/stream.h"
@@ -18,26 +17,15 @@ enum abi_error shim_event_create(const struct shim_call *call, uint64_t *event, 
     return status ? shim_error(status) : shim_resource_adopt(call, SHIM_RESOURCE_EVENT, *event);
 }
 
-// A bad handle has no owner while no context is current. The runtime refuses it later.
-static unsigned device_of_event(uint64_t event) {
-    const struct shim_context *owner = shim_resource_owner(SHIM_RESOURCE_EVENT, event);
-    return owner ? owner->device : 0;
-}
-
-// Any device can wait for an event, but only its own can record it.
-static enum abi_error check_recorder(const struct shim_call *call, uint64_t event, uint64_t stream) {
-    if (gpgpu_context_device_count(call->gpu) == 1) return ABI_SUCCESS;
-    struct gpgpu_stream_attributes attributes;
-    enum abi_error error =
-        shim_error(gpgpu_stream_attributes(call->gpu, shim_stream(call, stream), &attributes));
-    return error || attributes.device == device_of_event(event) ? error : ABI_ERROR_INVALID_HANDLE;
+bool shim_event_belongs_to(uint64_t event, const struct shim_context *context) {
+    return shim_resource_owner(SHIM_RESOURCE_EVENT, event) == context;
 }
 
 enum abi_error shim_event_record(const struct shim_call *call, uint64_t event, uint64_t stream,
                                  unsigned flags) {
     if (flags & ~ABI_EVENT_EXTERNAL) return ABI_ERROR_INVALID_VALUE;
-    enum abi_error error = check_recorder(call, event, stream);
-    if (error) return error;
+    if (!shim_event_belongs_to(event, shim_resource_owner(SHIM_RESOURCE_STREAM, stream)))
+        return ABI_ERROR_INVALID_HANDLE;
     stream = shim_stream(call, stream);
     return shim_error((flags ? gpgpu_event_record_external : gpgpu_event_record)(call->gpu, event, stream));
 }
@@ -53,6 +41,7 @@ enum abi_error shim_event_wait(const struct shim_call *call, uint64_t stream, ui
 enum abi_error shim_event_elapsed(const struct shim_call *call, float *milliseconds, uint64_t start,
                                   uint64_t end) {
     if (!milliseconds) return ABI_ERROR_INVALID_VALUE;
-    if (device_of_event(start) != device_of_event(end)) return ABI_ERROR_INVALID_HANDLE;
+    if (!shim_event_belongs_to(start, shim_resource_owner(SHIM_RESOURCE_EVENT, end)))
+        return ABI_ERROR_INVALID_HANDLE;
     return shim_error(gpgpu_event_elapsed(call->gpu, start, end, milliseconds));
 }

@@ -19,7 +19,7 @@
     SHIM_CALL_IN_STREAM(cu##name, parameters, work)
 
 // Calls that deal in edges gained a parameter for edge data in their _v2, which CUDA 13's runtime API has
-// under the old name. `define` is SHIM_CALL or SHIM_STREAM_CALL, and the rest is what that takes after the
+// under the old name. `define` is SHIM_CALL or the like, and the rest is what that takes after the
 // name.
 #define SHIM_WITHOUT_EDGE_DATA(define, name, ...) \
     define(CUDART12, cuda##name, __VA_ARGS__);    \

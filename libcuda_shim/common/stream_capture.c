@@ -91,10 +91,12 @@ SHIM_BOTH_STREAM_CALL(StreamBeginCaptureToGraph,
 SHIM_BOTH_STREAM_CALL(StreamEndCapture, (uint64_t stream, uint64_t *graph), end(call, stream, graph));
 SHIM_BOTH_CALL(ThreadExchangeStreamCaptureMode, INIT, (unsigned *mode), exchange_mode(call, mode));
 
-SHIM_WITHOUT_EDGE_DATA(SHIM_STREAM_CALL, StreamUpdateCaptureDependencies, PTSZ,
+#define CALL_IN_STREAM(...) SHIM_CALL_IN(stream, __VA_ARGS__)
+
+SHIM_WITHOUT_EDGE_DATA(CALL_IN_STREAM, StreamUpdateCaptureDependencies, PTSZ,
                        (uint64_t stream, const uint64_t *nodes, size_t count, unsigned flags),
                        depend(call, stream, (struct gpgpu_dependencies){nodes, NULL, count}, flags));
-SHIM_WITH_EDGE_DATA(SHIM_STREAM_CALL, StreamUpdateCaptureDependencies, PTSZ,
+SHIM_WITH_EDGE_DATA(CALL_IN_STREAM, StreamUpdateCaptureDependencies, PTSZ,
                     (uint64_t stream, const uint64_t *nodes, const struct gpgpu_edge_data *data, size_t count,
                      unsigned flags),
                     depend(call, stream, (struct gpgpu_dependencies){nodes, data, count}, flags));
@@ -103,19 +105,19 @@ SHIM_BOTH_STREAM_CALL(StreamIsCapturing, (uint64_t stream, unsigned *state),
                       query(call, stream, (struct answers){.state = state}));
 
 // The three versions of the query. CUDA 13's runtime API has the last under the first name.
-#define QUERY_1(api, name)                                                              \
-    SHIM_STREAM_CALL(api, name, PTSZ, (uint64_t stream, unsigned *state, uint64_t *id), \
-                     query(call, stream, (struct answers){.state = state, .id = id}))
-#define QUERY_2(api, name)                                                             \
-    SHIM_STREAM_CALL(api, name, PTSZ,                                                  \
-                     (uint64_t stream, unsigned *state, uint64_t *id, uint64_t *graph, \
-                      const uint64_t **nodes, size_t *count),                          \
-                     query(call, stream, (struct answers){state, id, graph, nodes, NULL, count}))
-#define QUERY_3(api, name)                                                                         \
-    SHIM_STREAM_CALL(api, name, PTSZ,                                                              \
-                     (uint64_t stream, unsigned *state, uint64_t *id, uint64_t *graph,             \
-                      const uint64_t **nodes, const struct gpgpu_edge_data **data, size_t *count), \
-                     query(call, stream, (struct answers){state, id, graph, nodes, data, count}))
+#define QUERY_1(api, name)                                                            \
+    CALL_IN_STREAM(api, name, PTSZ, (uint64_t stream, unsigned *state, uint64_t *id), \
+                   query(call, stream, (struct answers){.state = state, .id = id}))
+#define QUERY_2(api, name)                                                                                   \
+    CALL_IN_STREAM(api, name, PTSZ,                                                                          \
+                   (uint64_t stream, unsigned *state, uint64_t *id, uint64_t *graph, const uint64_t **nodes, \
+                    size_t *count),                                                                          \
+                   query(call, stream, (struct answers){state, id, graph, nodes, NULL, count}))
+#define QUERY_3(api, name)                                                                                   \
+    CALL_IN_STREAM(api, name, PTSZ,                                                                          \
+                   (uint64_t stream, unsigned *state, uint64_t *id, uint64_t *graph, const uint64_t **nodes, \
+                    const struct gpgpu_edge_data **data, size_t *count),                                     \
+                   query(call, stream, (struct answers){state, id, graph, nodes, data, count}))
 
 QUERY_1(CUDART12, cudaStreamGetCaptureInfo);
 QUERY_2(CUDART12, cudaStreamGetCaptureInfo_v2);

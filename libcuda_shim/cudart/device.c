@@ -35,8 +35,10 @@ static int current_device(void) {
     return (int)shim_context_for_cudart()->device;
 }
 
-// The last error outlasts a reset, unless a fault goes with it.
+// The last error outlasts a reset, unless a fault goes with it. Under a context that the program made, a
+// reset takes only the runtime's own state, of which there is none here.
 static enum abi_error reset(const struct shim_call *call) {
+    if (!shim_context_for_cudart()->is_primary) return ABI_SUCCESS;
     bool had_fault = gpgpu_context_error(call->gpu) != GPGPU_OK;
     enum abi_error error = shim_primary_reset(call, current_device());
     if (!error && had_fault) shim_last_error(call->name, true);

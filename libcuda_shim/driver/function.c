@@ -10,6 +10,10 @@
 #define FOR_GIVEN_FUNCTION(function, work) \
     ((function) ? FOR_FUNCTION(function, work) : ABI_ERROR_INVALID_VALUE)
 
+static uint64_t stream_of(const struct abi_driver_launch *config) {
+    return config ? config->stream : 0;
+}
+
 static struct shim_launch configured(const struct abi_driver_launch *config, uint64_t function) {
     return (struct shim_launch){.function = function,
                                 .stream = config->stream,
@@ -88,9 +92,9 @@ SHIM_CALL_IN_STREAM(cuLaunchCooperativeKernel,
                                                             dynamic_shared,
                                                             .arguments = arguments,
                                                             .cooperative = true}));
-SHIM_STREAM_CALL(DRIVER, cuLaunchKernelEx, PTSZ,
-                 (const struct abi_driver_launch *config, uint64_t function, void **arguments, void **extra),
-                 launch(call, config, function, arguments, extra));
+SHIM_CALL_IN(stream_of(config), DRIVER, cuLaunchKernelEx, PTSZ,
+             (const struct abi_driver_launch *config, uint64_t function, void **arguments, void **extra),
+             launch(call, config, function, arguments, extra));
 SHIM_NOTE(
     DRIVER, cuLaunchKernelEx,
     "attributes that steer performance are hints; events fire at the end; preferred clusters are refused");
@@ -133,9 +137,9 @@ SHIM_CALL(DRIVER, cuOccupancyMaxPotentialBlockSizeWithFlags, CONTEXT,
 SHIM_CALL(DRIVER, cuOccupancyAvailableDynamicSMemPerBlock, CONTEXT,
           (size_t * dynamic_shared, uint64_t function, int blocks, int block_size),
           shim_available_shared(call, dynamic_shared, function, blocks, block_size));
-SHIM_CALL(DRIVER, cuOccupancyMaxActiveClusters, CONTEXT,
-          (int *clusters, uint64_t function, const struct abi_driver_launch *config),
-          ask(call, shim_cluster_occupancy, clusters, function, config));
-SHIM_CALL(DRIVER, cuOccupancyMaxPotentialClusterSize, CONTEXT,
-          (int *blocks, uint64_t function, const struct abi_driver_launch *config),
-          ask(call, shim_largest_cluster, blocks, function, config));
+SHIM_CALL_IN(stream_of(config), DRIVER, cuOccupancyMaxActiveClusters, PLAIN,
+             (int *clusters, uint64_t function, const struct abi_driver_launch *config),
+             ask(call, shim_cluster_occupancy, clusters, function, config));
+SHIM_CALL_IN(stream_of(config), DRIVER, cuOccupancyMaxPotentialClusterSize, PLAIN,
+             (int *blocks, uint64_t function, const struct abi_driver_launch *config),
+             ask(call, shim_largest_cluster, blocks, function, config));

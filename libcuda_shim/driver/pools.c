@@ -5,13 +5,13 @@
 #include "libcuda_shim/common/ipc.h"
 #include "runtime/memory/pools.h"
 
-SHIM_STREAM_CALL(DRIVER, cuMemAllocAsync, PTSZ, (uint64_t * address, size_t size, uint64_t stream),
-                 shim_allocate_in_stream(call, address, size, stream));
-SHIM_STREAM_CALL(DRIVER, cuMemAllocFromPoolAsync, PTSZ,
-                 (uint64_t * address, size_t size, uint64_t pool, uint64_t stream),
-                 shim_allocate_from_pool(call, address, size, pool, stream));
-SHIM_STREAM_CALL(DRIVER, cuMemFreeAsync, PTSZ, (uint64_t address, uint64_t stream),
-                 shim_free_in_stream(call, address, stream));
+SHIM_CALL_IN_STREAM(cuMemAllocAsync, (uint64_t * address, size_t size, uint64_t stream),
+                    shim_allocate_in_stream(call, address, size, stream));
+SHIM_CALL_IN_STREAM(cuMemAllocFromPoolAsync,
+                    (uint64_t * address, size_t size, uint64_t pool, uint64_t stream),
+                    shim_allocate_from_pool(call, address, size, pool, stream));
+SHIM_CALL_IN_STREAM(cuMemFreeAsync, (uint64_t address, uint64_t stream),
+                    shim_free_in_stream(call, address, stream));
 
 SHIM_CALL(DRIVER, cuMemPoolCreate, INIT, (uint64_t * pool, const struct abi_pool_properties *properties),
           shim_pool_create(call, pool, properties));

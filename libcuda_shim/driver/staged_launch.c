@@ -70,5 +70,6 @@ SHIM_CALL(DRIVER, cuParamSetv, CONTEXT, (uint64_t function, int offset, const vo
 SHIM_CALL(DRIVER, cuLaunch, CONTEXT, (uint64_t function), launch(call, function, 1, 1, 0));
 SHIM_CALL(DRIVER, cuLaunchGrid, CONTEXT, (uint64_t function, int width, int height),
           launch(call, function, width, height, 0));
-SHIM_CALL(DRIVER, cuLaunchGridAsync, CONTEXT, (uint64_t function, int width, int height, uint64_t stream),
-          launch(call, function, width, height, stream));
+SHIM_CALL_IN(stream, DRIVER, cuLaunchGridAsync, PLAIN,
+             (uint64_t function, int width, int height, uint64_t stream),
+             launch(call, function, width, height, stream));

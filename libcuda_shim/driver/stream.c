@@ -12,7 +12,7 @@ static enum abi_error get_context(const struct shim_call *call, uint64_t stream,
     enum abi_error error = shim_stream_check(call, stream);
     if (error) return error;
     if (green_context) *green_context = 0;
-    return SHIM_STORE(context, shim_context_handle(shim_resource_owner(SHIM_RESOURCE_STREAM, stream)));
+    return SHIM_STORE(context, shim_context_handle(call->context));
 }
 
 static enum abi_error get_green_context(const struct shim_call *call, uint64_t stream,
@@ -22,10 +22,13 @@ static enum abi_error get_green_context(const struct shim_call *call, uint64_t s
 }
 
 static enum abi_error tie_context(const struct shim_call *call, uint64_t handle, uint64_t event,
-                                  enum gpgpu_status (*tie)(struct gpgpu_context *, unsigned, uint64_t)) {
+                                  bool records) {
     struct shim_context *context;
     enum abi_error error = shim_context_find(handle, &context);
-    return error ? error : shim_error(tie(call->gpu, context->device, event));
+    if (error) return error;
+    if (!records) return shim_error(gpgpu_device_wait_event(call->gpu, context->device, event));
+    if (!shim_event_belongs_to(event, context)) return ABI_ERROR_INVALID_HANDLE;
+    return shim_error(gpgpu_device_record_event(call->gpu, context->device, event));
 }
 
 SHIM_CALL(DRIVER, cuStreamCreate, CONTEXT, (uint64_t * stream, unsigned flags),
@@ -50,8 +53,8 @@ SHIM_CALL_IN_STREAM(cuStreamGetCtx, (uint64_t stream, uint64_t *context),
                     get_context(call, stream, context, NULL));
 SHIM_CALL_IN_STREAM(cuStreamGetCtx_v2, (uint64_t stream, uint64_t *context, uint64_t *green_context),
                     get_context(call, stream, context, green_context));
-SHIM_CALL(DRIVER, cuStreamGetGreenCtx, CONTEXT, (uint64_t stream, uint64_t *green_context),
-          get_green_context(call, stream, green_context));
+SHIM_CALL_IN(stream, DRIVER, cuStreamGetGreenCtx, PLAIN, (uint64_t stream, uint64_t *green_context),
+             get_green_context(call, stream, green_context));
 SHIM_CALL_IN_STREAM(cuStreamGetAttribute,
                     (uint64_t stream, unsigned attribute, union abi_stream_attribute *value),
                     shim_stream_attribute(call, stream, attribute, value));
@@ -59,8 +62,8 @@ SHIM_CALL_IN_STREAM(cuStreamSetAttribute,
                     (uint64_t stream, unsigned attribute, const union abi_stream_attribute *value),
                     shim_stream_set_attribute(call, stream, attribute, value));
 SHIM_HINT(DRIVER, cuStreamSetAttribute, "");
-SHIM_STREAM_CALL(DRIVER, cuStreamCopyAttributes, PTSZ, (uint64_t to, uint64_t from),
-                 shim_stream_copy_attributes(call, to, from));
+SHIM_CALL_IN(to, DRIVER, cuStreamCopyAttributes, PTSZ, (uint64_t to, uint64_t from),
+             shim_stream_copy_attributes(call, to, from));
 SHIM_HINT(DRIVER, cuStreamCopyAttributes, "");
 SHIM_CALL(DRIVER, cuCtxResetPersistingL2Cache, CONTEXT, (void), ABI_SUCCESS);
 SHIM_HINT(DRIVER, cuCtxResetPersistingL2Cache, "");
@@ -84,10 +87,10 @@ SHIM_CALL_IN_STREAM(cuEventRecord, (uint64_t event, uint64_t stream),
 SHIM_CALL_IN_STREAM(cuEventRecordWithFlags, (uint64_t event, uint64_t stream, unsigned flags),
                     shim_event_record(call, event, stream, flags));
 SHIM_CALL(DRIVER, cuCtxRecordEvent, INIT, (uint64_t context, uint64_t event),
-          tie_context(call, context, event, gpgpu_device_record_event));
+          tie_context(call, context, event, true));
 SHIM_NOTE(DRIVER, cuCtxRecordEvent, "takes in all the contexts of the device");
 SHIM_CALL(DRIVER, cuCtxWaitEvent, INIT, (uint64_t context, uint64_t event),
-          tie_context(call, context, event, gpgpu_device_wait_event));
+          tie_context(call, context, event, false));
 SHIM_NOTE(DRIVER, cuCtxWaitEvent, "takes in all the contexts of the device");
 SHIM_CALL(DRIVER, cuEventSynchronize, INIT, (uint64_t event),
           shim_error(gpgpu_event_synchronize(call->gpu, event)));

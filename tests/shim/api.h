@@ -80,6 +80,16 @@ int cuMemsetD2D16_v2(uint64_t address, size_t pitch, unsigned short value, size_
 int cuStreamCreate(void **stream, unsigned flags);
 int cuStreamQuery(void *stream);
 int cuStreamGetCtx(void *stream, void **context);
+int cuEventCreate(void **event, unsigned flags);
+int cuEventRecord(void *event, void *stream);
+int cuCtxRecordEvent(void *context, void *event);
+int cuCtxWaitEvent(void *context, void *event);
+int cuMemAllocAsync(uint64_t *address, size_t size, void *stream);
+int cuMemFreeAsync(uint64_t address, void *stream);
+int cuLaunchKernelEx(const struct abi_driver_launch *config, void *function, void **arguments, void **extra);
+int cuLibraryLoadData(void **library, const void *image, unsigned *jit_keys, void **jit_values,
+                      unsigned jit_count, unsigned *keys, void **values, unsigned count);
+int cuLibraryGetKernel(void **kernel, void *library, const char *name);
 int cuDestroyExternalMemory(void *memory);
 
 void **__cudaRegisterFatBinary(void *wrapper);

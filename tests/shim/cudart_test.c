@@ -316,6 +316,15 @@ START_TEST(the_two_apis_share_the_primary_context) {
     SUCCEEDS(cuMemFree_v2((uintptr_t)pointer));
 }
 
+START_TEST(a_reset_under_another_context_spares_the_primary_one) {
+    void *pointer, *context;
+    SUCCEEDS(cudaMalloc(&pointer, 4));
+    SUCCEEDS(cuCtxCreate_v2(&context, 0, 0));
+    SUCCEEDS(cudaDeviceReset());
+    SUCCEEDS(cuCtxDestroy_v2(context));
+    SUCCEEDS(cudaFree(pointer));
+}
+
 void unit_tests(TCase *tests) {
     tcase_add_test(tests, the_last_error_is_kept_per_thread_until_read);
     tcase_add_test(tests, a_fault_is_sticky_until_a_reset);
@@ -332,4 +341,5 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, not_ready_is_no_error);
     tcase_add_test(tests, the_twin_of_a_call_uses_the_threads_stream);
     tcase_add_test(tests, the_two_apis_share_the_primary_context);
+    tcase_add_test(tests, a_reset_under_another_context_spares_the_primary_one);
 }

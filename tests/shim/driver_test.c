@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -298,6 +299,47 @@ START_TEST(errors_have_names) {
     ck_assert_ptr_null(name);
 }
 
+START_TEST(a_stream_brings_its_context) {
+    setenv("HEDDLE_DEVICES", "2", true);
+    void *first = start(), *second, *stream, *library, *kernel;
+    SUCCEEDS(cuCtxCreate_v2(&second, 0, 1));
+    SUCCEEDS(cuStreamCreate(&stream, 0));
+    SUCCEEDS(cuLibraryLoadData(&library, fill_ptx, NULL, NULL, 0, NULL, NULL, 0));
+    SUCCEEDS(cuLibraryGetKernel(&kernel, library, "fill"));
+    SUCCEEDS(cuCtxPopCurrent_v2(NULL));
+
+    uint64_t out;
+    uint8_t step = 3;
+    void *arguments[] = {&step, &out};
+    SUCCEEDS(cuMemAllocAsync(&out, 160, stream));
+    SUCCEEDS(cuLaunchKernel(kernel, 1, 1, 1, 40, 1, 1, 0, stream, arguments, NULL));
+    SUCCEEDS(cuCtxSetCurrent(second));
+    expect_filled(out, 100, 3);
+
+    step = 5;
+    SUCCEEDS(cuCtxSetCurrent(NULL));
+    struct abi_driver_launch config = {{1, 1, 1}, {40, 1, 1}, .stream = (uintptr_t)stream};
+    SUCCEEDS(cuLaunchKernelEx(&config, kernel, arguments, NULL));
+    SUCCEEDS(cuCtxSetCurrent(second));
+    expect_filled(out, 100, 5);
+    SUCCEEDS(cuCtxSetCurrent(NULL));
+    SUCCEEDS(cuMemFreeAsync(out, stream));
+    FAILS(cuMemAllocAsync(&out, 4, NULL), INVALID_CONTEXT);
+    SUCCEEDS(cuCtxDestroy_v2(first));
+}
+
+START_TEST(only_its_own_context_records_an_event) {
+    void *first = start(), *event, *stream;
+    SUCCEEDS(cuEventCreate(&event, 0));
+    SUCCEEDS(cuStreamCreate(&stream, 0));
+    void *second = start();
+    FAILS(cuEventRecord(event, NULL), INVALID_HANDLE);
+    FAILS(cuCtxRecordEvent(second, event), INVALID_HANDLE);
+    SUCCEEDS(cuEventRecord(event, stream));
+    SUCCEEDS(cuCtxRecordEvent(first, event));
+    SUCCEEDS(cuCtxWaitEvent(second, event));
+}
+
 void unit_tests(TCase *tests) {
     tcase_add_test(tests, calls_need_init_and_then_a_context);
     tcase_add_test(tests, device_answers);
@@ -313,4 +355,6 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, a_fault_lasts_until_the_context_ends);
     tcase_add_test(tests, a_forked_child_gets_an_error);
     tcase_add_test(tests, errors_have_names);
+    tcase_add_test(tests, a_stream_brings_its_context);
+    tcase_add_test(tests, only_its_own_context_records_an_event);
 }
