@@ -4,7 +4,7 @@
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/process.h"
 
-enum { LARGEST_L2_FETCH = 128 };
+enum { LARGEST_L2_FETCH = 128, FIRST_WITHOUT_SYNC_DEPTH = 90 };
 
 // GPGPU_LIMIT_COUNT for a limit that the runtime does not enforce.
 static enum gpgpu_limit enforced_limit(unsigned limit) {
@@ -17,20 +17,27 @@ static enum gpgpu_limit enforced_limit(unsigned limit) {
     }
 }
 
-static size_t *hinted_limit(struct shim_hints *hints, unsigned limit) {
+// NULL for one that the device lacks.
+static size_t *hinted_limit(const struct shim_call *call, unsigned limit) {
+    struct shim_hints *hints = &call->context->hints;
     switch (limit) {
-    case ABI_LIMIT_SYNC_DEPTH: return &hints->sync_depth;
+    case ABI_LIMIT_SYNC_DEPTH:
+        return gpgpu_context_device(call->gpu)->target < FIRST_WITHOUT_SYNC_DEPTH ? &hints->sync_depth : NULL;
     case ABI_LIMIT_L2_FETCH_SIZE: return &hints->l2_fetch_size;
     case ABI_LIMIT_PERSISTING_L2_SIZE: return &hints->persisting_l2_size;
     default: return NULL;
     }
 }
 
+static enum abi_error refuse_limit(unsigned limit) {
+    return limit > ABI_LIMIT_LAST ? ABI_ERROR_INVALID_VALUE : ABI_ERROR_UNSUPPORTED_LIMIT;
+}
+
 enum abi_error shim_limit(const struct shim_call *call, size_t *value, unsigned limit) {
     if (enforced_limit(limit) != GPGPU_LIMIT_COUNT)
         return SHIM_STORE(value, gpgpu_context_limit(call->gpu, enforced_limit(limit)));
-    const size_t *hint = hinted_limit(&call->context->hints, limit);
-    if (!hint) return ABI_ERROR_UNSUPPORTED_LIMIT;
+    const size_t *hint = hinted_limit(call, limit);
+    if (!hint) return refuse_limit(limit);
     shim_process_lock();
     enum abi_error error = SHIM_STORE(value, *hint);
     shim_process_unlock();
@@ -44,8 +51,8 @@ enum abi_error shim_set_limit(const struct shim_call *call, unsigned limit, size
         value >
             (size_t)shim_attribute_value(call, (int)call->device, ABI_DEVICE_MAX_PERSISTING_L2_CACHE_SIZE))
         return ABI_ERROR_INVALID_VALUE;
-    size_t *hint = hinted_limit(&call->context->hints, limit);
-    if (!hint) return ABI_ERROR_UNSUPPORTED_LIMIT;
+    size_t *hint = hinted_limit(call, limit);
+    if (!hint) return refuse_limit(limit);
     if (limit == ABI_LIMIT_L2_FETCH_SIZE && value > LARGEST_L2_FETCH) return ABI_ERROR_INVALID_VALUE;
     shim_process_lock();
     *hint = value;

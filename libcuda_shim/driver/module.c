@@ -5,6 +5,7 @@
 #include "libcuda_shim/common/resource.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static enum abi_error load(const struct shim_call *call, uint64_t *module, struct shim_code code,
                            struct shim_jit_options options) {
@@ -46,6 +47,11 @@ static enum abi_error get_global(const struct shim_call *call, uint64_t *address
                                             size ? size : &unwanted));
 }
 
+static int loading_mode(void) {
+    const char *wish = getenv("CUDA_MODULE_LOADING");
+    return wish && strcmp(wish, "EAGER") == 0 ? ABI_EAGER_LOADING : ABI_LAZY_LOADING;
+}
+
 SHIM_CALL(DRIVER, cuModuleLoad, CONTEXT, (uint64_t * module, const char *path),
           load_file(call, module, path));
 SHIM_CALL(DRIVER, cuModuleLoadData, CONTEXT, (uint64_t * module, const void *image),
@@ -67,4 +73,5 @@ SHIM_CALL(DRIVER, cuModuleEnumerateFunctions, CONTEXT, (uint64_t * functions, un
 SHIM_CALL(DRIVER, cuModuleGetGlobal_v2, CONTEXT,
           (uint64_t * address, size_t *size, uint64_t module, const char *name),
           get_global(call, address, size, module, name));
-SHIM_CALL(DRIVER, cuModuleGetLoadingMode, INIT, (int *mode), SHIM_STORE(mode, ABI_LAZY_LOADING));
+SHIM_CALL(DRIVER, cuModuleGetLoadingMode, INIT, (int *mode), SHIM_STORE(mode, loading_mode()));
+SHIM_NOTE(DRIVER, cuModuleGetLoadingMode, "follows `CUDA_MODULE_LOADING`, which is a hint");

@@ -58,6 +58,7 @@ int cuCtxSynchronize(void);
 int cuModuleLoad(void **module, const char *path);
 int cuModuleLoadData(void **module, const void *image);
 int cuModuleLoadDataEx(void **module, const void *image, unsigned count, unsigned *keys, void **values);
+int cuModuleGetLoadingMode(int *mode);
 int cuModuleUnload(void *module);
 int cuModuleGetFunction(void **function, void *module, const char *name);
 int cuModuleGetGlobal_v2(uint64_t *address, size_t *size, void *module, const char *name);

@@ -230,7 +230,8 @@ START_TEST(hints_are_checked) {
     SUCCEEDS(cudaDeviceSetLimit(0, 4096));
     SUCCEEDS(cudaDeviceGetLimit(&value, 0));
     ck_assert_uint_eq(value, 4096);
-    FAILS(cudaDeviceSetLimit(99, 1), UNSUPPORTED_LIMIT);
+    FAILS(cudaDeviceSetLimit(9, 1), UNSUPPORTED_LIMIT);
+    FAILS(cudaDeviceGetLimit(&value, 10), INVALID_VALUE);
 }
 
 START_TEST(boxes_are_filled_and_copied) {
@@ -325,6 +326,12 @@ START_TEST(a_reset_under_another_context_spares_the_primary_one) {
     SUCCEEDS(cudaFree(pointer));
 }
 
+START_TEST(hopper_has_no_depth_of_synchronisation) {
+    setenv("HEDDLE_DEVICE", "sm_90", true);
+    FAILS(cudaDeviceSetLimit(3, 4), UNSUPPORTED_LIMIT);
+    FAILS(cudaDeviceGetLimit(&(size_t){0}, 3), UNSUPPORTED_LIMIT);
+}
+
 void unit_tests(TCase *tests) {
     tcase_add_test(tests, the_last_error_is_kept_per_thread_until_read);
     tcase_add_test(tests, a_fault_is_sticky_until_a_reset);
@@ -342,4 +349,5 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, the_twin_of_a_call_uses_the_threads_stream);
     tcase_add_test(tests, the_two_apis_share_the_primary_context);
     tcase_add_test(tests, a_reset_under_another_context_spares_the_primary_one);
+    tcase_add_test(tests, hopper_has_no_depth_of_synchronisation);
 }

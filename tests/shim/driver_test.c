@@ -340,6 +340,14 @@ START_TEST(only_its_own_context_records_an_event) {
     SUCCEEDS(cuCtxWaitEvent(second, event));
 }
 
+START_TEST(the_loading_mode_is_read_back) {
+    int mode;
+    setenv("CUDA_MODULE_LOADING", "EAGER", true);
+    SUCCEEDS(cuInit(0));
+    SUCCEEDS(cuModuleGetLoadingMode(&mode));
+    ck_assert_int_eq(mode, 1);
+}
+
 void unit_tests(TCase *tests) {
     tcase_add_test(tests, calls_need_init_and_then_a_context);
     tcase_add_test(tests, device_answers);
@@ -357,4 +365,5 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, errors_have_names);
     tcase_add_test(tests, a_stream_brings_its_context);
     tcase_add_test(tests, only_its_own_context_records_an_event);
+    tcase_add_test(tests, the_loading_mode_is_read_back);
 }
