@@ -15,6 +15,7 @@
 #ifndef __ASSEMBLER__
 
 #include <stdbool.h>
+#include <stdint.h>
 
 // Stands for a function of any type.
 typedef void shim_function(void);
@@ -38,7 +39,7 @@ struct shim_description {
 
 // An entry point of a static copy of the runtime. It is never freed.
 struct shim_entrance {
-    const void *copy; // the same for all of that copy's
+    uint64_t copy; // the same for all of that copy's, and no other's; never 0
     const char *name;
 };
 // The entrance by which this thread last came in, if any, which is then forgotten.

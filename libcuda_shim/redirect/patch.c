@@ -1,5 +1,6 @@
 #include "libcuda_shim/redirect/patch.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -30,12 +31,25 @@ static const struct shim_entrance *take_entrance(void) {
     return entrance;
 }
 
-// Each entry point jumps to a gate, which notes the entrance and goes on to the core. The names follow the
-// gates.
+// Each entry point jumps to a gate, which notes the entrance and goes on to the core.
 struct gate {
     uint8_t code[48];
     struct shim_entrance entrance;
 };
+
+// The gates of one runtime, and then their names.
+struct gatehouse {
+    struct gatehouse *next;
+    size_t size, count;
+    uintptr_t first_site;
+    struct gate gates[];
+};
+
+static struct {
+    pthread_mutex_t lock;
+    struct gatehouse *first;
+    uint64_t last_copy;
+} gatehouses = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void write_gate(struct gate *gate, const struct redirect_site *site, const struct shim_core *core) {
     static const uint8_t store_r11_in_thread[] = {0x64, 0x4C, 0x89, 0x1C, 0x25}, load_rdi[] = {0x48, 0xBF};
@@ -46,24 +60,6 @@ static void write_gate(struct gate *gate, const struct redirect_site *site, cons
     // An entry point that our list lacks is refused by its name.
     if (!site->target) code = write_load(code, load_rdi, (uintptr_t)gate->entrance.name);
     write_jump(code, site->target ? (uintptr_t)site->target : (uintptr_t)core->refuse_cudart);
-}
-
-static const struct gate *make_gates(const struct redirect_plan *plan, const struct shim_core *core) {
-    size_t size = plan->count * sizeof(struct gate);
-    for (size_t i = 0; i < plan->count; i++)
-        size += strlen(plan->sites[i].function.name) + 1;
-    struct gate *gates = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (gates == MAP_FAILED) return NULL;
-
-    char *name = (char *)(gates + plan->count);
-    for (size_t i = 0; i < plan->count; i++) {
-        gates[i].entrance = (struct shim_entrance){gates, name};
-        name = stpcpy(name, plan->sites[i].function.name) + 1;
-        write_gate(&gates[i], &plan->sites[i], core);
-    }
-    if (mprotect(gates, size, PROT_READ | PROT_EXEC) == 0) return gates;
-    munmap(gates, size);
-    return NULL;
 }
 
 // The executable segment in which jumps at `first` and at `last` both fit.
@@ -78,12 +74,54 @@ static const Elf64_Phdr *find_code(const struct dl_phdr_info *object, uint64_t f
     return NULL;
 }
 
-const char *redirect_patch(const struct dl_phdr_info *object, const struct redirect_plan *plan,
-                           const struct shim_core *core) {
+static int leads_to_gatehouse(struct dl_phdr_info *object, size_t size, void *data) {
+    (void)size;
+    const struct gatehouse *house = data;
+    uint8_t jump[REDIRECT_JUMP_SIZE];
+    write_jump(jump, (uintptr_t)house->gates[0].code);
+    uint64_t place = house->first_site - object->dlpi_addr;
+    return find_code(object, place, place) && memcmp((void *)house->first_site, jump, sizeof jump) == 0;
+}
+
+// Returns it writable. That of a closed library is used again, but never unmapped or laid out anew, because a
+// thread may still hold one of its entrances.
+static struct gatehouse *find_gatehouse(size_t size, size_t count) {
+    struct gatehouse *house = gatehouses.first;
+    while (house &&
+           (house->size != size || house->count != count || dl_iterate_phdr(leads_to_gatehouse, house)))
+        house = house->next;
+    if (house) return mprotect(house, size, PROT_READ | PROT_WRITE) == 0 ? house : NULL;
+    house = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (house == MAP_FAILED) return NULL;
+    *house = (struct gatehouse){.next = gatehouses.first, .size = size, .count = count};
+    return gatehouses.first = house;
+}
+
+static const struct gate *make_gates(const struct dl_phdr_info *object, const struct redirect_plan *plan,
+                                     const struct shim_core *core) {
+    size_t size = sizeof(struct gatehouse) + plan->count * sizeof(struct gate);
+    for (size_t i = 0; i < plan->count; i++)
+        size += strlen(plan->sites[i].function.name) + 1;
+    struct gatehouse *house = find_gatehouse(size, plan->count);
+    if (!house) return NULL;
+
+    house->first_site = object->dlpi_addr + plan->sites[0].function.address;
+    uint64_t copy = ++gatehouses.last_copy;
+    char *name = (char *)(house->gates + plan->count);
+    for (size_t i = 0; i < plan->count; i++) {
+        house->gates[i].entrance = (struct shim_entrance){copy, name};
+        name = stpcpy(name, plan->sites[i].function.name) + 1;
+        write_gate(&house->gates[i], &plan->sites[i], core);
+    }
+    return mprotect(house, size, PROT_READ | PROT_EXEC) == 0 ? house->gates : NULL;
+}
+
+static const char *patch(const struct dl_phdr_info *object, const struct redirect_plan *plan,
+                         const struct shim_core *core) {
     uint64_t first = plan->sites[0].function.address, last = plan->sites[plan->count - 1].function.address;
     const Elf64_Phdr *segment = find_code(object, first, last);
     if (!segment) return "its symbols point outside its code";
-    const struct gate *gates = make_gates(plan, core);
+    const struct gate *gates = make_gates(object, plan, core);
     if (!gates) return "the system gives no executable memory";
     core->follow_entrances(take_entrance);
 
@@ -97,4 +135,12 @@ const char *redirect_patch(const struct dl_phdr_info *object, const struct redir
                    (uintptr_t)gates[i].code);
     mprotect((void *)start, size, PROT_READ | PROT_EXEC | (segment->p_flags & PF_W ? PROT_WRITE : 0));
     return NULL;
+}
+
+const char *redirect_patch(const struct dl_phdr_info *object, const struct redirect_plan *plan,
+                           const struct shim_core *core) {
+    pthread_mutex_lock(&gatehouses.lock);
+    const char *obstacle = patch(object, plan, core);
+    pthread_mutex_unlock(&gatehouses.lock);
+    return obstacle;
 }

@@ -1,4 +1,5 @@
-// Writes a plan's jumps into a loaded object's x86-64 code. The memory that it maps for them is never freed.
+// Writes a plan's jumps into a loaded object's x86-64 code. The memory that it maps for them is never freed,
+// but serves again once the object has been closed.
 #pragma once
 
 #include "libcuda_shim/redirect/plan.h"

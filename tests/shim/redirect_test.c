@@ -60,6 +60,32 @@ START_TEST(opened_libraries_each_get_their_own_version) {
     }
 }
 
+static int count_code_pages(void) {
+    FILE *file = fopen("/proc/self/maps", "re");
+    ck_assert_ptr_nonnull(file);
+    unsigned long size = 0;
+    for (char line[4096], *rest; fgets(line, sizeof line, file);) {
+        unsigned long start = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
+        if (rest[3] == 'x') size += end - start;
+    }
+    fclose(file);
+    return (int)(size / 4096);
+}
+
+START_TEST(reopening_a_library_maps_no_more_code) {
+    messages_collect();
+    void *kept = open_built("tests/shim/libstatic_12.so");
+    int pages = 0;
+    for (int round = 0; round < 10; round++) {
+        void *library = open_built("tests/shim/libstatic_13.so");
+        expect_redirected(call_client(library), 13);
+        expect_redirected(call_client(kept), 12);
+        dlclose(library);
+        if (round == 0) pages = count_code_pages();
+    }
+    ck_assert_int_eq(count_code_pages(), pages);
+}
+
 START_TEST(an_old_runtime_is_left_whole) {
     messages_collect();
     expect_untouched(call_client(open_built("tests/shim/libstatic_11.so")));
@@ -134,6 +160,7 @@ void unit_tests(TCase *tests) {
     tcase_add_test(tests, the_program_is_redirected);
     tcase_add_test(tests, a_linked_library_is_redirected);
     tcase_add_test(tests, opened_libraries_each_get_their_own_version);
+    tcase_add_test(tests, reopening_a_library_maps_no_more_code);
     tcase_add_test(tests, an_old_runtime_is_left_whole);
     tcase_add_test(tests, an_unrecognised_runtime_gets_one_message_when_it_is_used);
     tcase_add_test(tests, a_later_hook_is_still_called);
