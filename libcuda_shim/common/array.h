@@ -24,3 +24,7 @@ enum abi_error shim_array_run(const struct shim_call *call, uint64_t array, size
 
 // 0 for an attribute that is not a limit on textures or surfaces.
 int shim_array_limit(enum abi_device_attribute attribute);
+
+#define SHIM_ARRAY_NOTE                                                                                   \
+    "block-compressed, video, packed and normalized formats are refused, as are sparse, deferred, depth " \
+    "and attachment arrays"

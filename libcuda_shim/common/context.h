@@ -80,3 +80,5 @@ void shim_context_bind_for_cudart(void);
 void shim_context_prefer_device(unsigned device);
 // The one that it would use.
 struct shim_context *shim_context_for_cudart(void);
+
+#define SHIM_FLAGS_NOTE "the flags for scheduling are hints, and those for core dumps have no effect"

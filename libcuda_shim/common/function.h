@@ -49,3 +49,7 @@ typedef enum abi_error shim_cluster_query(const struct shim_call *call, int *ans
                                           const struct shim_launch *launch);
 // How many clusters fit on the device, and the most blocks that one could have.
 shim_cluster_query shim_cluster_occupancy, shim_largest_cluster;
+
+#define SHIM_LAUNCH_NOTE                                                                           \
+    "attributes that steer performance are hints; events fire at the end; preferred clusters and " \
+    "device-updatable nodes are refused"

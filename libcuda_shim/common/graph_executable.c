@@ -111,6 +111,8 @@ SHIM_STREAM_CALL(DRIVER, cuGraphInstantiateWithParams, PTSZ,
                  instantiate(call, executable, graph, request));
 SHIM_BOTH_CALL(GraphInstantiateWithFlags, CONTEXT, (uint64_t * executable, uint64_t graph, uint64_t flags),
                instantiate_with_flags(call, executable, graph, flags));
+SHIM_NOTE(CUDART, cudaGraphInstantiateWithFlags, "priorities of nodes are hints");
+SHIM_NOTE(DRIVER, cuGraphInstantiateWithFlags, "priorities of nodes are hints");
 SHIM_CALL(CUDART, cudaGraphInstantiate, CONTEXT, (uint64_t * executable, uint64_t graph, uint64_t flags),
           instantiate_with_flags(call, executable, graph, flags));
 SHIM_CALL(DRIVER, cuGraphInstantiate, CONTEXT,
@@ -144,3 +146,4 @@ SHIM_BOTH_CALL(GraphNodeGetEnabled, INIT, (uint64_t executable, uint64_t node, u
                get_enabled(call, executable, node, enabled));
 
 SHIM_NOTE(CUDART, cudaGraphLaunch, "only the host can launch a graph");
+SHIM_NOTE(DRIVER, cuGraphLaunch, "only the host can launch a graph");

@@ -17,3 +17,5 @@ enum abi_error shim_image_resource(const struct shim_call *call, struct abi_driv
 enum abi_error shim_texture_sampling(const struct shim_call *call, struct abi_driver_sampling *sampling,
                                      uint64_t texture);
 enum abi_error shim_texture_view(const struct shim_call *call, struct abi_view *view, uint64_t texture);
+
+#define SHIM_TEXTURE_NOTE "block-compressed views and seamless cubemaps are refused"

@@ -44,3 +44,7 @@ enum abi_error shim_jit_open(struct shim_jit *jit, struct shim_jit_options optio
 void shim_jit_resume(struct shim_jit *jit);
 // Adds a step's time and messages to the answers, frees the messages, and returns `error`.
 enum abi_error shim_jit_report(struct shim_jit *jit, enum abi_error error, char *messages);
+
+#define SHIM_JIT_NOTE                                                                                    \
+    "options that steer the making of machine code are hints; LTO and `CU_JIT_GLOBAL_SYMBOL_NAMES` are " \
+    "refused"

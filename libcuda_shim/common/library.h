@@ -31,3 +31,7 @@ enum abi_error shim_kernel_on_device(const struct shim_call *call, uint64_t kern
                                      uint64_t *function);
 enum abi_error shim_kernel_set_attribute(const struct shim_call *call, uint64_t kernel, int attribute,
                                          int value, int device);
+
+#define SHIM_LIBRARY_NOTE                                                                                  \
+    "JIT options as for `cuModuleLoadDataEx`; unified tables are refused; contexts on one device share a " \
+    "library's variables"

@@ -61,7 +61,7 @@ SHIM_CALL(CUDART, cudaSetValidDevices, INIT, (const int *devices, int count),
 SHIM_CALL(CUDART, cudaGetDeviceFlags, INIT, (unsigned *flags), device_flags(flags));
 SHIM_CALL(CUDART, cudaSetDeviceFlags, CONTEXT, (unsigned flags),
           shim_context_set_flags(call->context, flags));
-SHIM_NOTE(CUDART, cudaSetDeviceFlags, "the flags for scheduling are hints");
+SHIM_NOTE(CUDART, cudaSetDeviceFlags, SHIM_FLAGS_NOTE);
 SHIM_CALL(CUDART, cudaDeviceSynchronize, CONTEXT, (void), synchronize(call));
 SHIM_CALL(CUDART, cudaDeviceReset, INIT, (void), reset(call));
 

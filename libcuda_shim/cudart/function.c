@@ -95,9 +95,7 @@ SHIM_STREAM_CALL(CUDART, cudaLaunchCooperativeKernel, PTSZ,
 SHIM_STREAM_CALL(CUDART, cudaLaunchKernelExC, PTSZ,
                  (const struct abi_cudart_launch *config, uint64_t function, void **arguments),
                  launch_configured(call, config, function, arguments));
-SHIM_NOTE(
-    CUDART, cudaLaunchKernelExC,
-    "attributes that steer performance are hints; events fire at the end; preferred clusters are refused");
+SHIM_NOTE(CUDART, cudaLaunchKernelExC, SHIM_LAUNCH_NOTE);
 
 SHIM_CALL(CUDART, cudaGetKernel, NOTHING, (uint64_t * kernel, uint64_t function),
           get_kernel(kernel, function));
@@ -116,6 +114,7 @@ SHIM_CALL(CUDART, cudaFuncGetParamInfo, CONTEXT,
           shim_function_parameter(call, function, index, offset, size));
 SHIM_CALL(CUDART, cudaFuncSetAttribute, CONTEXT, (uint64_t function, int attribute, int value),
           shim_function_set_attribute(call, function, GPGPU_FOR_FUNCTION, attribute, value));
+SHIM_NOTE(CUDART, cudaFuncSetAttribute, "the carveout and the policy for clusters are hints");
 SHIM_CALL(CUDART, cudaFuncSetCacheConfig, CONTEXT, (uint64_t function, unsigned config),
           shim_function_prefer(call, function, config, ABI_CACHE_CONFIG_LAST));
 SHIM_HINT(CUDART, cudaFuncSetCacheConfig, "");

@@ -130,14 +130,17 @@ SHIM_CALL(CUDART, cudaMallocArray, CONTEXT,
           (uint64_t * array, const struct abi_channel_format *format, size_t width, size_t height,
            unsigned flags),
           create_array(call, array, format, (struct abi_extent){width, height, 0}, flags, NULL));
+SHIM_NOTE(CUDART, cudaMallocArray, SHIM_ARRAY_NOTE);
 SHIM_CALL(CUDART, cudaMalloc3DArray, CONTEXT,
           (uint64_t * array, const struct abi_channel_format *format, struct abi_extent extent,
            unsigned flags),
           create_array(call, array, format, extent, flags, NULL));
+SHIM_NOTE(CUDART, cudaMalloc3DArray, SHIM_ARRAY_NOTE);
 SHIM_CALL(CUDART, cudaMallocMipmappedArray, CONTEXT,
           (uint64_t * array, const struct abi_channel_format *format, struct abi_extent extent,
            unsigned level_count, unsigned flags),
           create_array(call, array, format, extent, flags, &level_count));
+SHIM_NOTE(CUDART, cudaMallocMipmappedArray, SHIM_ARRAY_NOTE);
 SHIM_CALL(CUDART, cudaGetMipmappedArrayLevel, CONTEXT, (uint64_t * array, uint64_t mipmapped, unsigned level),
           shim_array_level(call, array, mipmapped, level));
 SHIM_CALL(CUDART, cudaArrayGetInfo, CONTEXT,
@@ -154,6 +157,7 @@ SHIM_CALL(CUDART, cudaCreateTextureObject, CONTEXT,
           (uint64_t * texture, const struct abi_cudart_resource *resource,
            const struct abi_cudart_sampling *sampling, const struct abi_view *view),
           create_texture(call, texture, resource, sampling, view));
+SHIM_NOTE(CUDART, cudaCreateTextureObject, SHIM_TEXTURE_NOTE);
 SHIM_CALL(CUDART, cudaDestroyTextureObject, CONTEXT, (uint64_t texture),
           texture ? shim_resource_destroy(call, SHIM_RESOURCE_TEXTURE, texture) : ABI_SUCCESS);
 SHIM_CALL(CUDART, cudaGetTextureObjectResourceDesc, CONTEXT,

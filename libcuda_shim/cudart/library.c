@@ -7,13 +7,14 @@ SHIM_CALL(CUDART, cudaLibraryLoadData, INIT,
           shim_library_load(call, library, shim_code_in_memory(image),
                             (struct shim_jit_options){jit_count, jit_keys, jit_values},
                             (struct shim_jit_options){count, keys, values}));
-SHIM_NOTE(CUDART, cudaLibraryLoadData, "contexts on one device share a library's variables");
+SHIM_NOTE(CUDART, cudaLibraryLoadData, SHIM_LIBRARY_NOTE);
 SHIM_CALL(CUDART, cudaLibraryLoadFromFile, INIT,
           (uint64_t * library, const char *path, const unsigned *jit_keys, void **jit_values,
            unsigned jit_count, const unsigned *keys, void **values, unsigned count),
           shim_library_load_file(call, library, path,
                                  (struct shim_jit_options){jit_count, jit_keys, jit_values},
                                  (struct shim_jit_options){count, keys, values}));
+SHIM_NOTE(CUDART, cudaLibraryLoadFromFile, SHIM_LIBRARY_NOTE);
 SHIM_CALL(CUDART, cudaLibraryUnload, INIT, (uint64_t library), shim_library_unload(call, library));
 SHIM_CALL(CUDART, cudaLibraryGetKernel, INIT, (uint64_t * kernel, uint64_t library, const char *name),
           shim_library_kernel(call, kernel, library, name));

@@ -49,6 +49,7 @@ SHIM_STREAM_CALL(CUDART, cudaLaunchHostFunc, PTSZ,
 SHIM_CALL(CUDART, cudaEventCreate, CONTEXT, (uint64_t * event), shim_event_create(call, event, 0));
 SHIM_CALL(CUDART, cudaEventCreateWithFlags, CONTEXT, (uint64_t * event, unsigned flags),
           shim_event_create(call, event, flags));
+SHIM_NOTE(CUDART, cudaEventCreateWithFlags, "the flag for blocking is a hint");
 SHIM_CALL(CUDART, cudaEventDestroy, CONTEXT, (uint64_t event),
           shim_resource_destroy(call, SHIM_RESOURCE_EVENT, event));
 SHIM_STREAM_CALL(CUDART, cudaEventRecord, PTSZ, (uint64_t event, uint64_t stream),

@@ -83,7 +83,7 @@ SHIM_CALL(DRIVER, cuDevicePrimaryCtxSetFlags, INIT, (int device, unsigned flags)
           shim_primary_set_flags(device, flags));
 SHIM_CALL(DRIVER, cuDevicePrimaryCtxSetFlags_v2, INIT, (int device, unsigned flags),
           shim_primary_set_flags(device, flags));
-SHIM_NOTE(DRIVER, cuDevicePrimaryCtxSetFlags_v2, "the flags for scheduling are hints");
+SHIM_NOTE(DRIVER, cuDevicePrimaryCtxSetFlags_v2, SHIM_FLAGS_NOTE);
 SHIM_CALL(DRIVER, cuDevicePrimaryCtxGetState, INIT, (int device, unsigned *flags, int *active),
           primary_state(device, flags, active));
 
@@ -97,7 +97,8 @@ SHIM_CALL(DRIVER, cuCtxCreate_v3, INIT,
 SHIM_CALL(DRIVER, cuCtxCreate_v4, INIT,
           (uint64_t * context, const struct abi_context_parameters *parameters, unsigned flags, int device),
           create(call, context, parameters, flags, device));
-SHIM_NOTE(DRIVER, cuCtxCreate_v4, "execution affinity and graphics queues are refused");
+SHIM_NOTE(DRIVER, cuCtxCreate_v4,
+          "flags as for `cuCtxSetFlags`; execution affinity and graphics queues are refused");
 SHIM_CALL(DRIVER, cuCtxDestroy, INIT, (uint64_t context), shim_context_destroy(call, context));
 SHIM_CALL(DRIVER, cuCtxDestroy_v2, INIT, (uint64_t context), shim_context_destroy(call, context));
 SHIM_CALL(DRIVER, cuCtxAttach, CONTEXT, (uint64_t * context, unsigned flags), attach(call, context, flags));
@@ -121,7 +122,7 @@ SHIM_CALL(DRIVER, cuCtxSynchronize_v2, INIT, (uint64_t context), synchronize(cal
 
 SHIM_CALL(DRIVER, cuCtxGetFlags, CONTEXT, (unsigned *flags), SHIM_STORE(flags, call->context->flags));
 SHIM_CALL(DRIVER, cuCtxSetFlags, CONTEXT, (unsigned flags), shim_context_set_flags(call->context, flags));
-SHIM_NOTE(DRIVER, cuCtxSetFlags, "the flags for scheduling are hints");
+SHIM_NOTE(DRIVER, cuCtxSetFlags, SHIM_FLAGS_NOTE);
 SHIM_CALL(DRIVER, cuCtxGetLimit, CONTEXT, (size_t * value, unsigned limit), shim_limit(call, value, limit));
 SHIM_CALL(DRIVER, cuCtxSetLimit, CONTEXT, (unsigned limit, size_t value), shim_set_limit(call, limit, value));
 SHIM_NOTE(DRIVER, cuCtxSetLimit, "the limits on L2 and on the depth of synchronisation are hints");

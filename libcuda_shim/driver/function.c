@@ -95,9 +95,7 @@ SHIM_CALL_IN_STREAM(cuLaunchCooperativeKernel,
 SHIM_CALL_IN(stream_of(config), DRIVER, cuLaunchKernelEx, PTSZ,
              (const struct abi_driver_launch *config, uint64_t function, void **arguments, void **extra),
              launch(call, config, function, arguments, extra));
-SHIM_NOTE(
-    DRIVER, cuLaunchKernelEx,
-    "attributes that steer performance are hints; events fire at the end; preferred clusters are refused");
+SHIM_NOTE(DRIVER, cuLaunchKernelEx, SHIM_LAUNCH_NOTE);
 
 SHIM_CALL(DRIVER, cuFuncGetAttribute, CONTEXT, (int *value, int attribute, uint64_t function),
           FOR_FUNCTION(function, get_attribute(call, value, attribute, function)));
@@ -113,6 +111,7 @@ SHIM_CALL(DRIVER, cuFuncLoad, CONTEXT, (uint64_t function), load(call, &(int){0}
 SHIM_CALL(DRIVER, cuFuncSetAttribute, CONTEXT, (uint64_t function, int attribute, int value),
           FOR_FUNCTION(function,
                        shim_function_set_attribute(call, function, GPGPU_FOR_FUNCTION, attribute, value)));
+SHIM_NOTE(DRIVER, cuFuncSetAttribute, "the carveout and the policy for clusters are hints");
 SHIM_CALL(DRIVER, cuFuncSetCacheConfig, CONTEXT, (uint64_t function, unsigned config),
           shim_function_prefer(call, function, config, ABI_CACHE_CONFIG_LAST));
 SHIM_HINT(DRIVER, cuFuncSetCacheConfig, "");

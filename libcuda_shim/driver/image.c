@@ -49,8 +49,10 @@ static enum abi_error linear_limit(size_t *width, unsigned code, unsigned channe
 
 SHIM_CALL(DRIVER, cuArrayCreate_v2, CONTEXT, (uint64_t * array, const struct abi_array_2d *shape),
           create_2d(call, array, shape));
+SHIM_NOTE(DRIVER, cuArrayCreate_v2, SHIM_ARRAY_NOTE);
 SHIM_CALL(DRIVER, cuArray3DCreate_v2, CONTEXT, (uint64_t * array, const struct abi_array_3d *shape),
           create_3d(call, array, shape, NULL));
+SHIM_NOTE(DRIVER, cuArray3DCreate_v2, SHIM_ARRAY_NOTE);
 SHIM_CALL(DRIVER, cuArrayGetDescriptor_v2, CONTEXT, (struct abi_array_2d * shape, uint64_t array),
           describe_2d(call, shape, array));
 SHIM_CALL(DRIVER, cuArray3DGetDescriptor_v2, CONTEXT, (struct abi_array_3d * shape, uint64_t array),
@@ -59,6 +61,7 @@ SHIM_CALL(DRIVER, cuArrayDestroy, CONTEXT, (uint64_t array), shim_array_destroy(
 SHIM_CALL(DRIVER, cuMipmappedArrayCreate, CONTEXT,
           (uint64_t * array, const struct abi_array_3d *shape, unsigned level_count),
           create_3d(call, array, shape, &level_count));
+SHIM_NOTE(DRIVER, cuMipmappedArrayCreate, SHIM_ARRAY_NOTE);
 SHIM_CALL(DRIVER, cuMipmappedArrayGetLevel, CONTEXT, (uint64_t * array, uint64_t mipmapped, unsigned level),
           shim_array_level(call, array, mipmapped, level));
 SHIM_CALL(DRIVER, cuMipmappedArrayDestroy, CONTEXT, (uint64_t array), shim_array_destroy(call, array, true));
@@ -67,6 +70,7 @@ SHIM_CALL(DRIVER, cuTexObjectCreate, CONTEXT,
           (uint64_t * texture, const struct abi_driver_resource *resource,
            const struct abi_driver_sampling *sampling, const struct abi_view *view),
           shim_texture_create(call, texture, resource, sampling, view, false));
+SHIM_NOTE(DRIVER, cuTexObjectCreate, SHIM_TEXTURE_NOTE);
 SHIM_CALL(DRIVER, cuTexObjectDestroy, CONTEXT, (uint64_t texture),
           texture ? shim_resource_destroy(call, SHIM_RESOURCE_TEXTURE, texture) : ABI_SUCCESS);
 SHIM_CALL(DRIVER, cuTexObjectGetResourceDesc, CONTEXT,

@@ -39,13 +39,14 @@ SHIM_CALL(DRIVER, cuLibraryLoadData, INIT,
           shim_library_load(call, library, shim_code_in_memory(image),
                             (struct shim_jit_options){jit_count, jit_keys, jit_values},
                             (struct shim_jit_options){count, keys, values}));
-SHIM_NOTE(DRIVER, cuLibraryLoadData, "contexts on one device share a library's variables");
+SHIM_NOTE(DRIVER, cuLibraryLoadData, SHIM_LIBRARY_NOTE);
 SHIM_CALL(DRIVER, cuLibraryLoadFromFile, INIT,
           (uint64_t * library, const char *path, const unsigned *jit_keys, void **jit_values,
            unsigned jit_count, const unsigned *keys, void **values, unsigned count),
           shim_library_load_file(call, library, path,
                                  (struct shim_jit_options){jit_count, jit_keys, jit_values},
                                  (struct shim_jit_options){count, keys, values}));
+SHIM_NOTE(DRIVER, cuLibraryLoadFromFile, SHIM_LIBRARY_NOTE);
 SHIM_CALL(DRIVER, cuLibraryUnload, INIT, (uint64_t library), shim_library_unload(call, library));
 SHIM_CALL(DRIVER, cuLibraryGetModule, CONTEXT, (uint64_t * module, uint64_t library),
           shim_library_module(call, module, library));

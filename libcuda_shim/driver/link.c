@@ -106,6 +106,7 @@ static enum abi_error complete(const struct shim_call *call, uint64_t state, con
 
 DEFINE_VERSION(cuLinkCreate, cuLinkAddData, cuLinkAddFile);
 DEFINE_VERSION(cuLinkCreate_v2, cuLinkAddData_v2, cuLinkAddFile_v2);
+SHIM_NOTE(DRIVER, cuLinkCreate_v2, SHIM_JIT_NOTE);
 SHIM_NOTE(DRIVER, cuLinkAddData_v2, "the input must hold PTX; LTO code is refused");
 SHIM_NOTE(DRIVER, cuLinkAddFile_v2, "the input must hold PTX; LTO code is refused");
 SHIM_CALL(DRIVER, cuLinkComplete, INIT, (uint64_t state, const void **image, size_t *size),

@@ -61,6 +61,7 @@ SHIM_CALL(DRIVER, cuModuleLoadFatBinary, CONTEXT, (uint64_t * module, const void
 SHIM_CALL(DRIVER, cuModuleLoadDataEx, CONTEXT,
           (uint64_t * module, const void *image, unsigned count, const unsigned *keys, void **values),
           load(call, module, shim_code_in_memory(image), (struct shim_jit_options){count, keys, values}));
+SHIM_NOTE(DRIVER, cuModuleLoadDataEx, SHIM_JIT_NOTE);
 SHIM_CALL(DRIVER, cuModuleUnload, CONTEXT, (uint64_t module),
           shim_resource_destroy(call, SHIM_RESOURCE_MODULE, module));
 SHIM_CALL(DRIVER, cuModuleGetFunction, CONTEXT, (uint64_t * function, uint64_t module, const char *name),

@@ -13,8 +13,10 @@ static enum abi_error queue_one(const struct shim_call *call, uint64_t stream, u
 
 SIGNAL_CALL(cuStreamWaitValue32, WAIT_32, uint32_t);
 SIGNAL_CALL(cuStreamWaitValue32_v2, WAIT_32, uint32_t);
+SHIM_NOTE(DRIVER, cuStreamWaitValue32_v2, "flushing remote writes is refused");
 SIGNAL_CALL(cuStreamWaitValue64, WAIT_64, uint64_t);
 SIGNAL_CALL(cuStreamWaitValue64_v2, WAIT_64, uint64_t);
+SHIM_NOTE(DRIVER, cuStreamWaitValue64_v2, "flushing remote writes is refused");
 SIGNAL_CALL(cuStreamWriteValue32, WRITE_32, uint32_t);
 SIGNAL_CALL(cuStreamWriteValue32_v2, WRITE_32, uint32_t);
 SIGNAL_CALL(cuStreamWriteValue64, WRITE_64, uint64_t);

@@ -78,6 +78,7 @@ SHIM_CALL_IN_STREAM(cuLaunchHostFunc, (uint64_t stream, shim_host_function *func
 // An event knows its own context, so the calls that take nothing else need no current one.
 SHIM_CALL(DRIVER, cuEventCreate, CONTEXT, (uint64_t * event, unsigned flags),
           shim_event_create(call, event, flags));
+SHIM_NOTE(DRIVER, cuEventCreate, "the flag for blocking is a hint");
 SHIM_CALL(DRIVER, cuEventDestroy, INIT, (uint64_t event),
           shim_resource_destroy(call, SHIM_RESOURCE_EVENT, event));
 SHIM_CALL(DRIVER, cuEventDestroy_v2, INIT, (uint64_t event),

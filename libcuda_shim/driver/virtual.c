@@ -124,6 +124,7 @@ SHIM_CALL(DRIVER, cuMemImportFromShareableHandle, INIT,
 SHIM_CALL(DRIVER, cuMemMap, INIT,
           (uint64_t address, size_t size, size_t offset, uint64_t handle, uint64_t flags),
           map(call, address, size, offset, handle, flags));
+SHIM_NOTE(DRIVER, cuMemMap, "as on an H100, it maps all of a handle's memory or none");
 SHIM_CALL(DRIVER, cuMemUnmap, INIT, (uint64_t address, size_t size),
           shim_error(gpgpu_virtual_unmap(call->gpu, address, size)));
 SHIM_NOTE(DRIVER, cuMemUnmap, "waits for the device");
