@@ -139,7 +139,7 @@ START_TEST(each_runtime_front_has_its_own_abi) {
     void *memory;
     SUCCEEDS(cudaMallocManaged(&memory, 4, 1));
     SUCCEEDS(advise(memory, 4, 3, -1));
-    FAILS(advise(memory, 4, 3, 1), INVALID_DEVICE);
+    FAILS(advise(memory, 4, 3, 1), INVALID_VALUE);
 }
 
 static const struct {
