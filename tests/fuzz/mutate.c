@@ -117,13 +117,13 @@ static void change_number(struct fuzz_input *input) {
 
 // Tokens that start alike are mostly of one kind, such as the registers of a type.
 static void change_token(struct fuzz_input *input) {
-    struct span old = pick_token(input, whole(input)), text = donor(input), new = pick_token(input, text);
+    struct span old = pick_token(input, whole(input)), text = donor(input), other = pick_token(input, text);
     size_t shared = fuzz_below(input, 5);
     for (unsigned tries = 0; tries < TRIES && old.size > shared; tries++) {
-        if (new.size > shared && memcmp(old.start, new.start, shared) == 0) break;
-        new = pick_token(input, text);
+        if (other.size > shared && memcmp(old.start, other.start, shared) == 0) break;
+        other = pick_token(input, text);
     }
-    replace_span(input, old, new.start, new.size);
+    replace_span(input, old, other.start, other.size);
 }
 
 static void move_line(struct fuzz_input *input, bool puts_back) {

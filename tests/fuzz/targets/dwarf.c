@@ -1,17 +1,34 @@
-// The DWARF reader, and all that the debugger makes of its entries. An input is a module with its sections.
+// The DWARF reader, and all that the debugger makes of its entries. An input is the sections of a module.
+#include "frontend/parse.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/targets/stopped.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void sow(void) {
-    fuzz_sow_files("tests/fuzz/seeds/debug*.ptx");
+    struct fuzz_seed file = fuzz_read("tests/fuzz/seeds/debug.ptx");
+    const char *sections = strstr(file.bytes, ".section");
+    FUZZ_REQUIRE(sections);
+    fuzz_sow(sections, strlen(sections));
+    free(file.bytes);
 }
 
-// The code is the kernel target's business.
+// Points a reference at another entry, which makes circles and odd types far sooner than bytes would.
 static void mutate(struct fuzz_input *input) {
-    const uint8_t *first = memmem(input->bytes, input->size, ".section", strlen(".section"));
-    fuzz_mutate_part(input, first ? (size_t)(first - input->bytes) : 0, input->size, fuzz_mutate_tokens);
+    size_t from = fuzz_below(input, input->size), to = fuzz_below(input, input->size);
+    const uint8_t *end = input->bytes + input->size;
+    const uint8_t *old = memmem(input->bytes + from, input->size - from, " t_", 3), *old_end;
+    const uint8_t *label = memmem(input->bytes + to, input->size - to, "\nt_", 3);
+    const uint8_t *label_end = label ? memchr(label, ':', (size_t)(end - label)) : NULL;
+    if (fuzz_below(input, 3) || !old || !label_end) {
+        fuzz_mutate_tokens(input);
+        return;
+    }
+    for (old_end = old + 1; old_end<end && * old_end> ' ';)
+        old_end++;
+    fuzz_replace(input, (size_t)(old + 1 - input->bytes), (size_t)(old_end - old - 1), label + 1,
+                 (size_t)(label_end - label - 1));
 }
 
 static void show_frame(struct debug_evaluator *evaluator, const struct debug_scope *scope) {
@@ -49,9 +66,20 @@ static bool inspect(struct debug_scope scope) {
 }
 
 static bool run(const uint8_t *bytes, size_t size) {
-    struct fuzz_stopped stopped;
-    bool has_names = fuzz_stop(&stopped, (const char *)bytes, size) && inspect(stopped.scope);
-    fuzz_stopped_free(&stopped);
+    char *sections = fuzz_copy(bytes, size), *text;
+    int length = asprintf(&text, ".version 8.0 .target sm_75 .address_size 64\n%s", sections);
+    free(sections);
+    FUZZ_REQUIRE(length > 0);
+    struct ptx_diagnostics diagnostics = {0};
+    struct ptx_module *dwarf =
+        ptx_parse(&(struct ptx_source){"fuzz.ptx", text, (size_t)length}, &diagnostics);
+    ptx_diagnostics_free(&diagnostics);
+    free(text);
+    if (!dwarf) return false;
+    struct fuzz_stop stop = fuzz_stop(dwarf);
+    bool has_names = inspect(stop.scope);
+    fuzz_stop_free(&stop);
+    ptx_module_free(dwarf);
     return has_names;
 }
 

@@ -8,10 +8,7 @@
 
 enum { MOST_LINES = 4 };
 
-static struct fuzz_seed module;
-
 static void sow(void) {
-    module = fuzz_read("tests/fuzz/seeds/debug.ptx");
     fuzz_sow_pieces("tests/fuzz/seeds/expression.txt", "\n");
 }
 
@@ -53,22 +50,16 @@ static bool try_line(struct debug_evaluator *evaluator, const struct debug_scope
     return value || type;
 }
 
-// Stopping a kernel takes longer than most expressions do, so it is kept until one may have assigned.
 static bool run(const uint8_t *bytes, size_t size) {
-    static struct fuzz_stopped stopped;
-    static bool is_fresh;
-    if (!is_fresh) {
-        fuzz_stopped_free(&stopped);
-        FUZZ_REQUIRE(fuzz_stop(&stopped, module.bytes, module.size));
-        stopped.scope.activation.depth = 1;
-    }
+    struct fuzz_stop stop = fuzz_stop(NULL);
+    stop.scope.activation.depth = 1;
     char *text = fuzz_copy(bytes, size), *rest = text;
-    is_fresh = !strchr(text, '=') && !strstr(text, "++") && !strstr(text, "--");
     struct debug_evaluator *evaluator = debug_evaluator_create();
     bool has_value = false;
     for (unsigned line = 0; rest && line < MOST_LINES; line++)
-        has_value |= try_line(evaluator, &stopped.scope, strsep(&rest, ";\n"));
+        has_value |= try_line(evaluator, &stop.scope, strsep(&rest, ";\n"));
     debug_evaluator_destroy(evaluator);
+    fuzz_stop_free(&stop);
     free(text);
     return has_value;
 }

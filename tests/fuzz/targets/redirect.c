@@ -27,9 +27,9 @@ static void sow_symbols(const char *version_mark) {
     struct bytes strings = {.size = 1};
     Elf64_Sym symbols[sizeof names / sizeof *names];
     for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
-        symbols[index] =
-            (Elf64_Sym){(uint32_t)strings.size, (uint8_t)ELF64_ST_INFO(index ? STB_LOCAL : STB_GLOBAL, STT_FUNC),
-                        .st_shndx = 1, .st_value = 32 * index, .st_size = 5 + index};
+        symbols[index] = (Elf64_Sym){(uint32_t)strings.size,
+                                     (uint8_t)ELF64_ST_INFO(index ? STB_LOCAL : STB_GLOBAL, STT_FUNC),
+                                     .st_shndx = 1, .st_value = 32 * index, .st_size = 5 + index};
         append(&strings, names[index], strlen(names[index]) + 1);
     }
     const struct section sections[] = {{".symtab", SHT_SYMTAB, symbols, sizeof symbols},
