@@ -160,8 +160,8 @@ enum gpgpu_status gpgpu_array_destroy(struct gpgpu_context *context, uint64_t ha
     status = gpgpu_context_error(context);
     pthread_mutex_lock(&context->images.lock);
     struct array *array = gpgpu_handles_find(&context->images.arrays, handle);
-    if (!status) status = !array ? GPGPU_INVALID_HANDLE : array->is_level ? GPGPU_INVALID_VALUE : GPGPU_OK;
-    if (!status) discard(context, array);
+    if (!status && !array) status = GPGPU_INVALID_HANDLE;
+    if (!status && !array->is_level) discard(context, array);
     pthread_mutex_unlock(&context->images.lock);
     gpgpu_scheduler_resume(context->scheduler);
     return status;

@@ -38,7 +38,7 @@ bool gpgpu_format_is_valid(struct emu_format format);
 
 enum gpgpu_status gpgpu_array_create(struct gpgpu_context *context, unsigned device,
                                      const struct gpgpu_array_shape *shape, uint64_t *result);
-// Waits like a free. A level cannot be destroyed by itself.
+// Waits like a free. A level is accepted, as on a GPU, but lasts as long as its mipmapped array.
 enum gpgpu_status gpgpu_array_destroy(struct gpgpu_context *context, uint64_t handle);
 // As gpgpu_memory_abandon.
 void gpgpu_array_abandon(struct gpgpu_context *context, uint64_t handle);

@@ -202,5 +202,7 @@ SHIM_BOTH_CALL(GraphKernelNodeSetAttribute, INIT, (uint64_t node, unsigned id, c
 SHIM_BOTH_CALL(GraphKernelNodeCopyAttributes, INIT, (uint64_t destination, uint64_t source),
                copy_between(call, destination, source));
 
-SHIM_NOTE(CUDART, cudaGraphKernelNodeSetAttribute, SHIM_LAUNCH_NOTE);
-SHIM_NOTE(DRIVER, cuGraphKernelNodeSetAttribute, SHIM_LAUNCH_NOTE);
+#define ATTRIBUTES_NOTE \
+    "attributes that steer performance are hints; preferred clusters and device-updatable nodes are refused"
+SHIM_NOTE(CUDART, cudaGraphKernelNodeSetAttribute, ATTRIBUTES_NOTE);
+SHIM_NOTE(DRIVER, cuGraphKernelNodeSetAttribute, ATTRIBUTES_NOTE);

@@ -77,6 +77,14 @@ static enum abi_error read_end(const struct shim_call *call, struct abi_cudart_s
     return ABI_SUCCESS;
 }
 
+// Unlike the others, a 3D copy takes an array to be on the device whatever its kind says.
+static unsigned correct_kind(unsigned kind, struct end to, struct end from) {
+    _Static_assert((ABI_COPY_HOST_TO_DEVICE | ABI_COPY_DEVICE_TO_HOST) == ABI_COPY_DEVICE_TO_DEVICE,
+                   "a kind has a bit for each end that is on the device");
+    if (kind >= ABI_COPY_DEFAULT) return kind;
+    return kind | (to.is_array ? ABI_COPY_HOST_TO_DEVICE : 0) | (from.is_array ? ABI_COPY_DEVICE_TO_HOST : 0);
+}
+
 enum abi_error shim_cudart_copy_3d(const struct shim_call *call, const struct abi_cudart_copy_3d *copy,
                                    struct shim_order order) {
     if (!copy) return ABI_ERROR_INVALID_VALUE;
@@ -88,7 +96,7 @@ enum abi_error shim_cudart_copy_3d(const struct shim_call *call, const struct ab
     if (error) return error;
     if (texel_size && __builtin_mul_overflow(extent.width, texel_size, &extent.width))
         return ABI_ERROR_INVALID_VALUE;
-    return copy_box(call, to, from, extent, copy->kind, order);
+    return copy_box(call, to, from, extent, correct_kind(copy->kind, to, from), order);
 }
 
 SHIM_STREAM_CALL(CUDART, cudaMemcpy3D, PTDS, (const struct abi_cudart_copy_3d *copy),

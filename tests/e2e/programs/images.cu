@@ -136,7 +136,7 @@ static void copies() {
     box.srcPos = {1, 2, 2};
     box.dstArray = plane;
     box.extent = {3, 2, 1};
-    box.kind = cudaMemcpyDefault;
+    box.kind = cudaMemcpyHostToHost; // which a 3D copy corrects
     CUDA(cudaMemcpy3DAsync(&box));
     int *out = zeros<int>(8), host[6];
     CUDA(cudaMemcpy2DFromArrayAsync(out, 16, plane, 0, 0, 12, 2, cudaMemcpyDeviceToDevice));
@@ -243,7 +243,7 @@ static void mipmaps() {
     int *out = zeros<int>(5);
     fetch_levels<<<1, 5>>>(texture_of(resource, sampling), out);
     EXPECT_EACH(out, 5, 10 + std::min(std::max(i, 1), 3));
-    EXPECT_EQ(cudaFreeArray(level), cudaErrorInvalidValue);
+    CUDA(cudaFreeArray(level));
     EXPECT_EQ(cudaGetMipmappedArrayLevel(&level, resource.res.mipmap.mipmap, 4), cudaErrorInvalidValue);
     CUDA(cudaFreeMipmappedArray(resource.res.mipmap.mipmap));
     EXPECT_EQ(cudaFreeArray(level), cudaErrorInvalidResourceHandle);
