@@ -1,5 +1,6 @@
 // initcheck on PTX, and its shadow of memory against a plain array.
 #include "emu/check/init/memory.h"
+#include "tests/check/sink.h"
 #include "tests/emu/fixture.h"
 
 #include <stdio.h>
@@ -32,11 +33,6 @@ static void report(void *data, const struct emu_finding *finding) {
     tally->threads += finding->count ? finding->count : 1;
     if (finding->witness_count > 1)
         tally->origin_opcode = finding->witnesses[1].trail->at.instruction->opcode;
-}
-
-static void give_up(void *data, enum emu_check check) {
-    (void)data, (void)check;
-    ck_abort_msg("the checker gave up");
 }
 
 struct setting {

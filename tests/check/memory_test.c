@@ -1,6 +1,7 @@
 // memcheck on PTX: the first and last good address of each kind of object, and the bad ones beside them.
 #include "emu/check/checkers.h"
 #include "emu/check/memory/allocations.h"
+#include "tests/check/sink.h"
 #include "tests/emu/fixture.h"
 
 #include <stdlib.h>
@@ -38,11 +39,6 @@ static void report(void *data, const struct emu_finding *finding) {
     tally->first_thread = finding->witnesses[0].thread.x;
     snprintf(tally->text, sizeof tally->text, "%s; %s; %s", finding->headline,
              finding->detail ? finding->detail : "", finding->advice ? finding->advice : "");
-}
-
-static void give_up(void *data, enum emu_check check) {
-    (void)data, (void)check;
-    ck_abort_msg("the checker gave up");
 }
 
 static struct tally check(struct job job) {

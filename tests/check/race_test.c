@@ -1,6 +1,7 @@
 // The race checker on PTX. Each case is written once, with the synchronisation that cures it marked by <>.
 #include "emu/check/checkers.h"
 #include "emu/check/race/state.h"
+#include "tests/check/sink.h"
 #include "tests/emu/fixture.h"
 
 #include <stdlib.h>
@@ -20,11 +21,6 @@ static bool repeats(void *data, enum emu_finding_kind kind, const struct emu_tra
 static void report(void *data, const struct emu_finding *finding) {
     struct tally *tally = data;
     if (!tally->races++) tally->first = *finding;
-}
-
-static void give_up(void *data, enum emu_check check) {
-    (void)data, (void)check;
-    ck_abort_msg("the checker gave up");
 }
 
 static struct tally check(int mode, struct job job) {

@@ -1,6 +1,6 @@
 #include "tests/runtime/fixture.h"
+#include "tests/support/threads.h"
 
-#include <dirent.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,27 +10,17 @@
 
 enum { LEGACY = GPGPU_LEGACY_STREAM };
 
-static int thread_count(void) {
-    DIR *tasks = opendir("/proc/self/task");
-    ck_assert_ptr_nonnull(tasks);
-    int count = 0;
-    for (const struct dirent *entry; (entry = readdir(tasks));)
-        count += entry->d_name[0] != '.';
-    closedir(tasks);
-    return count;
-}
-
 START_TEST(threads_start_only_for_work_that_needs_them) {
-    int before = thread_count();
+    int before = count_threads();
     restart((struct gpgpu_options){.threads = 16});
     uint64_t kernel = basic_kernel("store"), word = allocate(GPGPU_MEMORY_DEVICE, 4);
     read_word(word);
     OK(gpgpu_event_record(gpu, new_event(), new_stream(false)));
     OK(gpgpu_context_synchronize(gpu));
-    ck_assert_int_eq(thread_count(), before);
+    ck_assert_int_eq(count_threads(), before);
     OK(start(kernel, LEGACY, word, 1));
     OK(gpgpu_context_synchronize(gpu));
-    ck_assert_int_le(thread_count(), before + 2); // a sanitizer may start one of its own beside the worker
+    ck_assert_int_le(count_threads(), before + 2); // a sanitizer may start one of its own beside the worker
 }
 END_TEST
 

@@ -1,8 +1,8 @@
 #include "libcuda_shim/entries.h"
 #include "tests/shim/api.h"
 #include "tests/shim/fixtures.h"
+#include "tests/support/threads.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -59,16 +59,6 @@ START_TEST(nothing_else_is_exported) {
     for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++)
         unexplained -= (symbols[i].api & fronts[_i].api) != 0;
     ck_assert_int_eq(unexplained, 0);
-}
-
-static int count_threads(void) {
-    DIR *tasks = opendir("/proc/self/task");
-    ck_assert_ptr_nonnull(tasks);
-    int count = 0;
-    for (const struct dirent *task; (task = readdir(tasks));)
-        count += task->d_name[0] != '.';
-    closedir(tasks);
-    return count;
 }
 
 START_TEST(the_core_is_opened_late_and_kept_private) {
