@@ -39,17 +39,11 @@ void gpgpu_check_resources(const struct gpgpu_device *device, const struct ptx_m
 }
 
 static void link_kernel(struct gpgpu_context *context, struct gpgpu_kernel *kernel) {
-    const struct gpgpu_variables *variables = &kernel->module->variables;
     kernel->host_functions = context->host_functions;
     kernel->libc = context->libc;
-    kernel->linkage = (struct emu_linkage){
-        .module_id = variables->module_id,
-        .variable_addresses = variables->addresses,
-        .constant_bank = variables->constant_bank,
-        .constant_size = variables->constant_size,
-        .find_host_function = find_host_function,
-        .data = kernel,
-    };
+    kernel->linkage = gpgpu_variables_linkage(&kernel->module->variables);
+    kernel->linkage.find_host_function = find_host_function;
+    kernel->linkage.data = kernel;
 }
 
 static enum gpgpu_status compile(struct gpgpu_context *context, const struct gpgpu_kernel *kernel,

@@ -2,8 +2,8 @@
 
 #include "runtime/kernel_name.h"
 #include "runtime/message.h"
+#include "runtime/whole_number.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <regex.h>
 #include <search.h>
@@ -150,20 +150,12 @@ const char *gpgpu_parse_kernel_name(const char *text, void *field) {
     return NULL;
 }
 
-static bool parse_count(const char *text, uint64_t least, uint64_t *count) {
-    errno = 0;
-    uint64_t number = strtoull(text, NULL, 10);
-    if (!*text || text[strspn(text, "0123456789")] || errno || number < least) return false;
-    *count = number;
-    return true;
-}
-
 const char *gpgpu_parse_launch_skip(const char *text, void *field) {
-    return parse_count(text, 0, field) ? NULL : "a number from 0 up";
+    return gpgpu_parse_whole_number(text, 0, UINT64_MAX, field) ? NULL : "a number from 0 up";
 }
 
 const char *gpgpu_parse_launch_count(const char *text, void *field) {
-    return parse_count(text, 1, field) ? NULL : "a number from 1 up";
+    return gpgpu_parse_whole_number(text, 1, UINT64_MAX, field) ? NULL : "a number from 1 up";
 }
 
 // Filters

@@ -4,9 +4,9 @@
 #include "runtime/device.h"
 #include "runtime/message.h"
 #include "runtime/profile/guards.h"
+#include "runtime/whole_number.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,9 +20,8 @@ const char *const gpgpu_mode_names[] = {[GPGPU_MODE_RUN] = "run",
 
 // Digits only. 0 for anything else, and for a number above `most`.
 static unsigned parse_number(const char *text, unsigned most) {
-    if (text[strspn(text, "0123456789")]) return 0;
-    unsigned long number = strtoul(text, NULL, 10);
-    return number > most ? 0 : (unsigned)number;
+    uint64_t number;
+    return gpgpu_parse_whole_number(text, 0, most, &number) ? (unsigned)number : 0;
 }
 
 static const char *parse_switch(const char *text, void *field) {
@@ -74,9 +73,8 @@ static const char *parse_memory_size(const char *text, void *field) {
 }
 
 static const char *parse_seed(const char *text, void *field) {
-    errno = 0;
-    uint64_t value = strtoull(text, NULL, 10);
-    if (!*text || text[strspn(text, "0123456789")] || errno) return "a whole number from 0 to 2^64 - 1";
+    uint64_t value;
+    if (!gpgpu_parse_whole_number(text, 0, UINT64_MAX, &value)) return "a whole number from 0 to 2^64 - 1";
     *(struct gpgpu_seed *)field = (struct gpgpu_seed){true, value};
     return NULL;
 }

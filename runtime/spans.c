@@ -94,6 +94,11 @@ struct gpgpu_span *gpgpu_spans_after(const struct gpgpu_spans *spans, uint64_t a
     return best;
 }
 
+struct gpgpu_span *gpgpu_spans_at(const struct gpgpu_spans *spans, uint64_t address) {
+    struct gpgpu_span *span = gpgpu_spans_before(spans, address);
+    return span && span->address == address ? span : NULL;
+}
+
 // The start of the first gap of `size` bytes between the tree's spans, else the tree's end.
 static uint64_t first_gap(const struct gpgpu_span *tree, uint64_t size) {
     if (tree->widest_gap < size) return tree->end;

@@ -26,6 +26,8 @@ void gpgpu_spans_free(struct gpgpu_spans *spans);
 // The last span that starts at or before `address`, and the first that starts after it; or NULL.
 struct gpgpu_span *gpgpu_spans_before(const struct gpgpu_spans *spans, uint64_t address);
 struct gpgpu_span *gpgpu_spans_after(const struct gpgpu_spans *spans, uint64_t address);
+// The one that starts there, or NULL.
+struct gpgpu_span *gpgpu_spans_at(const struct gpgpu_spans *spans, uint64_t address);
 
 // The lowest address with `size` free bytes from `low` up to `high`. Every span must lie between the two.
 bool gpgpu_spans_find_room(const struct gpgpu_spans *spans, uint64_t low, uint64_t high, uint64_t size,

@@ -1,6 +1,5 @@
 #include "runtime/variables.h"
 
-#include "emu/program.h"
 #include "runtime/arithmetic.h"
 
 #include <inttypes.h>
@@ -151,6 +150,15 @@ void gpgpu_variables_initialize(const struct gpgpu_variables *variables, bool ke
         else if (bank && is_stored(*item, PTX_CONST))
             write_initializer(variables, *item, bank + (address - bank_address));
     }
+}
+
+struct emu_linkage gpgpu_variables_linkage(const struct gpgpu_variables *variables) {
+    return (struct emu_linkage){
+        .module_id = variables->module_id,
+        .variable_addresses = variables->addresses,
+        .constant_bank = variables->constant_bank,
+        .constant_size = variables->constant_size,
+    };
 }
 
 bool gpgpu_variables_describe(const struct gpgpu_variables *variables, struct gpgpu_placement *placement) {

@@ -4,6 +4,7 @@
 // ones share a bank. The caller owns the record, which starts zeroed.
 #pragma once
 
+#include "emu/program.h"
 #include "frontend/ir.h"
 #include "runtime/memory/allocator.h"
 
@@ -36,6 +37,9 @@ struct gpgpu_placed_variable {
     const char *name;
     uint64_t address;
 };
+
+// For lowering the module's kernels. The caller adds the means to find host functions.
+struct emu_linkage gpgpu_variables_linkage(const struct gpgpu_variables *variables);
 
 // Where a module was in another process. The variables that have storage come in the order of the PTX.
 struct gpgpu_placement {

@@ -46,11 +46,6 @@ struct check_record *check_record_after(const struct gpgpu_spans *records, uint6
     return (struct check_record *)gpgpu_spans_after(records, address);
 }
 
-struct check_record *check_record_at(const struct gpgpu_spans *records, uint64_t address) {
-    struct check_record *record = record_before(records, address);
-    return record && record->span.address == address ? record : NULL;
-}
-
 static struct gpgpu_spans *records_of(struct check_host *host, enum check_owner owner) {
     return owner == CHECK_KERNELS_OWN ? &host->heap_blocks : &host->allocations;
 }
@@ -108,7 +103,7 @@ static void mark_freed(struct check_host *host, struct gpgpu_spans *records, uin
                        const struct emu_trail *trail) {
     pthread_mutex_lock(&host->lock);
     if (host->freed_count == MOST_FREED) forget(host, TAILQ_FIRST(&host->freed));
-    struct check_record *record = check_record_at(records, address);
+    struct check_record *record = (struct check_record *)gpgpu_spans_at(records, address);
     if (record && !record->allocation.is_freed) {
         record->may_leak = false;
         record->allocation.is_freed = true;

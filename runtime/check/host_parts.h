@@ -32,8 +32,7 @@ struct check_host {
     struct check_name *names; // they outlive their records, since a report may be using one
 };
 
-// These need the lock. The first gives the record that starts at the address, or NULL.
-struct check_record *check_record_at(const struct gpgpu_spans *records, uint64_t address);
+// Needs the lock.
 struct check_record *check_record_after(const struct gpgpu_spans *records, uint64_t address);
 
 // NULL when the host has no memory.

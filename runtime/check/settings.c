@@ -1,22 +1,14 @@
 #include "runtime/check/settings.h"
 
-#include "emu/check/finding.h"
+#include "runtime/check/report.h"
+#include "runtime/whole_number.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 static unsigned checks_named(const char *name, size_t length) {
-    static const struct {
-        const char *name;
-        unsigned checks;
-    } tools[] = {{"memcheck", EMU_MEMCHECK},
-                 {"racecheck", EMU_RACECHECK},
-                 {"initcheck", EMU_INITCHECK},
-                 {"synccheck", EMU_SYNCCHECK}};
-    for (size_t index = 0; index < sizeof tools / sizeof *tools; index++)
-        if (strlen(tools[index].name) == length && memcmp(tools[index].name, name, length) == 0)
-            return tools[index].checks;
+    const char *tool;
+    for (unsigned check = 1; (tool = check_tool_name(check)); check <<= 1)
+        if (strlen(tool) == length && memcmp(tool, name, length) == 0) return check;
     return 0;
 }
 
@@ -40,20 +32,13 @@ const char *check_parse_leaks(const char *text, void *field) {
     return NULL;
 }
 
-static bool parse_count(const char *text, uint64_t *count) {
-    if (!*text || text[strspn(text, "0123456789")]) return false;
-    errno = 0;
-    *count = strtoull(text, NULL, 10);
-    return errno == 0;
-}
-
 const char *check_parse_exit_code(const char *text, void *field) {
     uint64_t code;
-    if (!parse_count(text, &code) || code > UINT8_MAX) return "a number from 0 to 255";
+    if (!gpgpu_parse_whole_number(text, 0, UINT8_MAX, &code)) return "a number from 0 to 255";
     *(struct check_exit_code *)field = (struct check_exit_code){.is_given = true, .value = (uint8_t)code};
     return NULL;
 }
 
 const char *check_parse_print_limit(const char *text, void *field) {
-    return parse_count(text, field) ? NULL : "a number, or 0 for no limit";
+    return gpgpu_parse_whole_number(text, 0, UINT64_MAX, field) ? NULL : "a number, or 0 for no limit";
 }

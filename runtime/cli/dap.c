@@ -25,7 +25,7 @@ struct relay {
     json_int_t last_seq, last_breakpoint;
     json_t *settings; // requests that have had their response, each marked "answered"
     json_t *queue;    // requests for the adapter, which is sent one at a time
-    int64_t patient_until;
+    uint64_t patient_until;
     bool is_first_sent, is_launched, is_configured, is_done;
 };
 
@@ -106,7 +106,7 @@ static void advance(struct relay *relay) {
         if (relay->link.file >= 0) {
             dap_send(relay->link.file, json_incref(request));
             relay->is_first_sent = true;
-        } else if (is_setting(request) && (int64_t)gpgpu_milliseconds() < relay->patient_until) {
+        } else if (is_setting(request) && gpgpu_milliseconds() < relay->patient_until) {
             return;
         } else {
             if (!json_object_get(request, "answered")) answer_alone(relay, request);
@@ -220,8 +220,7 @@ static bool launch(struct relay *relay, json_t *request, struct debug_failure *f
     if (relay->is_launched) return debug_fail(failure, "A program has already been launched.");
     if (!cli_program_start(&relay->program, json_object_get(request, "arguments"), failure)) return false;
     relay->is_launched = true;
-    if (relay->program.socket >= 0)
-        relay->patient_until = (int64_t)gpgpu_milliseconds() + PATIENCE_MILLISECONDS;
+    if (relay->program.socket >= 0) relay->patient_until = gpgpu_milliseconds() + PATIENCE_MILLISECONDS;
     keep(relay, request);
     post(relay, dap_response(request, NULL));
     return true;
@@ -279,7 +278,7 @@ static void serve(struct relay *relay, int signals) {
         [OUTPUT] = {relay->program.outputs[0].file, POLLIN, 0},
         [ERROR] = {relay->program.outputs[1].file, POLLIN, 0},
     };
-    int64_t patience = relay->patient_until - (int64_t)gpgpu_milliseconds();
+    int64_t patience = (int64_t)(relay->patient_until - gpgpu_milliseconds());
     bool is_holding = json_array_size(relay->queue) && !relay->is_first_sent;
     poll(files, FILES, !is_holding ? -1 : patience > 0 ? (int)patience : 0);
     // What the program wrote before it stopped comes before the news of that.

@@ -49,14 +49,9 @@ void cli_trial_run(struct cli_trial *trial, const struct ptx_module *module,
     bool loaded =
         gpgpu_variables_create(&variables, module, ++trial->modules,
                                (struct gpgpu_home){.allocator = trial->allocator}, false, diagnostics);
-    struct emu_linkage linkage = {
-        .module_id = variables.module_id,
-        .variable_addresses = variables.addresses,
-        .constant_bank = variables.constant_bank,
-        .constant_size = variables.constant_size,
-        .find_host_function = find_host_function,
-        .data = trial->host_functions,
-    };
+    struct emu_linkage linkage = gpgpu_variables_linkage(&variables);
+    linkage.find_host_function = find_host_function;
+    linkage.data = trial->host_functions;
     PTX_EACH (function, module->functions) {
         if (!(*function)->is_kernel || !(*function)->is_defined) continue;
         if (trial->only_kernel && strcmp((*function)->name, trial->only_kernel) != 0) continue;

@@ -92,16 +92,11 @@ uint64_t gpgpu_heap_allocate(struct gpgpu_heap *heap, uint64_t size, uint64_t al
     return address;
 }
 
-static struct gpgpu_span *span_at(const struct gpgpu_spans *spans, uint64_t address) {
-    struct gpgpu_span *span = gpgpu_spans_before(spans, address);
-    return span && span->address == address ? span : NULL;
-}
-
 // Finds the block that malloc gave this address for, and undoes any move.
 static struct block *take_back(struct gpgpu_heap *heap, uint64_t address) {
-    struct block *block = (struct block *)span_at(&heap->blocks, address);
+    struct block *block = (struct block *)gpgpu_spans_at(&heap->blocks, address);
     if (block) return block->is_moved ? NULL : block;
-    struct move *move = (struct move *)span_at(&heap->moved, address);
+    struct move *move = (struct move *)gpgpu_spans_at(&heap->moved, address);
     if (!move) return NULL;
     block = move->block;
     gpgpu_spans_remove(&heap->moved, &move->span);

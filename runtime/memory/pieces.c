@@ -13,8 +13,7 @@ enum {
 };
 
 struct piece *gpgpu_piece_at(const struct gpgpu_pools *pools, uint64_t address) {
-    struct gpgpu_span *span = gpgpu_spans_before(&pools->pieces, address);
-    return span && span->address == address ? (struct piece *)span : NULL;
+    return (struct piece *)gpgpu_spans_at(&pools->pieces, address);
 }
 
 static bool has_extents(const struct pool *pool) {
