@@ -2,6 +2,7 @@
 
 #include "frontend/print.h"
 #include "frontend/text_stream.h"
+#include "runtime/demangle.h"
 #include "runtime/memory/allocator.h"
 #include "runtime/message.h"
 

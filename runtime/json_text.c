@@ -1,6 +1,6 @@
 #include "runtime/json_text.h"
 
-#include "runtime/source_files.h"
+#include "runtime/characters.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,6 +2,7 @@
 
 #include "runtime/arithmetic.h"
 #include "runtime/child/child.h"
+#include "runtime/demangle.h"
 #include "runtime/libc/libc.h"
 #include "runtime/message.h"
 #include "runtime/modules.h"

@@ -1,6 +1,6 @@
 #include "runtime/kernel_name.h"
 
-#include "runtime/message.h"
+#include "runtime/demangle.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

@@ -4,6 +4,7 @@
 #include "runtime/capture/recorder.h"
 #include "runtime/child/child.h"
 #include "runtime/cluster.h"
+#include "runtime/demangle.h"
 #include "runtime/graph/stream_capture.h"
 #include "runtime/grid.h"
 #include "runtime/libc/libc.h"

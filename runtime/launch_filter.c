@@ -1,7 +1,7 @@
 #include "runtime/launch_filter.h"
 
+#include "runtime/demangle.h"
 #include "runtime/kernel_name.h"
-#include "runtime/message.h"
 #include "runtime/whole_number.h"
 
 #include <inttypes.h>

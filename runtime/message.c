@@ -1,14 +1,9 @@
 #include "runtime/message.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 void gpgpu_message(const char *format, ...) {
     int saved_errno = errno;
@@ -33,62 +28,4 @@ void gpgpu_report(struct gpgpu_reporter reporter, const char *format, ...) {
     else
         gpgpu_message("error: %s", text ? text : "out of memory");
     free(text);
-}
-
-// Linking libstdc++ would put it in every program's global scope, so it is borrowed when a message needs it.
-static void *find_demangler(void) {
-    void *symbol = dlsym(RTLD_DEFAULT, "__cxa_demangle");
-    if (symbol) return symbol;
-    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
-    return library ? dlsym(library, "__cxa_demangle") : NULL;
-}
-
-// With -rdc=true, nvcc puts __nv_static_N_, then N characters for the file and one more, before a static
-// name.
-static const char *without_file_prefix(const char *name) {
-    static const char prefix[] = "__nv_static_";
-    if (strncmp(name, prefix, strlen(prefix)) != 0) return name;
-    char *end;
-    size_t length = strtoul(name + strlen(prefix), &end, 10), rest = strlen(end);
-    return length && rest > 2 && length < rest - 2 && end[length + 1] == '_' ? end + length + 2 : name;
-}
-
-struct demangling {
-    char *(*demangle)(const char *, char *, size_t *, int *);
-    const char *name;
-};
-
-static void *demangle_here(void *data) {
-    const struct demangling *demangling = data;
-    int status;
-    return demangling->demangle(demangling->name, NULL, NULL, &status);
-}
-
-// The demangler takes stack in proportion to the name, and the caller's thread may have little.
-static char *demangle_on_large_stack(struct demangling *demangling) {
-    enum { STACK_BYTES = 4 << 20 };
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0) return NULL;
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool is_started = pthread_create(&thread, &attributes, demangle_here, demangling) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    void *plain = NULL;
-    if (is_started) pthread_join(thread, &plain);
-    return plain;
-}
-
-char *gpgpu_demangle(const char *name) {
-    enum { LONGEST_SHORT_NAME = 128 };
-    name = without_file_prefix(name);
-    if (strncmp(name, "_Z", 2) != 0) return strdup(name);
-    struct demangling demangling = {find_demangler(), name};
-    char *plain = !demangling.demangle                 ? NULL
-                  : strlen(name) <= LONGEST_SHORT_NAME ? demangle_here(&demangling)
-                                                       : demangle_on_large_stack(&demangling);
-    return plain ? plain : strdup(name);
 }

@@ -13,6 +13,3 @@ struct gpgpu_reporter {
 // Hands the text to the reporter, or prints it as an error.
 void gpgpu_report(struct gpgpu_reporter reporter, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-
-// A C++ name as its source spells it, or a copy of any other. The caller frees it; NULL without memory.
-char *gpgpu_demangle(const char *name);

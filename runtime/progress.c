@@ -2,8 +2,8 @@
 
 #include "emu/progress.h"
 #include "runtime/clock.h"
+#include "runtime/demangle.h"
 #include "runtime/kernel_name.h"
-#include "runtime/message.h"
 
 #include <inttypes.h>
 #include <stdio.h>

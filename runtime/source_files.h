@@ -5,8 +5,6 @@
 
 #include "frontend/ir.h"
 
-#include <stdio.h>
-
 // A line without its ending. `text` is NULL when there is no such line.
 struct gpgpu_line {
     const char *text;
@@ -33,14 +31,3 @@ const struct gpgpu_source_file *gpgpu_source_file(struct gpgpu_source_files *fil
 struct gpgpu_line gpgpu_source_line(struct gpgpu_source_files *files, const char *path, uint32_t line);
 // This one points into the module, and needs no cache.
 struct gpgpu_line gpgpu_ptx_line(const struct ptx_module *module, uint32_t line);
-
-// The length of the character that starts a text of one byte or more; 0 if that is not UTF-8.
-size_t gpgpu_read_character(const char *text, size_t available, uint32_t *code);
-
-static inline bool gpgpu_is_control(uint32_t code) {
-    return code < ' ' || (code >= 0x7f && code < 0xa0);
-}
-
-// Writes text that came from the program, with control characters but tab, and bytes that are not UTF-8, as
-// escapes such as \x1b, so that it cannot drive a terminal.
-void gpgpu_print_as_text(FILE *out, const char *text, size_t length);

@@ -4,7 +4,7 @@
 #include "libcuda_shim/common/error.h"
 #include "libcuda_shim/common/function.h"
 #include "libcuda_shim/common/process.h"
-#include "runtime/message.h"
+#include "runtime/demangle.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -2,6 +2,7 @@
 
 #include "frontend/text_stream.h"
 #include "runtime/capture/capture.h"
+#include "runtime/demangle.h"
 #include "runtime/libc/libc.h"
 #include "runtime/modules.h"
 #include "runtime/output_file.h"

@@ -1,6 +1,6 @@
 #include "runtime/arithmetic.h"
 #include "runtime/check/host_parts.h"
-#include "runtime/message.h"
+#include "runtime/demangle.h"
 #include "runtime/observers.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "runtime/check/host_symbols.h"
 
 #include "runtime/check/host_dwarf.h"
-#include "runtime/message.h"
+#include "runtime/demangle.h"
 
 #include <fcntl.h>
 #include <link.h>

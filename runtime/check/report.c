@@ -5,7 +5,7 @@
 #include "frontend/toolkit.h"
 #include "runtime/check/names.h"
 #include "runtime/debug/values/values.h"
-#include "runtime/message.h"
+#include "runtime/demangle.h"
 
 #include <stdlib.h>
 #include <string.h>

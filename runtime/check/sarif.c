@@ -1,6 +1,7 @@
 // SARIF 2.1.0, as code hosts and editors read it. Suppressed findings are left out, because some readers
 // show a result whatever its `suppressions` say.
 #include "frontend/text_stream.h"
+#include "runtime/characters.h"
 #include "runtime/check/formats.h"
 #include "runtime/json_text.h"
 
@@ -191,7 +192,7 @@ static void write_places(struct writer *writer, const struct check_report *repor
 }
 
 static void gather_story(FILE *message, const struct check_report *report) {
-    gpgpu_print_as_text(message, report->headline, strlen(report->headline));
+    gpgpu_print_string(message, report->headline);
     for (unsigned index = 0; index < report->side_count; index++) {
         fputc('\n', message);
         check_text_deed(message, report, &report->sides[index], CHECK_WHOLE_NAMES);

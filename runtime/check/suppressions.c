@@ -1,5 +1,6 @@
 #include "runtime/check/suppressions.h"
 
+#include "runtime/characters.h"
 #include "runtime/check/names.h"
 #include "runtime/plain_text.h"
 
@@ -22,19 +23,15 @@ struct reader {
     char *line; // of LONGEST_LINE bytes
 };
 
-static void print_text(const char *text) {
-    gpgpu_print_as_text(stderr, text, strlen(text));
-}
-
 // Shows the line too, if it is given.
 static void refuse(struct reader *reader, const char *line, const char *reason) {
     reader->mistakes++;
     fputs("heddle: error: ", stderr);
-    print_text(reader->path);
+    gpgpu_print_string(stderr, reader->path);
     fprintf(stderr, ":%u: %s\n", reader->number, reason);
     if (!line) return;
     fprintf(stderr, "%6u | ", reader->number);
-    print_text(line);
+    gpgpu_print_string(stderr, line);
     fputc('\n', stderr);
 }
 
@@ -164,7 +161,7 @@ static bool read_line(struct reader *reader) {
 static void cannot_read(const char *path) {
     const char *reason = strerror(errno);
     fputs("heddle: error: cannot read the suppressions in ", stderr);
-    print_text(path);
+    gpgpu_print_string(stderr, path);
     fprintf(stderr, ": %s\n", reason);
 }
 

@@ -1,6 +1,7 @@
+#include "runtime/characters.h"
 #include "runtime/check/formats.h"
 #include "runtime/check/names.h"
-#include "runtime/message.h"
+#include "runtime/demangle.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -21,19 +22,15 @@ static void paint(struct printer printer, const char *colour) {
     if (printer.text->has_colour) fputs(colour, printer.out);
 }
 
-static void print_text(FILE *out, const char *text) {
-    gpgpu_print_as_text(out, text, strlen(text));
-}
-
 static void print_painted(struct printer printer, const char *colour, const char *text) {
     paint(printer, colour);
-    print_text(printer.out, text);
+    gpgpu_print_string(printer.out, text);
     paint(printer, PLAIN);
 }
 
 static void print_name(FILE *out, const char *name, enum check_names names) {
     char *shorter = names == CHECK_SHORT_NAMES ? check_short_name(name) : NULL;
-    print_text(out, shorter ? shorter : name);
+    gpgpu_print_string(out, shorter ? shorter : name);
     free(shorter);
 }
 
@@ -49,7 +46,7 @@ static size_t folder_length(struct printer printer, const char *path) {
 }
 
 static void print_path(struct printer printer, const char *path) {
-    print_text(printer.out, path + folder_length(printer, path));
+    gpgpu_print_string(printer.out, path + folder_length(printer, path));
 }
 
 static void print_place(struct printer printer, const struct check_frame *frame) {
@@ -61,7 +58,7 @@ static void print_place(struct printer printer, const struct check_frame *frame)
     }
     if (frame->ptx_line) fprintf(out, "line %u of the PTX of ", frame->ptx_line);
     const char *object = frame->object ? frame->object : "an unknown file", *slash = strrchr(object, '/');
-    print_text(out, slash ? slash + 1 : object);
+    gpgpu_print_string(out, slash ? slash + 1 : object);
     if (!frame->ptx_line) fprintf(out, "+0x%" PRIx64, frame->offset);
 }
 
@@ -136,7 +133,7 @@ void check_text_deed(FILE *out, const struct check_report *report, const struct 
                      enum check_names names) {
     const struct emu_witness *witness = &side->witness, *first = &report->sides[0].witness,
                              *last = &report->sides[report->side_count - 1].witness;
-    print_text(out, witness->deed);
+    gpgpu_print_string(out, witness->deed);
     if (*witness->deed) fputs(side->kernel || witness->has_thread ? ": " : " by ", out);
     if (witness->has_thread)
         fprintf(out, "thread (%u, %u, %u) of block (%u, %u, %u) in ", witness->thread.x, witness->thread.y,
@@ -257,7 +254,7 @@ static void print_detail(struct printer printer, const char *detail) {
 
 static void print_hint(struct printer printer, const char *hint) {
     print_painted(printer, CYAN, "  hint: ");
-    print_text(printer.out, hint);
+    gpgpu_print_string(printer.out, hint);
     fputc('\n', printer.out);
 }
 
@@ -302,9 +299,9 @@ static void print_warnings(struct printer printer, const struct check_outcome *o
     for (const struct check_rule *rule = suppressions ? suppressions->rules : NULL; rule; rule = rule->next) {
         if (rule->is_used) continue;
         begin_warning(printer);
-        print_text(printer.out, suppressions->path);
+        gpgpu_print_string(printer.out, suppressions->path);
         fprintf(printer.out, ":%u: this rule suppressed nothing: ", rule->line);
-        print_text(printer.out, rule->text);
+        gpgpu_print_string(printer.out, rule->text);
         fputc('\n', printer.out);
     }
     for (unsigned check = 1; check_tool_name(check); check <<= 1) {

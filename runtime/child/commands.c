@@ -1,4 +1,5 @@
 #include "runtime/child/parts.h"
+#include "runtime/demangle.h"
 #include "runtime/event.h"
 #include "runtime/message.h"
 

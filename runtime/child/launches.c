@@ -3,6 +3,7 @@
 #include "runtime/arithmetic.h"
 #include "runtime/check/host.h"
 #include "runtime/child/parts.h"
+#include "runtime/demangle.h"
 #include "runtime/memory/allocator.h"
 #include "runtime/message.h"
 #include "runtime/modules.h"

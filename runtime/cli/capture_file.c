@@ -2,6 +2,7 @@
 
 #include "runtime/cli/launch/element.h"
 #include "runtime/cli/launch/files.h"
+#include "runtime/demangle.h"
 #include "runtime/device.h"
 #include "runtime/library/signature.h"
 

@@ -5,8 +5,8 @@
 #include "runtime/cli/capture_file.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/trial.h"
+#include "runtime/demangle.h"
 #include "runtime/device.h"
-#include "runtime/message.h"
 #include "runtime/plain_text.h"
 
 #include <limits.h>

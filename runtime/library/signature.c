@@ -1,9 +1,9 @@
 #include "runtime/library/signature.h"
 
 #include "frontend/text_stream.h"
+#include "runtime/demangle.h"
 #include "runtime/kernel_name.h"
 #include "runtime/library/types.h"
-#include "runtime/message.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,5 @@
 // The CSV report, as RFC 4180 has it: a row for each launch, followed by one for each of its lines.
+#include "runtime/characters.h"
 #include "runtime/json_text.h"
 #include "runtime/profile/metrics.h"
 #include "runtime/profile/reports.h"
@@ -20,7 +21,7 @@ static void write_text(FILE *out, const char *text) {
         gpgpu_print_as_text(out, text, (size_t)(quote - text));
         fputs("\"\"", out);
     }
-    gpgpu_print_as_text(out, text, strlen(text));
+    gpgpu_print_string(out, text);
     fputc('"', out);
 }
 

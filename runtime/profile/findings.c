@@ -1,6 +1,7 @@
 #include "runtime/profile/findings.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,6 +1,7 @@
 #include "runtime/profile/guards.h"
 
 #include "frontend/text_stream.h"
+#include "runtime/characters.h"
 #include "runtime/message.h"
 #include "runtime/profile/metrics.h"
 
@@ -126,7 +127,7 @@ static void show_failure(const struct guard *guard, const struct profile_record 
     size_t length;
     FILE *out = ptx_text_stream(&name, &length);
     if (out) {
-        gpgpu_print_as_text(out, launch->kernel, strlen(launch->kernel));
+        gpgpu_print_string(out, launch->kernel);
         fclose(out);
     }
     gpgpu_message("error: launch %" PRIu64 " of %s fails --fail-if '%s': %s is %.15g", launch->launch,

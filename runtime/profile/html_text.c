@@ -1,4 +1,5 @@
 // Text, numbers and bars for the HTML page, and the choice of what it has room for.
+#include "runtime/characters.h"
 #include "runtime/profile/html_parts.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 
 #include "emu/probe.h"
 #include "frontend/toolkit.h"
-#include "runtime/source_files.h"
+#include "runtime/characters.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -80,7 +80,7 @@ static void end_line_with(struct profile_trace *trace, char *at, const char *tex
     profile_trace_flush(trace);
     FILE *out = trace->file->output.stream;
     if (!out) return;
-    gpgpu_print_as_text(out, text, strlen(text));
+    gpgpu_print_string(out, text);
     fputc('\n', out);
     gpgpu_report_file_flush(trace->file);
 }

@@ -3,7 +3,7 @@
 #include "emu/launch.h"
 #include "frontend/print.h"
 #include "frontend/text_stream.h"
-#include "runtime/message.h"
+#include "runtime/demangle.h"
 #include "runtime/profile/blame.h"
 
 #include <stdlib.h>

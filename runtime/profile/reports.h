@@ -3,6 +3,8 @@
 
 #include "runtime/profile/record.h"
 
+#include <stdio.h>
+
 // What a whole run has to show. It borrows all that it points to.
 struct profile_run {
     const char *program;

@@ -1,4 +1,5 @@
 // The report for a terminal: for each kernel a table, the worst lines and the findings.
+#include "runtime/characters.h"
 #include "runtime/kernel_name.h"
 #include "runtime/profile/findings.h"
 #include "runtime/profile/metrics.h"

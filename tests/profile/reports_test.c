@@ -1,4 +1,5 @@
 // The reports' edges that no small kernel reaches: huge counts, any bytes, and more findings than fit.
+#include "runtime/characters.h"
 #include "runtime/json_text.h"
 #include "runtime/profile/findings.h"
 #include "runtime/profile/reports.h"

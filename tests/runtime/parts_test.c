@@ -1,7 +1,7 @@
 // The parts that need no kernel: options, device profiles, spans, handles and the heap.
+#include "runtime/demangle.h"
 #include "runtime/handles.h"
 #include "runtime/libc/heap.h"
-#include "runtime/message.h"
 #include "tests/runtime/fixture.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+#include "runtime/characters.h"
 #include "runtime/source_files.h"
 #include "tests/support/unit.h"
 

@@ -3,7 +3,7 @@
 #include "frontend/container.h"
 #include "frontend/parse.h"
 #include "runtime/cli/trial.h"
-#include "runtime/message.h"
+#include "runtime/demangle.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 #include "runtime/cli/launch/captured.h"
 
+#include "runtime/demangle.h"
 #include "runtime/library/signature.h"
 
 #include <ctype.h>

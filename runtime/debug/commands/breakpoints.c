@@ -1,5 +1,6 @@
 // Commands that set, change and list breakpoints and watchpoints.
 #include "frontend/text_stream.h"
+#include "runtime/characters.h"
 #include "runtime/debug/commands/table.h"
 
 #include <ctype.h>

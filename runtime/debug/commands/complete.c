@@ -1,4 +1,5 @@
 // Completion of commands, locations and the names in expressions.
+#include "runtime/characters.h"
 #include "runtime/debug/commands/table.h"
 
 #include <ctype.h>

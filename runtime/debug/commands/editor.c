@@ -1,6 +1,6 @@
 #include "runtime/debug/commands/editor.h"
 
-#include "runtime/source_files.h"
+#include "runtime/characters.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -87,7 +87,7 @@ static void list_offers(FILE *out, const struct offers *offers) {
             fprintf(out, "%*s", (int)(width - strlen(offers->items[index - 1])), "");
         else
             fputc('\n', out);
-        gpgpu_print_as_text(out, offers->items[index], strlen(offers->items[index]));
+        gpgpu_print_string(out, offers->items[index]);
     }
     if (count < offers->count) fprintf(out, "\n... and %zu more", offers->count - count);
     fputc('\n', out);

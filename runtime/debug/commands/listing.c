@@ -1,4 +1,5 @@
 // Commands that show source and PTX, and the current file and line that they share with `break`.
+#include "runtime/characters.h"
 #include "runtime/debug/commands/table.h"
 
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 // How threads, frames and places in the code are written.
 #include "frontend/print.h"
+#include "runtime/characters.h"
 #include "runtime/debug/commands/console.h"
 
 #include <inttypes.h>

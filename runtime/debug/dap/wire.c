@@ -1,6 +1,6 @@
 #include "runtime/debug/dap/wire.h"
 
-#include "runtime/source_files.h"
+#include "runtime/characters.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 #include "runtime/debug/session/names.h"
 
-#include "runtime/message.h"
+#include "runtime/demangle.h"
 
 #include <stdlib.h>
 #include <string.h>

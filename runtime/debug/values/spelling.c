@@ -1,6 +1,6 @@
 // C++ names as the compiler writes them, and as people do.
 #include "runtime/debug/values/symbols.h"
-#include "runtime/message.h"
+#include "runtime/demangle.h"
 
 #include <stdlib.h>
 #include <string.h>
