@@ -1,7 +1,7 @@
 // The GPU that Heddle presents: its limits, and how many blocks fit on it at once.
 //
 // A device is a plain value. A feature that has no field here is absent, and a query for it should answer 0:
-// pools, IPC, ECC, and access to pageable memory.
+// ECC, for one. But every device has pools, virtual memory and IPC.
 #pragma once
 
 #include "emu/shape.h"

@@ -18,8 +18,8 @@ struct gpgpu_grid_services {
     struct capture_recorder *recorder; // only for the launch that it is to save
     double timeout;                    // in seconds; 0: none
     uint64_t host_site;
-    struct child_family
-        *family; // NULL unless the kernel calls the device runtime; a launch that runs destroys it
+    // NULL unless the kernel calls the device runtime. A launch that runs destroys it.
+    struct child_family *family;
     const struct gpgpu_work *parent; // the launch that made this one, or NULL
 };
 

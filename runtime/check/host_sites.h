@@ -18,8 +18,7 @@ struct check_host_frame {
 
 struct check_allocation {
     uint64_t address, size;
-    const char
-        *kind; // "device", "managed", "pinned", "registered", "CUDA array", "heap", "constant" or "variable"
+    const char *kind; // as reports say it, such as "device", "pinned" or "CUDA array"
     const char *name; // of a variable, demangled, or of a buffer; else NULL
     bool is_freed;
     uint64_t made_at, freed_at; // host sites, or 0

@@ -20,8 +20,8 @@ struct check_object {
     struct check_lines *lines; // may be NULL
 };
 
-struct check_text {
-    struct check_text *next;
+struct check_demangled {
+    struct check_demangled *next;
     char *text;
 };
 
@@ -32,7 +32,7 @@ void check_symbols_close(struct check_symbols *symbols) {
         if (object->bytes) munmap((void *)object->bytes, object->size);
         free(object->path);
     }
-    for (struct check_text *text; (text = symbols->texts); free(text)) {
+    for (struct check_demangled *text; (text = symbols->texts); free(text)) {
         symbols->texts = text->next;
         free(text->text);
     }
@@ -127,9 +127,9 @@ static struct check_object *open_object(struct check_symbols *symbols, struct se
 }
 
 static const char *demangle(struct check_symbols *symbols, const char *name) {
-    struct check_text *text = name ? malloc(sizeof *text) : NULL;
+    struct check_demangled *text = name ? malloc(sizeof *text) : NULL;
     if (!text) return name;
-    *text = (struct check_text){symbols->texts, gpgpu_demangle(name)};
+    *text = (struct check_demangled){symbols->texts, gpgpu_demangle(name)};
     symbols->texts = text;
     return text->text ? text->text : name;
 }

@@ -8,7 +8,7 @@
 
 struct check_symbols {
     struct check_object *objects;
-    struct check_text *texts;
+    struct check_demangled *texts;
     struct check_dwarf *dwarf; // NULL without libdw
     bool has_sought_dwarf;
 };

@@ -24,8 +24,8 @@ struct key {
 struct seen {
     struct key key;
     struct check_report *report; // NULL in an empty slot
-    uint64_t
-        only_for; // 0, or the one launch that this holds for, when the launch's line is part of the report
+    // 0, or the one launch that this holds for, when the launch's line is part of the report.
+    uint64_t only_for;
 };
 
 struct check_log {

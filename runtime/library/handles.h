@@ -64,7 +64,5 @@ enum heddle_status library_translate(struct heddle_context *context, enum gpgpu_
 
 void library_functions_free(struct library_function *functions);
 
-// These fail with the kernel's signature in the text.
-enum heddle_status library_refuse_launch(const struct heddle_kernel *kernel, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+// Fails with the kernel's signature in the text.
 enum heddle_status library_check_count(const struct heddle_kernel *kernel, size_t count);

@@ -12,7 +12,9 @@
 
 enum { DESCRIPTION_SIZE = 48 };
 
-enum heddle_status library_refuse_launch(const struct heddle_kernel *kernel, const char *format, ...) {
+// Fails with the kernel's signature in the text.
+__attribute__((format(printf, 2, 3))) static enum heddle_status refuse(const struct heddle_kernel *kernel,
+                                                                       const char *format, ...) {
     char reason[256];
     va_list arguments;
     va_start(arguments, format);
@@ -25,8 +27,7 @@ enum heddle_status library_refuse_launch(const struct heddle_kernel *kernel, con
 enum heddle_status library_check_count(const struct heddle_kernel *kernel, size_t count) {
     size_t wanted = kernel->signature.count;
     if (count == wanted) return HEDDLE_OK;
-    return library_refuse_launch(kernel, "it takes %zu argument%s, but got %zu", wanted,
-                                 wanted == 1 ? "" : "s", count);
+    return refuse(kernel, "it takes %zu argument%s, but got %zu", wanted, wanted == 1 ? "" : "s", count);
 }
 
 static const char *describe(char text[DESCRIPTION_SIZE], enum heddle_type type, size_t size) {
@@ -45,14 +46,14 @@ static enum heddle_status check_argument(const struct heddle_kernel *kernel, siz
                                          const struct heddle_argument *argument) {
     const struct library_parameter *parameter = &kernel->signature.parameters[index];
     if ((unsigned)argument->type >= LIBRARY_TYPE_COUNT || !argument->value)
-        return library_refuse_launch(kernel, "argument %zu has no valid type or no value", index + 1);
+        return refuse(kernel, "argument %zu has no valid type or no value", index + 1);
     if (argument->type != HEDDLE_BYTES && argument->size != library_type_size(argument->type))
-        return library_refuse_launch(kernel, "argument %zu is marked %s, but has %zu bytes", index + 1,
-                                     library_type_name(argument->type), argument->size);
+        return refuse(kernel, "argument %zu is marked %s, but has %zu bytes", index + 1,
+                      library_type_name(argument->type), argument->size);
     char given[DESCRIPTION_SIZE], wanted[DESCRIPTION_SIZE];
     bool by_size = argument->type == HEDDLE_BYTES;
     if (!library_parameter_accepts(parameter, argument->type, argument->size))
-        return library_refuse_launch(
+        return refuse(
             kernel, "argument %zu is %s, but must be %s", index + 1,
             describe(given, argument->type, argument->size),
             describe(wanted, by_size ? HEDDLE_BYTES : parameter->shown.type, parameter->shown.size));
@@ -60,15 +61,14 @@ static enum heddle_status check_argument(const struct heddle_kernel *kernel, siz
     uint64_t address;
     memcpy(&address, argument->value, sizeof address);
     if (is_reachable(kernel->module->context->gpu, address)) return HEDDLE_OK;
-    return library_refuse_launch(kernel, "argument %zu is 0x%" PRIx64 ", which is in no buffer", index + 1,
-                                 address);
+    return refuse(kernel, "argument %zu is 0x%" PRIx64 ", which is in no buffer", index + 1, address);
 }
 
 // A newer header's struct is fine, so long as it asks for nothing new.
 static enum heddle_status check_version(const struct heddle_kernel *kernel,
                                         const struct heddle_launch *launch) {
     if (launch->size < sizeof *launch)
-        return library_refuse_launch(kernel, "the launch's size must be sizeof(struct heddle_launch)");
+        return refuse(kernel, "the launch's size must be sizeof(struct heddle_launch)");
     bool is_newer = launch->flags & ~(unsigned)HEDDLE_COOPERATIVE;
     for (size_t at = sizeof *launch; at < launch->size; at++)
         is_newer |= ((const uint8_t *)launch)[at] != 0;
@@ -96,9 +96,8 @@ static enum heddle_status allow_shared(struct heddle_kernel *kernel, size_t size
     if (size <= INT_MAX &&
         !gpgpu_kernel_set(gpu, kernel->handle, GPGPU_FOR_FUNCTION, GPGPU_MAX_DYNAMIC_SHARED, (int)size))
         return HEDDLE_OK;
-    return library_refuse_launch(
-        kernel, "it asks for %zu bytes of dynamic shared memory, but may have %u", size,
-        gpgpu_context_device(gpu)->shared_per_block_opt_in - attributes.static_shared);
+    return refuse(kernel, "it asks for %zu bytes of dynamic shared memory, but may have %u", size,
+                  gpgpu_context_device(gpu)->shared_per_block_opt_in - attributes.static_shared);
 }
 
 static struct emu_dim3 shape_of(struct heddle_dim3 size) {
@@ -131,7 +130,7 @@ enum heddle_status heddle_kernel_launch(struct heddle_kernel *kernel, const stru
     enum heddle_status status = check_version(kernel, launch);
     if (!status) status = library_check_count(kernel, launch->argument_count);
     if (!status && launch->argument_count && !launch->arguments)
-        return library_refuse_launch(kernel, "its arguments are NULL");
+        return refuse(kernel, "its arguments are NULL");
     for (size_t index = 0; !status && index < launch->argument_count; index++)
         status = check_argument(kernel, index, &launch->arguments[index]);
     if (!status) status = allow_shared(kernel, launch->shared);

@@ -144,8 +144,6 @@ void debug_announce(struct debug_request *request, const struct debug_stop *stop
 // "Watchpoint 2: data[5]", as a line.
 void debug_print_watchpoint(FILE *out, const struct debug_breakpoint *watchpoint);
 void debug_show_displays(const struct debug_request *request);
-bool debug_print_variables(struct debug_request *request, const struct debug_scope *scope,
-                           enum debug_variable_kind kind, int indent);
 // At a generic address, as the thread in focus sees it.
 bool debug_read_memory(struct debug_request *request, uint64_t address, void *bytes, size_t size);
 void debug_listing_move(struct debug_console *console, const struct debug_place *place);

@@ -16,8 +16,8 @@ static void print_numbered(const struct debug_request *request, unsigned level,
     debug_print_frame(request, frame);
 }
 
-bool debug_print_variables(struct debug_request *request, const struct debug_scope *scope,
-                           enum debug_variable_kind kind, int indent) {
+static bool print_variables(struct debug_request *request, const struct debug_scope *scope,
+                            enum debug_variable_kind kind, int indent) {
     struct debug_evaluator *evaluator = debug_session_evaluator(request->session);
     const struct debug_named_value *variables;
     size_t count;
@@ -42,7 +42,7 @@ bool debug_print_variables(struct debug_request *request, const struct debug_sco
 bool debug_do_info_variables(struct debug_request *request) {
     struct debug_frame frame;
     return debug_need_end(request) && debug_selected_frame(request, &frame) &&
-           debug_print_variables(request, &frame.scope, (enum debug_variable_kind)request->variant, 0);
+           print_variables(request, &frame.scope, (enum debug_variable_kind)request->variant, 0);
 }
 
 bool debug_do_backtrace(struct debug_request *request) {
@@ -58,7 +58,7 @@ bool debug_do_backtrace(struct debug_request *request) {
     for (unsigned level = (unsigned)first; level < end; level++) {
         if (!debug_frame_at(request->session, thread, level, &frame)) break;
         print_numbered(request, level, &frame);
-        if (is_full && !debug_print_variables(request, &frame.scope, DEBUG_LOCALS, 8)) return false;
+        if (is_full && !print_variables(request, &frame.scope, DEBUG_LOCALS, 8)) return false;
     }
     if (end < depth) fputs("(More stack frames follow...)\n", request->out);
     return true;
