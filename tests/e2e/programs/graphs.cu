@@ -2,6 +2,7 @@
 // nvcc 12: --default-stream per-thread
 // Graphs through the runtime API: built by hand, captured and updated, with every kind of node.
 // case: topology
+// stderr: cannot write the graph to /no/such/folder
 // case: work
 // case: copies
 // case: parameters
