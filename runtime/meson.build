@@ -76,6 +76,7 @@ runtime_lib = static_library(
   'signals.c',
   'source_files.c',
   'spans.c',
+  'standard_streams.c',
   'stream.c',
   'variables.c',
   dependencies: runtime_needs,

@@ -7,6 +7,7 @@
 #include "runtime/check/log.h"
 #include "runtime/ledger.h"
 #include "runtime/progress.h"
+#include "runtime/standard_streams.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -86,18 +87,10 @@ static bool repeats(void *data, enum emu_finding_kind kind, const struct emu_tra
     return checking->log_sink.repeats(checking->log_sink.data, kind, first, second, count);
 }
 
-// So that what the program printed before a finding comes before its report.
-static void flush_program(void) {
-    // Another thread may hold the stream for ever.
-    if (ftrylockfile(stdout) != 0) return;
-    fflush(stdout);
-    funlockfile(stdout);
-}
-
 static void report(void *data, const struct emu_finding *finding) {
     struct checking *checking = data;
     note_access(checking, finding->kind, finding->witnesses[0].trail);
-    flush_program();
+    gpgpu_flush_program_output();
     gpgpu_progress_make_room();
     checking->log_sink.report(checking->log_sink.data, finding);
 }
@@ -194,7 +187,7 @@ static int finish(struct gpgpu_tool *tool, int status) {
     if (!checking->process && !status && !*checking->ledger.path)
         gpgpu_message("warning: nothing was checked: the program made no CUDA call");
     if (!claim_ending(checking)) return status;
-    flush_program();
+    gpgpu_flush_program_output();
     gpgpu_progress_make_room();
     check_host_report_leaks(checking->host);
     warn_if_filtered_out(checking);

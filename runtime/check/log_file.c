@@ -1,10 +1,10 @@
 #include "runtime/check/log_file.h"
 
 #include "runtime/quiet_stream.h"
+#include "runtime/standard_streams.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 // The first process of the run to come empties it.
@@ -47,9 +47,7 @@ bool check_log_file_plan(struct gpgpu_report_file *file, const char *pattern,
 }
 
 bool check_log_file_has_colour(const struct gpgpu_report_file *file) {
-    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    return !file->pattern && isatty(STDERR_FILENO) && !(refusal && *refusal) && terminal &&
-           strcmp(terminal, "dumb") != 0;
+    return !file->pattern && gpgpu_stderr_takes_colour();
 }
 
 void check_log_file_write(struct gpgpu_report_file *file, const char *text, size_t length) {

@@ -10,10 +10,10 @@
 #include "runtime/profile/reports.h"
 #include "runtime/profile/totals.h"
 #include "runtime/progress.h"
+#include "runtime/standard_streams.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum report { JSON, CSV, HTML, TRACE, REPORT_COUNT };
@@ -230,11 +230,6 @@ static void deliver_unfinished(struct profiling *profiling) {
         profiling->observer->launch_end(profiling->observer->data, run->event);
 }
 
-static bool wants_colour(void) {
-    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    return isatty(STDERR_FILENO) && !(refusal && *refusal) && terminal && strcmp(terminal, "dumb") != 0;
-}
-
 // In one piece, and after the program's own output.
 static void tell_user(struct profiling *profiling, const struct profile_run *run) {
     char *text = NULL;
@@ -245,18 +240,14 @@ static void tell_user(struct profiling *profiling, const struct profile_run *run
         return;
     }
     if (run->kernel_count) {
-        profile_write_terminal(out, run, wants_colour());
+        profile_write_terminal(out, run, gpgpu_stderr_takes_colour());
     } else {
         fputs("heddle: warning: nothing was profiled: ", out);
         gpgpu_launch_filter_explain(profiling->services.filter, out);
         fputc('\n', out);
     }
     if (fclose(out) != 0) fail_for_memory(profiling);
-    // Another thread may hold the stream for ever.
-    if (ftrylockfile(stdout) == 0) {
-        fflush(stdout);
-        funlockfile(stdout);
-    }
+    gpgpu_flush_program_output();
     if (text) fputs(text, stderr);
     free(text);
 }

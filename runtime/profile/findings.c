@@ -121,6 +121,16 @@ uint64_t profile_memory_waste(const struct emu_counters *counters) {
     return waste;
 }
 
+static int greater_first(uint64_t a, uint64_t b) {
+    return (a < b) - (a > b);
+}
+
+int profile_compare_cost(const struct emu_counters *a, const struct emu_counters *b) {
+    int order = greater_first(profile_memory_waste(a), profile_memory_waste(b));
+    if (!order) order = greater_first(profile_memory_work(a), profile_memory_work(b));
+    return order ? order : greater_first(a->of[EMU_COUNT_INSTRUCTIONS], b->of[EMU_COUNT_INSTRUCTIONS]);
+}
+
 // The first line with the highest score, or NULL if none scores.
 static const struct profile_line *top_line(const struct profile_record *record,
                                            uint64_t (*score)(const struct profile_line *line)) {

@@ -18,6 +18,8 @@ struct profile_finding {
 size_t profile_findings(const struct profile_record *record,
                         struct profile_finding findings[PROFILE_MOST_FINDINGS]);
 
-// Sectors and wavefronts in all, and those beyond the ideal. Lines are ranked by waste, then by work.
+// Sectors and wavefronts in all, and those beyond the ideal.
 uint64_t profile_memory_work(const struct emu_counters *counters);
 uint64_t profile_memory_waste(const struct emu_counters *counters);
+// Negative when `a` costs more: by waste, then work, then instructions.
+int profile_compare_cost(const struct emu_counters *a, const struct emu_counters *b);

@@ -207,7 +207,7 @@ static const struct profile_instruction *next_worst(const struct profile_record 
         bool is_new = can_draw(&instruction->worst);
         for (size_t other = 0; is_new && other < count; other++)
             is_new = !is_alike(instruction, drawn[other]);
-        if (is_new && (!worst || html_compare_cost(&instruction->counters, &worst->counters) < 0))
+        if (is_new && (!worst || profile_compare_cost(&instruction->counters, &worst->counters) < 0))
             worst = instruction;
     }
     return worst;

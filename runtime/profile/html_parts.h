@@ -61,8 +61,6 @@ const char *html_plural(uint64_t count);
 // A bar for `work` as a share of `greatest`, with the part that is excess hatched.
 void html_work_bar(FILE *out, uint64_t work, uint64_t excess, uint64_t greatest);
 
-// Negative when `a` costs more: by waste, then work, then instructions.
-int html_compare_cost(const struct emu_counters *a, const struct emu_counters *b);
 // A flag for each of `count` items, set for the `most` that cost most. The caller frees it. NULL when the
 // host has no memory.
 bool *html_choose_costliest(const void *items, size_t count, size_t most,

@@ -105,16 +105,6 @@ void html_work_bar(FILE *out, uint64_t work, uint64_t excess, uint64_t greatest)
     fputs("</span>", out);
 }
 
-static int greater_first(uint64_t a, uint64_t b) {
-    return (a < b) - (a > b);
-}
-
-int html_compare_cost(const struct emu_counters *a, const struct emu_counters *b) {
-    int order = greater_first(profile_memory_waste(a), profile_memory_waste(b));
-    if (!order) order = greater_first(profile_memory_work(a), profile_memory_work(b));
-    return order ? order : greater_first(HTML_COUNT(a, INSTRUCTIONS), HTML_COUNT(b, INSTRUCTIONS));
-}
-
 struct candidate {
     const struct emu_counters *counters;
     size_t index;
@@ -122,8 +112,8 @@ struct candidate {
 
 static int compare_candidates(const void *left, const void *right) {
     const struct candidate *a = left, *b = right;
-    int order = html_compare_cost(a->counters, b->counters);
-    return order ? order : greater_first(b->index, a->index);
+    int order = profile_compare_cost(a->counters, b->counters);
+    return order ? order : (a->index > b->index) - (a->index < b->index);
 }
 
 bool *html_choose_costliest(const void *items, size_t count, size_t most,

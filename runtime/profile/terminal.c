@@ -296,14 +296,6 @@ static void print_table(FILE *out, const struct profile_record *record) {
 
 // ---- The worst lines
 
-static bool is_worse(const struct emu_counters *one, const struct emu_counters *other) {
-    if (profile_memory_waste(one) != profile_memory_waste(other))
-        return profile_memory_waste(one) > profile_memory_waste(other);
-    if (profile_memory_work(one) != profile_memory_work(other))
-        return profile_memory_work(one) > profile_memory_work(other);
-    return one->of[EMU_COUNT_INSTRUCTIONS] > other->of[EMU_COUNT_INSTRUCTIONS];
-}
-
 // The last place is room for the line that drops out.
 static size_t find_worst_lines(const struct profile_record *record,
                                const struct profile_line *worst[MOST_LINES + 1]) {
@@ -312,7 +304,7 @@ static size_t find_worst_lines(const struct profile_record *record,
         const struct profile_line *line = &record->lines[index];
         if (!line->counters.of[EMU_COUNT_INSTRUCTIONS]) continue;
         size_t place = found;
-        for (; place && is_worse(&line->counters, &worst[place - 1]->counters); place--)
+        for (; place && profile_compare_cost(&line->counters, &worst[place - 1]->counters) < 0; place--)
             worst[place] = worst[place - 1];
         worst[place] = line;
         found += found < MOST_LINES;
