@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 // Offsets of the fields in a fatbin's header, and in an entry's.
 enum { FATBIN_HEADER_SIZE_AT = 6, FATBIN_SIZE_AT = 8, FATBIN_HEADER_SIZE = 16 };
@@ -213,14 +214,17 @@ static bool is_plausible(const struct ptx_entry *entry) {
     return stated == ZSTD_CONTENTSIZE_UNKNOWN || stated <= entry->plain_size;
 }
 
-static bool decompress(const struct ptx_entry *entry, char *plain) {
-    if (entry->compression == PTX_ZSTD)
-        return ZSTD_decompress(plain, entry->plain_size, entry->payload, entry->size) == entry->plain_size;
-    if (entry->compression == PTX_LZ4)
-        return LZ4_decompress_safe((const char *)entry->payload, plain, (int)entry->size,
-                                   (int)entry->plain_size) == (int)entry->plain_size;
-    memcpy(plain, entry->payload, entry->size);
-    return true;
+static enum ptx_status decompress(const struct ptx_entry *entry, char *plain) {
+    size_t size = entry->plain_size;
+    if (entry->compression == PTX_ZSTD) {
+        size = ZSTD_decompress(plain, entry->plain_size, entry->payload, entry->size);
+        if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation) return PTX_OUT_OF_MEMORY;
+    } else if (entry->compression == PTX_LZ4) {
+        size = (size_t)LZ4_decompress_safe((const char *)entry->payload, plain, (int)entry->size, (int)size);
+    } else {
+        memcpy(plain, entry->payload, entry->size);
+    }
+    return size == entry->plain_size ? PTX_OK : PTX_INVALID;
 }
 
 // The entry's plain bytes and a NUL, which the caller frees.
@@ -232,14 +236,17 @@ static char *unpack(const struct ptx_entry *entry, struct ptx_diagnostics *diagn
     }
     if (is_plausible(entry)) {
         char *plain = malloc(entry->plain_size + 1);
-        if (!plain) {
-            ptx_container_fail(diagnostics, PTX_OUT_OF_MEMORY, "out of memory for a module of %zu bytes",
+        enum ptx_status status = plain ? decompress(entry, plain) : PTX_OUT_OF_MEMORY;
+        if (status == PTX_OK) {
+            plain[entry->plain_size] = '\0';
+            return plain;
+        }
+        free(plain);
+        if (status == PTX_OUT_OF_MEMORY) {
+            ptx_container_fail(diagnostics, status, "out of memory for a module of %zu bytes",
                                entry->plain_size);
             return NULL;
         }
-        plain[entry->plain_size] = '\0';
-        if (decompress(entry, plain)) return plain;
-        free(plain);
     }
     ptx_container_fail(diagnostics, PTX_INVALID,
                        "the fatbin is damaged: its %s entry for sm_%u does not decompress to %zu bytes",

@@ -11,7 +11,7 @@
 
 struct shim_binary {
     uint64_t module;
-    enum abi_error failure; // why there is no module
+    enum abi_error failure; // why the module cannot be used, if there is one
     struct shim_symbol *symbols;
 };
 
@@ -76,6 +76,7 @@ static void add_symbol(struct shim_registry *registry, struct shim_binary *binar
     struct shim_symbol *symbol = binary ? malloc(sizeof *symbol) : NULL;
     if (!symbol) {
         registry->has_lost_symbols = true;
+        if (binary) binary->failure = ABI_ERROR_OUT_OF_MEMORY;
         if (kind == SHIM_SYMBOL_MANAGED) *(void **)host = calloc(1, size); // a stand-in, as in bind_managed
         return;
     }
@@ -113,7 +114,7 @@ void shim_registry_remove_binary(struct shim_binary *binary) {
     }
     shim_process_unlock();
     struct gpgpu_context *gpu = shim_process_prepare();
-    if (gpu && !binary->failure) gpgpu_module_unregister(gpu, binary->module);
+    if (gpu && binary->module) gpgpu_module_unregister(gpu, binary->module);
     free(binary);
 }
 
@@ -144,6 +145,8 @@ static enum abi_error bind_managed(const struct shim_call *call, struct shim_sym
     } else if (!symbol->bound && !symbol->stand_in) {
         *(void **)symbol->host = symbol->stand_in = calloc(1, symbol->size);
     }
+    // Memory may come back, but what the host has stored meanwhile would be lost.
+    if (!symbol->bound && error == ABI_ERROR_OUT_OF_MEMORY) symbol->binary->failure = error;
     shim_process_unlock();
     return error;
 }

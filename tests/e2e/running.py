@@ -7,10 +7,11 @@ from pathlib import Path
 
 from tests.e2e import commands
 from tests.e2e.commands import primes
-from tests.e2e.harness import Build, Case, Outcome, Skip, execute
+from tests.e2e.harness import HERE, Build, Case, Outcome, Skip, execute
 
 DEVICES = {"HEDDLE_DEVICES": 3}
 NOBODY = 65534
+RAN_OUT_OF_MEMORY = 42
 # Every allocation of this many is failed in turn.
 STEP = int(os.environ.get("SCARCITY_STEP", "2"))
 
@@ -58,6 +59,19 @@ def test_failed_allocations(build, folder):
     for arguments in ((STEP, "once"), (5 * STEP, "lasting")):
         outcome = execute(client(build), "scarce", *arguments, env=DEVICES | scarcity(build))
         outcome.exits(0).prints(r"^recovered \d+ stopped \d\d+$")
+
+
+def test_failed_allocations_in_a_program_of_nvccs(build, folder):
+    program = build.compile(HERE / "inputs/scarce.cu", "-arch=compute_80")
+    (other,) = scarcity(build).values()
+    env = {"LD_PRELOAD": f"{other}:{commands.preload(build.heddle)['LD_PRELOAD']}"}
+    statuses = []
+    for number in range(1, 160):
+        outcome = execute(program, env=env | {"SCARCITY_AT": number})
+        statuses.append(outcome.status)
+        if outcome.status != RAN_OUT_OF_MEMORY:
+            outcome.exits(0).prints(r"\Aadded\n16$")
+    assert RAN_OUT_OF_MEMORY in statuses and statuses[-1] == 0, statuses
 
 
 def test_limit_on_addresses(build, folder):

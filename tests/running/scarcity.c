@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -49,6 +50,13 @@ __attribute__((constructor)) static void start(void) {
     if (number) plan((unsigned)strtoul(number, NULL, 10), false);
 }
 
+// NVIDIA's static runtime has a constructor that trusts malloc.
+static bool is_in_program(const void *address) {
+    Dl_info caller, program;
+    return dladdr(address, &caller) && dladdr((void *)getauxval(AT_ENTRY), &program) &&
+           caller.dli_fbase == program.dli_fbase;
+}
+
 static bool strikes(void) {
     unsigned number = ++counted;
     if (!failing || number < failing || (number > failing && !is_lasting)) return false;
@@ -60,7 +68,7 @@ static bool strikes(void) {
 }
 
 EXPORTED void *malloc(size_t size) {
-    return strikes() ? NULL : __libc_malloc(size);
+    return strikes() && !is_in_program(__builtin_return_address(0)) ? NULL : __libc_malloc(size);
 }
 
 EXPORTED void *calloc(size_t nmemb, size_t size) {
