@@ -13,6 +13,7 @@
 #include "runtime/memory/allocator.h"
 #include "runtime/memory/ipc_event.h"
 #include "runtime/memory/virtual.h"
+#include "runtime/message.h"
 #include "runtime/modules.h"
 #include "runtime/parts.h"
 #include "runtime/profile/attach.h"
@@ -109,6 +110,9 @@ enum gpgpu_status gpgpu_context_create(const struct gpgpu_options *options, stru
         (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     context->events.handles.kind = GPGPU_EVENT_HANDLE;
     context->images.arrays.kind = GPGPU_ARRAY_HANDLE;
+    if (gpgpu_host_is_valgrind())
+        gpgpu_message("warning: valgrind ignores rounding modes, so instructions with .rz, .rm or .rp may "
+                      "give wrong results");
     if (!options->threads) context->options.threads = gpgpu_host_cpus();
     if (!options->device_count) context->options.device_count = 1;
     if (!options->memory_size) context->options.memory_size = gpgpu_device_memory_size();

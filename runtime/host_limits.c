@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -131,7 +130,14 @@ uint64_t gpgpu_host_memory(void) {
     return gpgpu_min(gpgpu_min(physical, gpgpu_cgroup_limits("").memory), gpgpu_host_address_share());
 }
 
+bool gpgpu_host_is_valgrind(void) {
+    const char *preloads = getenv("LD_PRELOAD");
+    return preloads && strstr(preloads, "/vgpreload_core");
+}
+
 uint64_t gpgpu_host_address_share(void) {
+    // Valgrind keeps a record for every 64 KiB that is reserved, used or not.
+    uint64_t most = gpgpu_host_is_valgrind() ? UINT64_C(4) << 30 : UINT64_MAX;
     struct rlimit limit;
-    return getrlimit(RLIMIT_AS, &limit) == 0 ? limit.rlim_cur / 5 : UINT64_MAX;
+    return getrlimit(RLIMIT_AS, &limit) == 0 ? gpgpu_min(most, limit.rlim_cur / 5) : most;
 }

@@ -1,6 +1,7 @@
 // How much of the host this process may use.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // UINT64_MAX stands for no limit.
@@ -13,9 +14,11 @@ struct gpgpu_cgroup_limits {
 // every path, /proc's too.
 struct gpgpu_cgroup_limits gpgpu_cgroup_limits(const char *root);
 
+bool gpgpu_host_is_valgrind(void);
+
 // By affinity and control groups. At least 1.
 unsigned gpgpu_host_cpus(void);
 // The host's, or less by control groups and gpgpu_host_address_share.
 uint64_t gpgpu_host_memory(void);
-// The largest range of addresses to reserve, so that under `ulimit -v` the program has room too.
+// The largest range of addresses to reserve, so that the program can still run under `ulimit -v` or valgrind.
 uint64_t gpgpu_host_address_share(void);

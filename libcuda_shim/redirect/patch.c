@@ -1,6 +1,7 @@
 #include "libcuda_shim/redirect/patch.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -116,6 +117,21 @@ static const struct gate *make_gates(const struct dl_phdr_info *object, const st
     return mprotect(house, size, PROT_READ | PROT_EXEC) == 0 ? house->gates : NULL;
 }
 
+// gdb puts one at the start of a function, or after `push %rbp; mov %rsp, %rbp`. When it next stops, it
+// writes the byte that it displaced into the middle of our jump.
+static void warn_of_breakpoint(const uint8_t *code, const char *name) {
+    static const uint8_t landing[] = {0xF3, 0x0F, 0x1E, 0xFA}, prologue[] = {0x55, 0x48, 0x89, 0xE5};
+    enum { BREAKPOINT = 0xCC };
+    if (memcmp(code, landing, sizeof landing) == 0) code += sizeof landing;
+    if (memcmp(code, prologue, sizeof prologue) == 0) code += sizeof prologue;
+    if (*code == BREAKPOINT)
+        fprintf(
+            stderr,
+            "heddle: warning: a debugger's breakpoint lies in the code of %s that Heddle replaces, so calls "
+            "of it may crash; delete it, run again, and set it once the program has reached main\n",
+            name);
+}
+
 static const char *patch(const struct dl_phdr_info *object, const struct redirect_plan *plan,
                          const struct shim_core *core) {
     uint64_t first = plan->sites[0].function.address, last = plan->sites[plan->count - 1].function.address;
@@ -130,9 +146,11 @@ static const char *patch(const struct dl_phdr_info *object, const struct redirec
     size_t size = object->dlpi_addr + last + REDIRECT_JUMP_SIZE - start;
     if (mprotect((void *)start, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
         return "the system forbids changing a program's code";
-    for (size_t i = 0; i < plan->count; i++)
-        write_jump((uint8_t *)(object->dlpi_addr + plan->sites[i].function.address),
-                   (uintptr_t)gates[i].code);
+    for (size_t i = 0; i < plan->count; i++) {
+        uint8_t *code = (uint8_t *)(object->dlpi_addr + plan->sites[i].function.address);
+        warn_of_breakpoint(code, gates[i].entrance.name);
+        write_jump(code, (uintptr_t)gates[i].code);
+    }
     mprotect((void *)start, size, PROT_READ | PROT_EXEC | (segment->p_flags & PF_W ? PROT_WRITE : 0));
     return NULL;
 }

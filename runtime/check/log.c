@@ -104,16 +104,23 @@ static void remember(struct check_log *log, struct key key, struct check_report 
     *slot = (struct seen){key, report, report->is_of_library ? log->latest_launch : 0};
 }
 
-// Prints the summary when `report` is NULL.
-static void print(struct check_log *log, const struct check_report *report) {
-    char *text = NULL;
-    size_t length;
-    FILE *piece = ptx_text_stream(&text, &length), *out = piece ? piece : stderr;
+static void print_to(FILE *out, struct check_log *log, const struct check_report *report) {
     if (report)
         check_text_report(out, &log->text, report);
     else
         check_text_summary(out, &log->text, &log->outcome);
-    if (piece && fclose(piece) == 0 && text) check_log_file_write(&log->text_file, text, length);
+}
+
+// Prints the summary when `report` is NULL.
+static void print(struct check_log *log, const struct check_report *report) {
+    char *text;
+    size_t length;
+    FILE *piece = ptx_text_stream(&text, &length);
+    if (piece) print_to(piece, log, report);
+    if (piece && fclose(piece) == 0)
+        check_log_file_write(&log->text_file, text, length);
+    else
+        print_to(stderr, log, report);
     free(text);
 }
 
