@@ -20,6 +20,10 @@ def client(build: Build) -> Path:
     return build.folder / "tests/running/client"
 
 
+def nvcc_program(build: Build) -> Path:
+    return build.compile(HERE / "inputs/scarce.cu", "-arch=compute_80")
+
+
 def scarcity(build: Build) -> dict[str, Path]:
     return {"LD_PRELOAD": build.folder / "tests/running/libscarcity.so"}
 
@@ -62,7 +66,7 @@ def test_failed_allocations(build, folder):
 
 
 def test_failed_allocations_in_a_program_of_nvccs(build, folder):
-    program = build.compile(HERE / "inputs/scarce.cu", "-arch=compute_80")
+    program = nvcc_program(build)
     (other,) = scarcity(build).values()
     env = {"LD_PRELOAD": f"{other}:{commands.preload(build.heddle)['LD_PRELOAD']}"}
     statuses = []
@@ -119,14 +123,24 @@ def test_beside_another_preload(build, folder):
     execute(*program, env={"LD_PRELOAD": f"{ours}:{other}"}).exits(0).prints(stopped)
 
 
-def test_under_gdb(build, folder):
+def under_gdb(build: Build, program: Path, *script: str) -> Outcome:
     need("gdb")
-    script = ["set breakpoint pending on", "tbreak cuLaunchKernel", "run", "backtrace", "continue"]
-    words = [word for line in script for word in ("-ex", line)]
-    outcome = execute("gdb", "-nx", "-batch", *words, "--args", build.heddle, "run", primes(build))
+    words = [word for line in ("set breakpoint pending on", *script) for word in ("-ex", line)]
+    outcome = execute("gdb", "-nx", "-batch", *words, "--args", build.heddle, "run", program)
     if re.search("ptrace: Operation not permitted|Could not trace", outcome.stderr):
         raise Skip("ptrace is not allowed here")
+    return outcome
+
+
+def test_under_gdb(build, folder):
+    outcome = under_gdb(build, primes(build), "tbreak cuLaunchKernel", "run", "backtrace", "continue")
     outcome.prints(r"^#0 .*cuLaunchKernel", r"^#\d .*main", r"\b9592 primes", "exited normally")
+
+
+def test_breakpoints_in_a_static_runtime(build, folder):
+    late = ["tcatch exec", "run", "tbreak main", "continue", "break cudaMalloc", "continue", "bt", "continue"]
+    under_gdb(build, nvcc_program(build), *late).prints(r"^#0 .*cudaMalloc", "^16$", "exited normally")
+    under_gdb(build, nvcc_program(build), "break cudaMalloc", "run").reports("breakpoint lies .* cudaMalloc")
 
 
 def groups(build: Build) -> list[list[Case]]:
