@@ -44,7 +44,7 @@ static void add_chunk(struct ptx_arena *arena, size_t needed) {
     size_t size = arena->reserved < LARGEST_CHUNK ? arena->reserved + SMALLEST_CHUNK : LARGEST_CHUNK;
     if (size < sizeof(struct ptx_arena_chunk) + needed || !SHARES_CHUNKS)
         size = sizeof(struct ptx_arena_chunk) + needed;
-    if (size >= HUGE_PAGE) size = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    if (size >= HUGE_PAGE && SHARES_CHUNKS) size = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
     struct ptx_arena_chunk *chunk = new_chunk(size);
     if (!chunk) give_up(arena);
     chunk->older = arena->chunks;
