@@ -12,5 +12,8 @@ static inline int count_threads(void) {
     for (const struct dirent *task; (task = readdir(tasks));)
         count += task->d_name[0] != '.';
     closedir(tasks);
+#ifdef __SANITIZE_THREAD__
+    count--; // the sanitizer's own
+#endif
     return count;
 }
