@@ -262,7 +262,7 @@ def test_hostile_text_stays_text(build, folder):
     file = "@a,\udcff\x1b[31m.cu"
     lines = [
         b' \t=cmd|"/c calc",1',
-        b"-\x1b]0;title\x07\xc2\x9b\\\xff\xed\xa0\x80\r" + "é".encode() * 200,
+        b"-\x1b]0;title\x07\xc2\x9b\\\xff\xed\xa0\x80\x08" + "é".encode() * 200,
         b"+1",
     ]
     write(folder / file, b"\n".join(lines))
