@@ -197,7 +197,7 @@ class Benchmark:
 
     def endurance(self):
         """Memory over a million launches, and 10,000 of each other kind of object"""
-        tenths = running.soak(self.build, 10_000, 85, timeout=1800)
+        tenths = running.soak(self.build, 10_000, 85, threads=2, timeout=1800)
         rows = []
         for name, title in (("resident", "resident memory"), ("heap", "bytes from malloc")):
             first, last = tenths[0][name], tenths[-1][name]

@@ -28,11 +28,13 @@ def scarcity(build: Build) -> dict[str, Path]:
     return {"LD_PRELOAD": build.folder / "tests/running/libscarcity.so"}
 
 
-def soak(build: Build, rounds: int, launches: int, **settings) -> list[dict[str, int]]:
+def soak(build: Build, rounds: int, launches: int, threads: int, **settings) -> list[dict[str, int]]:
     """The bytes in use after each tenth of the rounds."""
     # What malloc caches for each thread would count as in use.
     env = DEVICES | {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
-    outcome = build.run("--threads", 2, client(build), "soak", rounds, launches, env=env, **settings).is_ok()
+    outcome = build.run(
+        "--threads", threads, client(build), "soak", rounds, launches, env=env, **settings
+    ).is_ok()
     lines = [line.split() for line in outcome.stdout.splitlines()[:-1]]
     return [dict(zip(words[::2], map(int, words[1::2]), strict=True)) for words in lines]
 
@@ -52,7 +54,8 @@ def test_many_threads(build, folder):
 
 
 def test_memory_stays_flat(build, folder):
-    tenths = soak(build, 700, 10)
+    # A second worker might take its first block, and the memory for it, at any time.
+    tenths = soak(build, 700, 10, threads=1)
     # The first rounds fill what is bounded, and a worker may still hold something at any one moment.
     # The bound is less than one malloc a round.
     early, late = (min(tenth["heap"] for tenth in part) for part in (tenths[4:6], tenths[8:]))
