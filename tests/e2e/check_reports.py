@@ -84,9 +84,8 @@ def manual_shows_every_kind() -> None:
 
 def manual_has_real_headlines(build: Build) -> None:
     """The checkers' examples are worded as some planted bug's report is."""
-    unseen = {
-        (kind, words) for kind, words in headlines(MANUAL.read_text()) if kind not in ("fault", "timeout")
-    }
+    not_planted = ("fault", "timeout", "private-argument")
+    unseen = {(kind, words) for kind, words in headlines(MANUAL.read_text()) if kind not in not_planted}
     for source in sorted(HERE.glob("bugs/*.cu")):
         flags = f"-lineinfo {''.join(read_settings(source)[0]['nvcc'][:1])}".strip()
         for name, bug in read_bugs(source).items():

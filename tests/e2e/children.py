@@ -112,7 +112,10 @@ def test_check_finds_mistakes(build, folder):
         "siblings": ["race between kernels in unordered streams", r"launched by kernel race_between\("],
         "too_late": [with_child, rf"children.cu:{line_of('values[0] = 1')}\b"],
         "no_barrier": [with_child, rf"children.cu:{line_of('values[threadIdx.x] = 1')}\b"],
-        "shared": [r"\[private-argument\]", r"argument 1 of ignore\(int\*\)"],
+        "shared": [
+            r"a child kernel is given a pointer to local or shared memory \[private-argument\]",
+            r"argument 1 of ignore\(int\*\)",
+        ],
     }.items():
         execute(build.heddle, "check", program(build), case).reports(*patterns, "summary: 1 finding")
 
