@@ -341,6 +341,11 @@ START_TEST(a_loop_starts_afresh_in_each_launch) {
     ck_assert_uint_eq(words[1], 111111);
 }
 
+// The program's own race with a copy, which is what polling is.
+__attribute__((no_sanitize("thread"), noinline)) static void store_while_polled(volatile uint32_t *word) {
+    *word = 1;
+}
+
 START_TEST(a_loop_may_wait_for_the_host) {
     choose_scheduling(_i);
     _Atomic uint32_t *words = pinned_words(2);
@@ -351,7 +356,7 @@ START_TEST(a_loop_may_wait_for_the_host) {
     uint64_t read = add(body, AT_START, copy_node((uint64_t)&words[1], (uint64_t)words, 4));
     add(body, AFTER(read), kernel_node(graph_kernel("countdown"), condition, (uint64_t)&words[1]));
     OK(gpgpu_executable_launch(gpu, instantiate(graph), GPGPU_LEGACY_STREAM));
-    words[0] = 1;
+    store_while_polled((volatile uint32_t *)words);
     OK(gpgpu_context_synchronize(gpu));
 }
 
