@@ -57,8 +57,8 @@ static const char *address_for(const char *instruction, const char *operand) {
 static void print_instruction(FILE *out, struct fuzz_input *random, unsigned form) {
     struct fuzz_seed sample;
     FILE *line = open_memstream(&sample.bytes, &sample.size);
-    sample_print_instruction(line, form, fuzz_below(random, ptx_form_spelling_count(form)),
-                             fuzz_below(random, 2));
+    uint64_t spelling = fuzz_below(random, ptx_form_spelling_count(form));
+    sample_print_instruction(line, form, spelling, fuzz_below(random, 2));
     fclose(line);
     if (strstr(sample.bytes, ", {") && strchr(sample.bytes, '['))
         fprintf(out, "mov.u64 %%image, %zu; ", image_for(sample.bytes));
