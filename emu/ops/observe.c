@@ -78,6 +78,10 @@ EMU_HANDLER(observe_access) {
     return op + 1;
 }
 
+// Every span has an end in shared memory, so one that is larger is about to fault, and observers are spared
+// the walk.
+enum { LARGEST_SPAN = 1 << 20 };
+
 EMU_HANDLER(observe_span) {
     struct emu_register *sizes = emu_source(gang, op, 1);
     emu_spread(gang, sizes, gang->warps);
@@ -85,7 +89,8 @@ EMU_HANDLER(observe_span) {
         const uint32_t *row = emu_row(emu_rows(sizes), warp, 4);
         for (uint32_t left = gang->active[warp] & ~emu_lanes_equal(row, 0, 4); left;) {
             uint32_t size = row[emu_lowest(left)];
-            left &= ~report_access(gang, op, warp, left & emu_lanes_equal(row, size, 4), size);
+            uint32_t lanes = left & emu_lanes_equal(row, size, 4);
+            left &= ~(size > LARGEST_SPAN ? lanes : report_access(gang, op, warp, lanes, size));
         }
     }
     return op + 1;
